@@ -1,0 +1,40 @@
+"""Replications of AIDFusion and maLRR for multi-atlas, multi-site fMRI classification.
+
+The names below are the public interface (see ``docs/api.md``). They are imported on first use, so that
+``import atlasite`` does not wait for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from atlasite.errors import InputError
+
+if TYPE_CHECKING:
+    from atlasite.aidfusion.estimator import AIDFusion
+    from atlasite.data.loading import load_cohort
+    from atlasite.data.synthetic import synthetic_cohort
+    from atlasite.malrr.adapter import MaLRR
+    from atlasite.malrr.classifier import MaLRRClassifier
+    from atlasite.sitefusion.estimator import SiteFusion
+
+__version__ = "0.1.0"
+__all__ = ["AIDFusion", "InputError", "MaLRR", "MaLRRClassifier", "SiteFusion", "load_cohort", "synthetic_cohort"]
+
+_MODULES = {
+    "AIDFusion": "aidfusion.estimator",
+    "MaLRR": "malrr.adapter",
+    "MaLRRClassifier": "malrr.classifier",
+    "SiteFusion": "sitefusion.estimator",
+    "load_cohort": "data.loading",
+    "synthetic_cohort": "data.synthetic",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'atlasite' has no attribute {name!r}")
+    return getattr(import_module(f"atlasite.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

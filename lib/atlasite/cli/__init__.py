@@ -1,0 +1,39 @@
+"""The ``atlasite`` command. Each subcommand is a module with ``configure(parser)`` and ``execute(args)``.
+
+Those modules import the rest of the package inside ``execute``, so that ``--help`` answers at once.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from atlasite import InputError, __version__
+
+COMMANDS = ("run", "check", "extract", "fit", "predict")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="atlasite",
+        description="Classify resting-state fMRI connectivity across atlases and sites. For research, not diagnosis.",
+    )
+    parser.add_argument("--version", action="version", version=f"atlasite {__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f"atlasite.cli.{name}")
+        subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
+        subparser.set_defaults(execute=module.execute)
+        module.configure(subparser)
+    args = parser.parse_args(argv)
+    try:
+        return args.execute(args)
+    except InputError as error:
+        print(f"atlasite: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"atlasite: {error}. Check the path, its permissions and the free disk space.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("atlasite: interrupted.", file=sys.stderr)
+        return 130

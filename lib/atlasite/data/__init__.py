@@ -1,0 +1,1 @@
+"""Cohorts, atlases, connectivity and splits."""

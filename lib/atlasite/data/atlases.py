@@ -1,0 +1,85 @@
+"""Atlases: what each column of a time series is, and where it lies."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from atlasite.errors import InputError, suggest
+
+TABLES = Path(__file__).parent / "tables"
+NETWORKS = ("VIS", "SMN", "DAN", "VAN", "LN", "FPCN", "DMN")
+NO_NETWORK = "none"
+
+_ALIASES = {
+    "aal": "aal116",
+    "ho": "ho110",
+    "ho111": "ho110",
+    "harvard48": "ho48",
+    "craddock200": "cc200",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """A parcellation. Every array has one entry per region, in the column order of the time series."""
+
+    name: str
+    labels: np.ndarray  # str: the region's code in a label volume or a file's header
+    regions: np.ndarray  # str: its name
+    centroids: np.ndarray  # (regions, 3), MNI millimetres; NaN where unknown
+    networks: np.ndarray  # str: one of NETWORKS, or NO_NETWORK
+    volumes: np.ndarray  # mm³; ones where unknown
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def located(self) -> bool:
+        """Whether the centroids are known."""
+        return bool(np.isfinite(self.centroids).all())
+
+    @classmethod
+    def from_table(cls, name: str, table: pd.DataFrame) -> Self:
+        """From the columns ``label, name, x, y, z, network, volume``; all but ``name`` are optional."""
+        defaults = {"label": np.arange(1, len(table) + 1), "network": NO_NETWORK, "volume": 1.0}
+        defaults |= dict.fromkeys("xyz", np.nan)
+        table = table.assign(**{column: value for column, value in defaults.items() if column not in table})
+        return cls(
+            name,
+            labels=table["label"].to_numpy().astype(str),
+            regions=table["name"].to_numpy().astype(str),
+            centroids=table[["x", "y", "z"]].to_numpy(float),
+            networks=table["network"].to_numpy().astype(str),
+            volumes=table["volume"].to_numpy(float),
+        )
+
+    def to_table(self) -> pd.DataFrame:
+        position: dict[str, Any] = dict(zip("xyz", self.centroids.T, strict=True))
+        return pd.DataFrame(
+            {"label": self.labels, "name": self.regions, **position, "network": self.networks, "volume": self.volumes}
+        )
+
+
+def canonical_name(name: str) -> str:
+    """The name that atlasite uses: ``AAL116``, ``aal`` and ``AAL-116`` are all ``aal116``."""
+    plain = re.sub(r"[\W_]", "", name.lower())
+    return _ALIASES.get(plain, plain)
+
+
+def builtin_names() -> list[str]:
+    return sorted(path.stem for path in TABLES.glob("*.csv") if "_" not in path.stem)
+
+
+@cache
+def builtin_atlas(name: str, *, pcp: bool = False) -> Atlas:
+    """An atlas whose table ships with the package. ``pcp`` picks the mask that ABIDE PCP used, where it differs."""
+    name = canonical_name(name)
+    if name not in builtin_names():
+        raise InputError(f"There is no built-in atlas {name!r}. {suggest(name, builtin_names())}")
+    variant = TABLES / f"{name}_pcp.csv"
+    return Atlas.from_table(name, pd.read_csv(variant if pcp and variant.exists() else TABLES / f"{name}.csv"))

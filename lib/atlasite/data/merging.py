@@ -1,0 +1,46 @@
+"""Coarser atlases made by merging neighbouring regions: ``cc200to50`` is CC200 in 50 parcels."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+from scipy.cluster.hierarchy import cut_tree, linkage
+
+from atlasite.data.atlases import Atlas
+from atlasite.data.scans import Signals
+from atlasite.errors import InputError
+
+
+def parse_merged(name: str) -> tuple[str, int] | None:
+    """The source atlas and the number of parcels, if ``name`` is that of a merged atlas."""
+    match = re.fullmatch(r"(.+\d)to(\d+)", name)
+    return (match[1], int(match[2])) if match else None
+
+
+def merge_atlas(atlas: Atlas, n_parcels: int) -> tuple[Atlas, np.ndarray]:
+    """Ward clusters of the centroids, and the weights (regions, parcels) that average regions by volume."""
+    if not atlas.located or not 2 <= n_parcels < len(atlas):
+        raise InputError(
+            f"Cannot merge the {len(atlas)} regions of {atlas.name} into {n_parcels}. "
+            "Merging needs centroids, and at least two parcels but fewer than the atlas has."
+        )
+    parcel = cut_tree(linkage(atlas.centroids, "ward"), n_parcels).ravel()
+    volumes = np.eye(n_parcels)[parcel] * atlas.volumes[:, None]
+    weights = volumes / volumes.sum(axis=0)
+    networks, network = np.unique(atlas.networks, return_inverse=True)
+    merged = Atlas(
+        f"{atlas.name}to{n_parcels}",
+        labels=np.arange(1, n_parcels + 1).astype(str),
+        regions=atlas.regions[volumes.argmax(axis=0)],
+        centroids=(weights.T @ atlas.centroids).round(2),
+        networks=networks[(volumes.T @ np.eye(len(networks))[network]).argmax(axis=1)],
+        volumes=volumes.sum(axis=0),
+    )
+    return merged, weights
+
+
+def merge_signals(signals: Signals, n_parcels: int) -> Signals:
+    if not signals.is_series:
+        raise InputError(f"Merging regions needs time series, but {signals.atlas.name} has only matrices.")
+    atlas, weights = merge_atlas(signals.atlas, n_parcels)
+    return replace(signals, atlas=atlas, arrays=[(one @ weights).astype(np.float32) for one in signals.arrays])

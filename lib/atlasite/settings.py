@@ -1,0 +1,40 @@
+"""Checks of an estimator's settings against the annotations of its constructor."""
+
+from collections.abc import Mapping
+from functools import cache
+from inspect import signature
+from typing import Any, get_type_hints
+
+import numpy as np
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from atlasite.errors import InputError, suggest
+
+
+@cache
+def _validators(estimator: Any) -> dict[str, TypeAdapter]:
+    hints = get_type_hints(estimator.__init__, include_extras=True)
+    config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+    return {name: TypeAdapter(hints[name], config=config) for name in signature(estimator).parameters}
+
+
+def parse_settings(estimator: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings converted to the types that the class ``estimator`` declares: ``"1e-4"`` becomes a float."""
+    validators = _validators(estimator)
+    parsed = {}
+    for name, value in settings.items():
+        if name not in validators:
+            raise InputError(f"{estimator.__name__} has no setting {name!r}. {suggest(str(name), validators)}")
+        try:
+            parsed[name] = validators[name].validate_python(value.item() if isinstance(value, np.generic) else value)
+        except ValidationError as error:
+            raise InputError(f"{estimator.__name__}: {name} is {value!r}. {error.errors()[0]['msg']}.") from None
+    return parsed
+
+
+def check_settings(estimator: Any) -> None:
+    """Raise an ``InputError`` unless every setting of this instance is valid as it stands. Call it in ``fit``."""
+    given = estimator.get_params(deep=False)
+    for name, value in parse_settings(type(estimator), given).items():
+        if isinstance(given[name], str) and not isinstance(value, str):
+            raise InputError(f"{type(estimator).__name__}: {name} is the text {given[name]!r}. Pass {value!r}.")
