@@ -13,7 +13,7 @@ Split = tuple[np.ndarray, np.ndarray]
 
 
 def _deal(scans: Scans, labels: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """Each scan's fold: people are dealt, class by class and site by site, to the fold that has least of their class."""
+    """Each scan's fold. People are dealt, by class and site, to the fold that has least of their class."""
     _, person = np.unique(scans.persons, return_inverse=True)
     _, label = np.unique(labels, return_inverse=True)
     sites, site = np.unique(scans.sites, return_inverse=True)

@@ -1,0 +1,79 @@
+"""A prepared cohort as one file: a NumPy ``.npz`` archive with no pickle, described in ``docs/formats.md``."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from atlasite.data.atlases import Atlas
+from atlasite.data.cohort import Cohort
+from atlasite.data.scans import Scans, Signals
+from atlasite.errors import InputError
+from atlasite.files import atomic_write
+
+FORMAT = 1
+
+
+def write_cohort(cohort: Cohort, path: Path, origin: Any = None) -> None:
+    """``origin`` is any JSON value; it tells a later run what the cohort was prepared from."""
+    scans = cohort.scans
+    header = {
+        "format": FORMAT,
+        "origin": origin,
+        "synthetic": cohort.synthetic,
+        "notes": cohort.notes,
+        "excluded": cohort.excluded.to_dict("list"),
+        "confounds": cohort.confounds.astype(object).where(cohort.confounds.notna(), None).to_dict("list"),
+        "atlases": {
+            name: {
+                "table": signals.atlas.to_table().to_dict("list"),
+                "is_series": signals.is_series,
+                "global_signal_regressed": signals.global_signal_regressed,
+                "lengths": [len(array) for array in signals.arrays],
+            }
+            for name, signals in scans.signals.items()
+        },
+    }
+    arrays: dict[str, Any] = {f"signals/{name}": np.concatenate(one.arrays) for name, one in scans.signals.items()}
+    arrays |= {"ids": scans.ids, "persons": scans.persons, "sites": scans.sites, "labels": cohort.labels.astype(str)}
+    with atomic_write(path) as file:
+        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+
+
+def _header(archive: Any, path: Path) -> dict[str, Any]:
+    header = json.loads(archive["header"].tobytes())
+    if header["format"] > FORMAT:
+        raise InputError(f"{path} has format {header['format']}, from a newer atlasite. Upgrade atlasite.")
+    return header
+
+
+def read_prepared(path: Path) -> tuple[Cohort, Any]:
+    """The cohort and its origin."""
+    try:
+        with path.open("rb") as file, np.load(file) as archive:
+            header = _header(archive, path)
+            signals = {
+                name: Signals(
+                    Atlas.from_table(name, pd.DataFrame(entry["table"])),
+                    np.split(archive[f"signals/{name}"], np.cumsum(entry["lengths"])[:-1]),
+                    entry["is_series"],
+                    entry["global_signal_regressed"],
+                )
+                for name, entry in header["atlases"].items()
+            }
+            scans = Scans(archive["ids"], archive["persons"], archive["sites"], signals)
+            labels = archive["labels"]
+    except InputError:
+        raise
+    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is not a whole prepared cohort ({error}). Prepare or copy it again.") from error
+    confounds = pd.DataFrame(header["confounds"], index=range(len(scans)))
+    excluded = pd.DataFrame(header["excluded"], dtype=str)
+    return Cohort(scans, labels, confounds, excluded, tuple(header["notes"]), header["synthetic"]), header["origin"]
+
+
+def read_cohort(path: Path) -> Cohort:
+    return read_prepared(path)[0]

@@ -1,0 +1,1 @@
+"""Tables, figures, published values, verdicts and the HTML index."""
