@@ -59,7 +59,7 @@ def load_cohort(
         confounds = pd.DataFrame({"age": table["AGE_AT_SCAN"], "sex": sex, "motion": table["func_mean_fd"]})
     else:
         table = table.set_index("sub-" + table["Subject"]).loc[ids]
-        labels, sites = table["Group"].str.lower(), ["all"] * len(ids)
+        labels, sites = table.index.str.extract("sub-([a-z]+)")[0], ["all"] * len(ids)
         confounds = pd.DataFrame({"age": table["Age"].astype(float), "sex": table["Sex"]})
     signals = {name: _signals(name, [files[name][one] for one in ids]) for name in names}
     first: dict[int, str] = {}
