@@ -1,0 +1,49 @@
+"""The kernels of the SVM baseline."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from atlasite.data.connectivity import upper_triangle
+from atlasite.data.scans import Scans
+
+Kernel = Literal["linear", "rbf", "poly", "sigmoid", "shortest_path"]
+
+# Regions are linked where |r| reaches this, as in AIDFusion's graphs.
+THRESHOLD = 0.3
+DEGREE = 3
+
+
+def closeness(linked: np.ndarray) -> np.ndarray:
+    """1 / the number of links on the shortest path between two regions; 0 on the diagonal and where there is none.
+
+    Breadth-first search from all regions at once: these graphs are dense, so it ends after a few matrix products.
+    """
+    links = linked.astype(np.float32)
+    reached = np.eye(len(links), dtype=bool)
+    frontier, inverse, length = linked & ~reached, np.zeros_like(links), 1
+    while frontier.any():
+        inverse[frontier] = 1 / length
+        reached |= frontier
+        frontier, length = (frontier.astype(np.float32) @ links > 0) & ~reached, length + 1
+    return inverse
+
+
+def path_features(scans: Scans, atlases: Sequence[str]) -> np.ndarray:
+    """(scans, pairs of regions): the closeness of each pair in each atlas's thresholded Pearson graph."""
+
+    def of_scan(row: int) -> np.ndarray:
+        graphs = (np.abs(scans.under(name).pearson(row)) >= THRESHOLD for name in atlases)
+        return np.concatenate([upper_triangle(closeness(graph)) for graph in graphs])
+
+    return np.stack([of_scan(row) for row in range(len(scans))])
+
+
+def kernel_matrix(kernel: Kernel, products: np.ndarray, row_norms: np.ndarray, column_norms: np.ndarray) -> np.ndarray:
+    """A kernel from inner products and squared norms, each already multiplied by γ."""
+    if kernel == "rbf":
+        return np.exp(2 * products - row_norms[:, None] - column_norms)
+    if kernel == "poly":
+        return products**DEGREE
+    return np.tanh(products) if kernel == "sigmoid" else products

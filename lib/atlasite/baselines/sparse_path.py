@@ -1,0 +1,85 @@
+"""Logistic regression with an L1 or elastic-net penalty, on a working set of the features.
+
+Few of tens of thousands of edges get a weight, so each solve is over those that break the optimality conditions.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+# Relative slack in the optimality condition of a feature without weight.
+SLACK = 1e-2
+MIN_GROWTH = 200
+
+
+def _targets(labels: np.ndarray) -> np.ndarray:
+    """One-hot, but a single column for two classes."""
+    one_hot = np.eye(labels.max() + 1)[labels]
+    return one_hot[:, 1:] if one_hot.shape[1] == 2 else one_hot
+
+
+def log_probabilities(scores: np.ndarray) -> np.ndarray:
+    """(rows, classes), from a score per class or, for two classes, the one column of log odds."""
+    return log_softmax(np.pad(scores, ((0, 0), (1, 0))) if scores.shape[1] == 1 else scores, axis=1)
+
+
+def _loss(scores: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
+    """The summed cross-entropy and its gradient in the scores."""
+    logs = log_probabilities(scores)
+    return -logs[np.arange(len(labels)), labels].sum(), np.exp(logs[:, -scores.shape[1] :]) - _targets(labels)
+
+
+def _solve(
+    features: np.ndarray, labels: np.ndarray, weights: np.ndarray, intercept: np.ndarray, l1: float, l2: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """L-BFGS-B on the positive and negative parts of the weights, from the given start."""
+    outputs = len(intercept)
+
+    def unpack(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        positive, negative = point[outputs:].reshape(2, -1, outputs)
+        return positive - negative, point[:outputs]
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, intercept = unpack(point)
+        loss, residuals = _loss(features @ weights + intercept, labels)
+        slope = (features.T @ residuals + l2 * weights).ravel()
+        penalty = l1 * point[outputs:].sum() + l2 / 2 * (weights**2).sum()
+        return loss + penalty, np.concatenate([residuals.sum(axis=0), l1 + slope, l1 - slope])
+
+    start = np.concatenate([intercept, weights.clip(min=0).ravel(), (-weights).clip(min=0).ravel()])
+    bounds = [(None, None)] * outputs + [(0, None)] * (2 * weights.size)
+    options = {"ftol": 1e-8, "gtol": SLACK * l1 / 2}
+    return unpack(minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x)
+
+
+def largest_penalty(centred: np.ndarray, labels: np.ndarray, l1_ratio: float) -> float:
+    """The λ from which on every weight is zero."""
+    return float(np.abs(_targets(labels).T.astype(centred.dtype) @ centred).max() / l1_ratio)
+
+
+def sparse_path(
+    features: np.ndarray, labels: np.ndarray, penalties: Iterable[float], l1_ratio: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Minimise Σ cross-entropy + λ (ρ ‖W‖₁ + (1 − ρ) ‖W‖² / 2) for each λ in turn; ρ is ``l1_ratio``.
+
+    ``features`` is (rows, features). Yields the weights (features, outputs) and the intercept (outputs,).
+    """
+    outputs = _targets(labels).shape[1]
+    weights, intercept = np.zeros((features.shape[1], outputs)), np.zeros(outputs)
+    for penalty in penalties:
+        l1, l2 = penalty * l1_ratio, penalty * (1 - l1_ratio)
+        weights = weights.copy()
+        working = np.flatnonzero(weights.any(axis=1))
+        while True:
+            part = features[:, working].astype(np.float64)
+            weights[working], intercept = _solve(part, labels, weights[working], intercept, l1, l2)
+            residuals = _loss(part @ weights[working] + intercept, labels)[1]
+            pull = np.abs(residuals.T.astype(features.dtype) @ features).max(axis=0)
+            pull[working] = 0
+            if not (violations := int((pull > (1 + SLACK) * l1).sum())):
+                break
+            growth = min(violations, max(MIN_GROWTH, len(working)))
+            working = np.union1d(working, np.argsort(-pull, kind="stable")[:growth])
+        yield weights, intercept
