@@ -1,0 +1,112 @@
+"""Label volumes: found on disk, or fetched through nilearn. None ships with the package."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from nibabel.filebasedimages import ImageFileError
+from nibabel.spatialimages import HeaderDataError
+
+from atlasite.data.atlases import canonical_name
+from atlasite.errors import InputError
+
+# What nibabel raises for a file that is empty, cut short or not an image.
+UNREADABLE = (OSError, EOFError, ValueError, zlib.error, ImageFileError, HeaderDataError)
+MAX_VOXELS = 2**27
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where an atlas's volume is to be had."""
+
+    file: str  # its name in a folder of volumes
+    cached: str | None = None  # its path in nilearn's cache
+    fetcher: str | None = None  # the function of nilearn.datasets that downloads it
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+
+def _schaefer(parcels: int) -> Source:
+    file = f"Schaefer2018_{parcels}Parcels_7Networks_order_FSLMNI152_1mm.nii.gz"
+    return Source(file, f"schaefer_2018/{file}", "fetch_atlas_schaefer_2018", {"n_rois": parcels})
+
+
+def _basc(parcels: int) -> Source:
+    file = f"template_cambridge_basc_multiscale_sym_scale{parcels:03}.nii.gz"
+    cached = f"basc_multiscale_2015/template_cambridge_basc_multiscale_nii_sym/{file}"
+    return Source(file, cached, "fetch_atlas_basc_multiscale_2015", {"resolution": parcels, "version": "sym"})
+
+
+_YEO = "Yeo2011_7Networks_MNI152_FreeSurferConformed1mm_LiberalMask.nii.gz"
+SOURCES = {
+    # nilearn's default is AAL3, which has other regions.
+    "aal116": Source("AAL.nii.gz", "aal_SPM12/aal/atlas/AAL.nii", "fetch_atlas_aal", {"version": "SPM12"}),
+    "cc200": Source("CC200.nii.gz"),
+    "ho48": Source(
+        "HarvardOxford-cort-maxprob-thr25.nii.gz",
+        "fsl/data/atlases/HarvardOxford/HarvardOxford-cort-maxprob-thr25-1mm.nii.gz",
+        "fetch_atlas_harvard_oxford",
+        {"atlas_name": "cort-maxprob-thr25-1mm"},
+    ),
+    "ho110": Source("ho_mask_pad.nii.gz"),
+    "mist122": Source("MIST_122.nii.gz"),
+    "yeo7": Source(_YEO, f"yeo_2011/Yeo_JNeurophysiol11_MNI152/{_YEO}", "fetch_atlas_yeo_2011"),
+    **{f"schaefer{parcels}": _schaefer(parcels) for parcels in range(100, 1001, 100)},
+    **{f"basc{parcels}": _basc(parcels) for parcels in (7, 12, 20, 36, 64, 122, 197, 325, 444)},
+}
+
+
+def read_volume(path: Path) -> nib.Nifti1Image:
+    """A 3-D image of whole numbers, in memory."""
+    try:
+        image: Any = nib.load(path)
+        is_volume = len(image.shape) >= 3 and np.prod(image.shape[3:]) == 1 and np.prod(image.shape) <= MAX_VOXELS
+        values = np.nan_to_num(np.asarray(image.dataobj)).reshape(image.shape[:3]) if is_volume else None
+    except UNREADABLE as error:
+        raise InputError(f"Cannot read the label volume {path} ({error}). Fetch or copy it again.") from error
+    if values is None or not values.any() or values.min() < 0 or np.abs(values - np.rint(values)).max() > 1e-3:
+        raise InputError(
+            f"{path} (shape {image.shape}) is not a label volume. Give a 3-D image of at most {MAX_VOXELS:,} voxels, "
+            "with 0 for the background and a positive whole number for each region."
+        )
+    return nib.Nifti1Image(np.rint(values).astype(np.int32), image.affine)
+
+
+def _candidates(source: Source, folders: Sequence[Path]) -> Iterator[Path]:
+    for folder in folders:
+        yield from (Path(folder) / source.file, Path(folder) / "atlases" / source.file)
+    if source.cached:
+        from nilearn.datasets import get_data_dirs
+
+        yield from (Path(cache) / source.cached for cache in (*folders, *get_data_dirs()))
+
+
+def _fetch(name: str, source: Source) -> None:
+    from nilearn import datasets
+
+    try:
+        getattr(datasets, str(source.fetcher))(**source.arguments, verbose=0)
+    except Exception as error:  # nilearn passes on whatever the network, the archive or its own parser raises
+        raise InputError(
+            f"Could not download the {name} atlas ({type(error).__name__}: {error}). "
+            f"Try again when online, or put {source.file} in the folder of atlas volumes."
+        ) from error
+
+
+def atlas_volume(name: str, folders: Sequence[Path], *, download: bool) -> nib.Nifti1Image | None:
+    """The atlas's label volume, or None if it is not to be had.
+
+    It is looked for in each folder and its ``atlases/``, then in nilearn's cache, which ``download`` allows to fill.
+    """
+    source = SOURCES.get(canonical_name(name))
+    if source is None:
+        return None
+    if path := next(filter(Path.is_file, _candidates(source, folders)), None):
+        return read_volume(path)
+    if not download or source.fetcher is None:
+        return None
+    _fetch(name, source)
+    return atlas_volume(name, folders, download=False)

@@ -1,0 +1,41 @@
+"""A cohort as DGL graphs, for other graph-learning code."""
+
+from typing import Any
+
+import numpy as np
+
+from atlasite.data.cohort import Cohort
+from atlasite.errors import InputError
+
+
+def to_dgl(cohort: Cohort, atlas: str, threshold: float = 0.3) -> tuple[list[Any], dict[str, Any]]:
+    """A graph per scan and the labels, as ``dgl.save_graphs(path, graphs, labels)`` takes them.
+
+    Two regions are joined, in both directions, if their Pearson correlation exceeds ``threshold``; there are no
+    self-loops. ``ndata["feat"]`` is the whole correlation matrix and ``edata["weight"]`` each edge's correlation.
+    ``ndata["N_features"]`` holds the series (regions, time), if the cohort has them, as in AIDFusion's own files.
+    ``labels["glabel"]`` indexes the sorted classes, and is −1 for a scan with no label.
+    """
+    if not -1 <= threshold <= 1:
+        raise InputError(f"The threshold is {threshold}. Give a correlation between -1 and 1.")
+    signals = cohort.scans.under(atlas)
+    try:
+        import dgl
+        import torch
+    except (ImportError, OSError) as error:
+        raise InputError(f"Graphs need DGL, which did not load ({error}). Run `pip install dgl==1.1.3`.") from error
+
+    regions = len(signals.atlas)
+    graphs = []
+    for row in range(len(cohort)):
+        matrix = signals.pearson(row)
+        edges = np.nonzero((matrix > threshold) & ~np.eye(regions, dtype=bool))
+        graph = dgl.graph(tuple(map(torch.tensor, edges)), num_nodes=regions)
+        graph.ndata["feat"] = torch.tensor(matrix, dtype=torch.float32)
+        graph.edata["weight"] = torch.tensor(matrix[edges], dtype=torch.float32)
+        if signals.is_series:
+            graph.ndata["N_features"] = torch.tensor(signals.arrays[row].T.copy())
+        graphs.append(graph)
+    labelled = cohort.labels != ""
+    classes = np.where(labelled, np.searchsorted(np.unique(cohort.labels[labelled]), cohort.labels), -1)
+    return graphs, {"glabel": torch.tensor(classes)}
