@@ -1,0 +1,1 @@
+"""What the neural methods share: devices, layers, the training loop and the classifier around it."""

@@ -1,0 +1,110 @@
+"""The one training loop: Adam, a rate that halves on a plateau, and a stop when the rate has fallen far enough."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from atlasite.errors import InputError
+
+Measures = dict[str, Tensor]
+
+
+class Network(nn.Module):
+    """Maps a batch of inputs, usually one per atlas, to logits."""
+
+    def measure(self, inputs: Sequence[Tensor], labels: Tensor) -> Measures:
+        """Scalars that describe a batch. Training minimises ``loss`` and records the rest."""
+        return classification_measures(self(inputs), labels)
+
+
+def classification_measures(logits: Tensor, labels: Tensor) -> Measures:
+    cross_entropy = nn.functional.cross_entropy(logits, labels)
+    accuracy = (logits.argmax(dim=1) == labels).float().mean()
+    return {"loss": cross_entropy, "cross_entropy": cross_entropy, "accuracy": accuracy}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    init_lr: float
+    min_lr: float
+    patience: int
+    max_epochs: int
+    batch_size: int
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Inputs and labels with a row per scan, and the rows of each part. All are on the network's device."""
+
+    inputs: Sequence[Tensor]
+    labels: Tensor
+    training: Tensor
+    validation: Tensor
+
+    def batch(self, rows: Tensor) -> tuple[list[Tensor], Tensor]:
+        return [one.index_select(0, rows) for one in self.inputs], self.labels.index_select(0, rows)
+
+
+def even_batches(rows: Tensor, size: int) -> Sequence[Tensor]:
+    """Batches of equal size, as near to ``size`` as can be, so that no step rests on a few leftover scans."""
+    return rows.tensor_split(max(1, round(len(rows) / size)))
+
+
+def make_optimiser(network: nn.Module, rate: float) -> torch.optim.Optimizer:
+    return torch.optim.Adam([one for one in network.parameters() if one.requires_grad], lr=rate, fused=True)
+
+
+def _mean_over_scans(measure: Callable[[Tensor], Measures], batches: Iterable[Tensor]) -> Measures:
+    totals: Measures = {}
+    count = 0
+    for rows in batches:
+        count += len(rows)
+        for name, value in measure(rows).items():
+            totals[name] = totals.get(name, 0) + len(rows) * value.detach().double()
+    return {name: total / count for name, total in totals.items()}
+
+
+def run_epoch(network: Network, optimiser: torch.optim.Optimizer, data: TrainingData, batch_size: int) -> Measures:
+    """Train once on every training scan, then validate. Nothing here makes the host wait for the device."""
+
+    def step(rows: Tensor) -> Measures:
+        optimiser.zero_grad()
+        measures = network.measure(*data.batch(rows))
+        measures["loss"].backward()
+        optimiser.step()
+        return measures
+
+    network.train()
+    shuffled = data.training[torch.randperm(len(data.training), device=data.training.device)]
+    training = _mean_over_scans(step, even_batches(shuffled, batch_size))
+    network.eval()
+    with torch.no_grad():
+        batches = even_batches(data.validation, batch_size)
+        validation = _mean_over_scans(lambda rows: network.measure(*data.batch(rows)), batches)
+    parts = {"train": training, "validation": validation}
+    return {f"{part}_{name}": value for part, measures in parts.items() for name, value in measures.items()}
+
+
+def train(network: Network, data: TrainingData, schedule: Schedule) -> dict[str, np.ndarray]:
+    """Leave ``network`` as it is after the last epoch; return the rate and each measure, per epoch."""
+    optimiser = make_optimiser(network, schedule.init_lr)
+    # torch halves the rate when its patience is exceeded, which is one epoch after it is used up.
+    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
+        optimiser, factor=0.5, patience=schedule.patience - 1, threshold=0, eps=0
+    )
+    epochs: list[dict[str, float]] = []
+    while len(epochs) < schedule.max_epochs and (rate := optimiser.param_groups[0]["lr"]) >= schedule.min_lr:
+        measures = run_epoch(network, optimiser, data, schedule.batch_size)
+        epoch = dict(zip(measures, torch.stack(list(measures.values())).tolist(), strict=True))
+        if not np.isfinite(list(epoch.values())).all():
+            raise InputError(
+                f"The loss stopped being finite in epoch {len(epochs) + 1}, at a learning rate of {rate:g}. "
+                "Lower init_lr or the loss weights, and check that the scans hold only finite values."
+            )
+        epochs.append(epoch | {"learning_rate": rate})
+        plateau.step(epoch["validation_loss"])
+    optimiser.zero_grad()
+    return {name: np.array([epoch[name] for epoch in epochs]) for name in epochs[0]}
