@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from inspect import signature
+from inspect import isclass, signature
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -13,13 +13,13 @@ from atlasite.errors import InputError, suggest
 
 @cache
 def _validators(estimator: Any) -> dict[str, TypeAdapter]:
-    hints = get_type_hints(estimator.__init__, include_extras=True)
+    hints = get_type_hints(estimator.__init__ if isclass(estimator) else estimator, include_extras=True)
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     return {name: TypeAdapter(hints[name], config=config) for name in signature(estimator).parameters}
 
 
 def parse_settings(estimator: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings converted to the types that the class ``estimator`` declares: ``"1e-4"`` becomes a float."""
+    """The settings converted to the types that a class or function declares: ``"1e-4"`` becomes a float."""
     validators = _validators(estimator)
     parsed = {}
     for name, value in settings.items():

@@ -8,7 +8,7 @@ import pandas as pd
 
 from atlasite.data.atlases import NETWORKS, NO_NETWORK
 
-MIN_NETWORK_OVERLAP = 0.25
+MIN_NETWORK_COVERAGE = 0.5
 
 
 def _labels(image: Any) -> np.ndarray:
@@ -38,7 +38,7 @@ def labels_at(image: Any, positions: np.ndarray) -> np.ndarray:
 def describe_volume(image: Any, names: Mapping[int, str] | None = None, yeo: Any = None) -> pd.DataFrame:
     """A row per label, ascending, with the columns of ``Atlas.from_table``.
 
-    With the Yeo-7 volume ``yeo``, a region belongs to the network that covers most of it, if that covers a quarter.
+    With the Yeo-7 volume ``yeo``, a region that is half covered by networks belongs to the one that covers most.
     """
     positions, labels = labelled_voxels(image)
     codes, region, counts = np.unique(labels, return_inverse=True, return_counts=True)
@@ -51,6 +51,6 @@ def describe_volume(image: Any, names: Mapping[int, str] | None = None, yeo: Any
         np.add.at(overlap, (region, labels_at(yeo, positions)), 1)
         share = overlap[:, 1:] / counts[:, None]
         largest = np.array(NETWORKS)[share.argmax(axis=1)]
-        table["network"] = np.where(share.max(axis=1) >= MIN_NETWORK_OVERLAP, largest, NO_NETWORK)
+        table["network"] = np.where(share.sum(axis=1) >= MIN_NETWORK_COVERAGE, largest, NO_NETWORK)
     table["volume"] = (counts * abs(np.linalg.det(image.affine[:3, :3]))).round(1)
     return table
