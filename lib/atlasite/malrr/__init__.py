@@ -1,0 +1,1 @@
+"""maLRR: multi-site adaptation by low-rank representation."""
