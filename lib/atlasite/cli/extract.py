@@ -1,0 +1,67 @@
+"""Make region series from fMRIPrep output or 4-D NIfTI images in MNI space."""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+from atlasite.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("images", type=Path, metavar="FOLDER", help="the images, at any depth")
+    parser.add_argument("--output", type=Path, required=True, metavar="DIR", help="gets <atlas>/<scan>.tsv")
+    parser.add_argument(
+        "--atlas",
+        action="append",
+        required=True,
+        metavar="NAME|FILE",
+        help="aal116, ho48, schaefer100, basc122 and others, or a label volume; repeat for several",
+    )
+    parser.add_argument(
+        "--atlas-dir", type=Path, action="append", default=[], metavar="DIR", help="look for atlas volumes here first"
+    )
+    parser.add_argument("--offline", action="store_true", help="never download an atlas")
+    parser.add_argument(
+        "--confounds",
+        metavar="A,B|none",
+        help="fMRIPrep columns to regress out; * is a wildcard (default: motion, CSF, white matter, global signal)",
+    )
+    parser.add_argument("--space", help="the MNI space to use, if fMRIPrep wrote several")
+    parser.add_argument("--task", help="the task to use, if there are several")
+    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="images to work on at once (default: 1)")
+
+
+def _columns(text: str | None) -> list[str] | None:
+    if text is None:
+        return None
+    return [] if text.lower() == "none" else [name.strip() for name in text.split(",")]
+
+
+def execute(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from atlasite.extraction.batch import choose_confounds, extract
+    from atlasite.extraction.images import find_images
+    from atlasite.extraction.parcellations import parcellation
+
+    if args.jobs < 1:
+        raise InputError(f"--jobs is {args.jobs}. Give 1 or more.")
+    for folder in args.atlas_dir:
+        if not folder.is_dir():
+            raise InputError(f"--atlas-dir {folder} is not a folder. Check the path.")
+    found = find_images(args.images, space=args.space, task=args.task)
+    confounds = choose_confounds(found, _columns(args.confounds))
+    parcellations = [parcellation(given, args.atlas_dir, download=not args.offline) for given in args.atlas]
+    print(f"Images: {len(found.images)}, in {found.space or 'what is taken to be MNI space'}", *found.notes, sep="\n")
+    print("Atlases:", ", ".join(f"{one.atlas.name} ({len(one.atlas)} regions)" for one in parcellations))
+    print("Confounds:", ", ".join(confounds) or "none")
+
+    counts: Counter[str] = Counter()
+    outcomes = extract(found, parcellations, args.output, confounds, args.jobs)
+    for outcome in tqdm(outcomes, total=len(found.images), unit="image", disable=None):
+        counts[outcome.status] += 1
+        for message in outcome.messages:
+            tqdm.write(f"{outcome.id}{' failed' if outcome.status == 'failed' else ''}: {message}", file=sys.stderr)
+    print(f"{counts['extracted']} extracted, {counts['kept']} already there, {counts['failed']} failed: {args.output}")
+    return 1 if counts["failed"] else 0

@@ -1,0 +1,1 @@
+"""Region series from 4-D images: `atlasite extract`."""
