@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pydantic import PositiveFloat
 from scipy.spatial.distance import cdist
 
+from atlasite.malrr.base import LowRankClassifier
 from atlasite.malrr.domains import TOLERANCE, Adaptation, Domains, penalties
-from atlasite.malrr.penalised import PenalisedClassifier
 from atlasite.malrr.proximal import largest_entry, shrink_columns, shrink_singular_values, thin_svd
 from atlasite.malrr.reduction import principal_components
 
 # Reduced scans have length about 1. Two that are nearer than this are one scan, and a shorter direction is empty.
 NEGLIGIBLE = 1e-5
+# With hundreds of reduced scans, a penalty of 1 leaves E at zero, and LRR changes nothing.
+ALPHA = 0.1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,7 +31,7 @@ class _Recovery(Adaptation):
         return np.where(took_part, self.adapted[distances.argmin(axis=1)], features @ self.span.T @ self.span)
 
 
-def solve_lrr(domains: Domains, *, alpha: float = 1.0, mu: float = 1e-5, max_iter: int = 300) -> Adaptation:
+def solve_lrr(domains: Domains, *, alpha: float = ALPHA, mu: float = 1e-5, max_iter: int = 300) -> Adaptation:
     """Minimise ‖Z‖* + α‖E‖₂,₁ such that X = X Z + E, where X holds every scan. The representation is X Z.
 
     With X = U Σ Vᵀ, the solution has Z = V C and E in the span of U. So the method finds the ``codes`` C in
@@ -55,8 +58,11 @@ def solve_lrr(domains: Domains, *, alpha: float = 1.0, mu: float = 1e-5, max_ite
     return _Recovery((dictionary * codes).T @ axes, residuals=np.array(residuals), features=domains.features, span=span)
 
 
-class LRR(PenalisedClassifier):
+@dataclass(kw_only=True, eq=False, repr=False)
+class LRR(LowRankClassifier):
     """Classify the scans' low-rank representation, found with the sources and the target together."""
+
+    alpha: PositiveFloat = ALPHA
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return solve_lrr(domains, **settings)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from atlasite.baselines.rdalr import solve_rdalr
+from atlasite.malrr.base import LowRankClassifier
 from atlasite.malrr.domains import Adaptation, Domains
-from atlasite.malrr.penalised import PenalisedClassifier
 from atlasite.malrr.proximal import shrink_entries
 
 
@@ -13,7 +13,7 @@ def solve_malrr1(domains: Domains, **settings: Any) -> Adaptation:
     return solve_rdalr(domains, shrink=shrink_entries, **settings)
 
 
-class MaLRR1(PenalisedClassifier):
+class MaLRR1(LowRankClassifier):
     """Classify after each source is turned, on its own, to fit the target."""
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:

@@ -5,14 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import PositiveInt
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.connectivity import Measure
 from atlasite.data.scans import Scans, encode_labels
-from atlasite.malrr.base import AdaptingClassifier, Classifier
+from atlasite.malrr.base import AdaptingClassifier
 from atlasite.malrr.domains import Adaptation, Domains
 from atlasite.malrr.pool import choose_atlases, scan_edges
 from atlasite.settings import check_settings
@@ -49,19 +48,6 @@ class Baseline1(ClassifierMixin, BaseEstimator):
 
 class CentredPCA(AdaptingClassifier):
     """maLRR's preprocessing and classifier with nothing between them: what maLRR must beat to have added anything."""
-
-    def __init__(
-        self,
-        atlas: str | Sequence[str] | None = None,
-        *,
-        measure: Measure = "pearson",
-        n_components: PositiveInt | None = 50,
-        classifier: Classifier = "svm",
-    ) -> None:
-        self.atlas = atlas
-        self.measure = measure
-        self.n_components = n_components
-        self.classifier = classifier
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return Adaptation(domains.features)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from atlasite.malrr.base import LowRankClassifier
 from atlasite.malrr.domains import TOLERANCE, Adaptation, Domains, penalties
-from atlasite.malrr.penalised import PenalisedClassifier
 from atlasite.malrr.proximal import largest_entry, nearest_orthonormal, shrink_columns, shrink_singular_values
 
 Shrink = Callable[[np.ndarray, float], np.ndarray]
@@ -58,7 +58,7 @@ def solve_rdalr(
     return Adaptation(domains.assemble(np.eye(len(target)), target @ np.hstack(codes)), residuals=residuals)
 
 
-class RDALR(PenalisedClassifier):
+class RDALR(LowRankClassifier):
     """Classify after RDALR, which may set whole source scans aside as errors."""
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:

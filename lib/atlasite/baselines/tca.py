@@ -1,6 +1,5 @@
 """Transfer component analysis (TCA) between the pooled sources and the target."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +7,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from sklearn.metrics.pairwise import rbf_kernel
 
-from atlasite.data.connectivity import Measure
-from atlasite.malrr.base import AdaptingClassifier, Classifier
+from atlasite.malrr.base import AdaptingClassifier
 from atlasite.malrr.domains import Adaptation, Domains
 from atlasite.malrr.reduction import leading_eigenpairs
 
@@ -44,6 +42,7 @@ def solve_tca(domains: Domains, *, n_dimensions: int = 50, alpha: float = 1.0) -
     return _Embedding(centred @ weights, features=domains.features, mean_kernel=mean_kernel, weights=weights)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TCA(AdaptingClassifier):
     """Classify ``n_dimensions`` transfer components. ``alpha`` is the ridge, usually written μ.
 
@@ -52,24 +51,9 @@ class TCA(AdaptingClassifier):
 
     _tuned = ("alpha",)
 
-    def __init__(
-        self,
-        atlas: str | Sequence[str] | None = None,
-        *,
-        measure: Measure = "pearson",
-        n_components: PositiveInt | None = 50,
-        n_dimensions: PositiveInt = 50,
-        alpha: PositiveFloat = 1.0,
-        classifier: Classifier = "svm",
-        search_budget: PositiveInt = 1,
-    ) -> None:
-        self.atlas = atlas
-        self.measure = measure
-        self.n_components = n_components
-        self.n_dimensions = n_dimensions
-        self.alpha = alpha
-        self.classifier = classifier
-        self.search_budget = search_budget
+    n_dimensions: PositiveInt = 50
+    alpha: PositiveFloat = 1.0
+    search_budget: PositiveInt = 1
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return solve_tca(domains, **settings)

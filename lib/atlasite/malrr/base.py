@@ -1,10 +1,12 @@
 """What maLRR's classifier shares with the baselines that adapt to a target site."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import PositiveFloat, PositiveInt
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
@@ -21,7 +23,6 @@ from atlasite.malrr.reduction import Reduction, reduce_sites, site_centre, targe
 from atlasite.malrr.tuning import Penalties, candidates, score_candidates
 from atlasite.settings import check_settings
 
-Classifier = Literal["svm", "knn"]
 N_NEIGHBOURS = 5
 # Settings that act before or after the solver. It receives all the others.
 _OUTER_SETTINGS = ("atlas", "measure", "n_components", "classifier", "search_budget")
@@ -46,17 +47,20 @@ class _Outcome(NamedTuple):
     status: dict[str, tuple[bool, bool]]  # for each site: converged, collapsed
 
 
+@dataclass(eq=False, repr=False)
 class AdaptingClassifier(ClassifierMixin, BaseEstimator):
     """Reduce the edges, adapt the sources to one target site, and train a classifier on the result.
 
-    A subclass supplies the constructor, ``_solve``, and in ``_tuned`` the penalties that a search may change.
+    A subclass supplies ``_solve``, its settings as fields, and in ``_tuned`` the penalties that a search changes.
     """
 
     _tuned: ClassVar[tuple[str, ...]] = ()
-    atlas: str | Sequence[str] | None
-    measure: Measure
-    n_components: int | None
-    classifier: Classifier
+
+    atlas: str | Sequence[str] | None = None
+    _: KW_ONLY
+    measure: Measure = "pearson"
+    n_components: PositiveInt | None = 50
+    classifier: Literal["svm", "knn"] = "svm"
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         raise NotImplementedError
@@ -173,6 +177,18 @@ class AdaptingClassifier(ClassifierMixin, BaseEstimator):
             np.concatenate([part.scores for part in parts])[order],
             {site: status for part in parts for site, status in part.status.items()},
         )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LowRankClassifier(AdaptingClassifier):
+    """Adapts by an augmented Lagrangian method. ``alpha`` is the penalty on the errors E, and ``mu`` the first μ."""
+
+    _tuned: ClassVar[tuple[str, ...]] = ("alpha",)
+
+    alpha: PositiveFloat = 1.0
+    mu: PositiveFloat = 1e-5
+    max_iter: PositiveInt = 300
+    search_budget: PositiveInt = 1
 
 
 def _only_site(target_scans: Scans) -> str:

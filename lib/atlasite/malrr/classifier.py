@@ -1,24 +1,24 @@
 """maLRR as a classifier of scans."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from sklearn.utils.validation import check_is_fitted
 
-from atlasite.data.connectivity import Measure
 from atlasite.data.scans import Scans
 from atlasite.malrr.adapter import check_rows
-from atlasite.malrr.base import AdaptingClassifier, Classifier, TargetModel
+from atlasite.malrr.base import LowRankClassifier, TargetModel
 from atlasite.malrr.domains import Adaptation, Domains
 from atlasite.malrr.pool import Pool
 from atlasite.malrr.reduction import Reduction
 from atlasite.malrr.solver import solve_malrr
 
 
-class MaLRRClassifier(AdaptingClassifier):
+@dataclass(kw_only=True, eq=False, repr=False)
+class MaLRRClassifier(LowRankClassifier):
     """Adapt the source sites to a target site with maLRR, then classify the target's scans.
 
     Parameters
@@ -38,30 +38,8 @@ class MaLRRClassifier(AdaptingClassifier):
 
     _tuned = ("alpha", "beta")
 
-    def __init__(
-        self,
-        atlas: str | Sequence[str] | None = None,
-        *,
-        measure: Measure = "pearson",
-        n_components: PositiveInt | None = 50,
-        n_rows: PositiveInt | None = None,
-        alpha: PositiveFloat = 1.0,
-        beta: PositiveFloat = 1.0,
-        mu: PositiveFloat = 1e-5,
-        max_iter: PositiveInt = 300,
-        classifier: Classifier = "svm",
-        search_budget: PositiveInt = 1,
-    ) -> None:
-        self.atlas = atlas
-        self.measure = measure
-        self.n_components = n_components
-        self.n_rows = n_rows
-        self.alpha = alpha
-        self.beta = beta
-        self.mu = mu
-        self.max_iter = max_iter
-        self.classifier = classifier
-        self.search_budget = search_budget
+    n_rows: PositiveInt | None = None
+    beta: PositiveFloat = 1.0
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         check_rows(self.n_rows, self.n_components)

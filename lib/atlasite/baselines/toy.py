@@ -1,0 +1,75 @@
+"""maLRR's synthetic study: one method on one draw of the three toy domains."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
+from sklearn.base import BaseEstimator
+from sklearn.svm import SVC
+
+from atlasite.baselines.lrr import solve_lrr
+from atlasite.baselines.malrr1 import solve_malrr1
+from atlasite.baselines.rdalr import solve_rdalr
+from atlasite.baselines.tca import solve_tca
+from atlasite.data.scans import Scans
+from atlasite.data.splits import validation_split
+from atlasite.data.toy_domains import TARGET, toy_domains
+from atlasite.malrr.domains import Adaptation, Domains, warn_of_failure
+from atlasite.malrr.reduction import reduce_sites
+from atlasite.malrr.solver import solve_malrr
+from atlasite.settings import check_settings
+
+Method = Literal["baseline1", "pca", "lrr", "rdalr", "tca", "dae", "malrr1", "malrr"]
+SOLVERS: dict[str, Callable[[Domains], Adaptation]] = {
+    "pca": lambda domains: Adaptation(domains.features),
+    "lrr": solve_lrr,
+    "rdalr": solve_rdalr,
+    "tca": partial(solve_tca, n_dimensions=2),
+    "malrr1": solve_malrr1,
+    "malrr": solve_malrr,
+}
+
+
+class ToyAdaptation(BaseEstimator):
+    """Train on the two sources' labels and score the target, with a polynomial SVM at its defaults.
+
+    The methods that adapt get centred, scaled domains with no PCA; ``pca`` is that preprocessing alone.
+    ``baseline1`` and ``dae`` get the points as they are, and ``dae`` is its own classifier.
+    """
+
+    def __init__(self, method: Method, n_per_class: PositiveInt = 100, random_state: NonNegativeInt = 0) -> None:
+        self.method = method
+        self.n_per_class = n_per_class
+        self.random_state = random_state
+
+    def run(self) -> dict[str, np.ndarray]:
+        """The target's ``scores`` (positive for class 1) and ``labels``; every point's ``points``, ``adapted``,
+        ``sites`` and ``classes``. ``adapted`` has two columns, except for the DAE's last hidden layer."""
+        check_settings(self)
+        points, classes, sites = toy_domains(self.random_state, self.n_per_class)
+        is_target = sites == TARGET
+        if self.method == "dae":
+            adapted, scores = self._autoencode(points, sites, classes[~is_target])
+        else:
+            adapted = points if self.method == "baseline1" else self._adapt(points, sites)
+            svm = SVC(kernel="poly", random_state=0).fit(adapted[~is_target], classes[~is_target])
+            scores = svm.decision_function(adapted[is_target])
+        every_point = {"points": points, "adapted": adapted, "sites": sites, "classes": classes}
+        return {"scores": scores, "labels": classes[is_target], **every_point}
+
+    def _adapt(self, points: np.ndarray, sites: np.ndarray) -> np.ndarray:
+        domains = Domains(reduce_sites(points, sites, None)[1], sites, sites == TARGET)
+        result = SOLVERS[self.method](domains)
+        warn_of_failure(self.method, TARGET, result.converged, domains.collapsed(result.adapted))
+        return result.adapted
+
+    def _autoencode(self, points: np.ndarray, sites: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from atlasite.baselines.dae import VALIDATION_PARTS, StackedAutoencoder  # only this method waits for torch
+
+        sources, ids = sites != TARGET, np.arange(len(labels))
+        split = validation_split(Scans(ids, ids, sites[sources], {}), labels, VALIDATION_PARTS, self.random_state)
+        model = StackedAutoencoder(points[sources], labels, split, seed=self.random_state)
+        logits = model.logits(points[~sources])
+        return model.encode(points), logits[:, 1] - logits[:, 0]
