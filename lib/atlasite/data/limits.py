@@ -1,0 +1,63 @@
+"""Size limits. Each is checked from a file's size or header, before the memory is taken."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from atlasite.errors import InputError
+
+MIB, GIB = 2**20, 2**30
+
+MAX_SCANS = 20_000
+MAX_REGIONS = 2_000
+MIN_TIME_POINTS = 10
+MAX_TIME_POINTS = 20_000
+MAX_FOLDER_ENTRIES = 2_000_000
+MAX_TABLE_BYTES = 64 * MIB  # a phenotype or atlas table
+MAX_FILE_BYTES = 256 * MIB  # one scan, or a label volume
+MAX_STACK_BYTES = 12 * GIB  # a file that holds every scan
+MAX_COHORT_BYTES = 16 * GIB  # all signals in memory, as float32
+
+
+def _readable(size: float) -> str:
+    return f"{size / GIB:.4g} GiB" if size >= GIB else f"{size / MIB:.4g} MiB"
+
+
+def check_bytes(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{path} takes {_readable(size)}, over the limit of {_readable(limit)}. "
+            "Check that it is the right file, or remove from it what is not needed."
+        )
+
+
+def check_scans(source: Path, count: int) -> None:
+    if count > MAX_SCANS:
+        raise InputError(
+            f"{source} has {count:,} scans, over the limit of {MAX_SCANS:,}. Choose some with `pattern`, or split it."
+        )
+
+
+def check_regions(path: Path, count: int) -> None:
+    if count > MAX_REGIONS:
+        raise InputError(f"{path} has {count:,} regions, over the limit of {MAX_REGIONS:,}. Use a coarser atlas.")
+
+
+def check_shape(path: Path, shape: Sequence[int]) -> None:
+    """Refuse an array that is too large whichever of its axes is time."""
+    if len(shape) > 1 and min(shape) > MAX_REGIONS:
+        check_regions(path, min(shape))
+    if max(shape, default=0) > MAX_TIME_POINTS:
+        raise InputError(
+            f"{path} has {max(shape):,} rows or columns, over the limits of {MAX_TIME_POINTS:,} time points and "
+            f"{MAX_REGIONS:,} regions. Supply region averages, and split a longer recording into runs."
+        )
+    check_bytes(path, 8 * math.prod(shape), 2 * MAX_FILE_BYTES)
+
+
+def check_memory(path: Path, expected_bytes: int) -> None:
+    if expected_bytes > MAX_COHORT_BYTES:
+        raise InputError(
+            f"Judging by {path}, the signals would take {_readable(expected_bytes)} of memory, over the limit of "
+            f"{_readable(MAX_COHORT_BYTES)}. Read fewer `atlases`, or choose fewer scans with `pattern`."
+        )
