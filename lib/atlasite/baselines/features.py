@@ -102,3 +102,16 @@ def principal_coordinates(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     kept = np.flatnonzero(values > 1e-9 * values[-1])[::-1]
     lengths = np.sqrt(values[kept])
     return vectors[:, kept] * lengths, vectors[:, kept] / lengths
+
+
+def mix_rows(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """``rows.T @ shares`` in float64, without a float64 copy of the rows: dual weights become weights on features."""
+    return np.einsum("rf,ro->of", rows, shares).T
+
+
+def within_site_variance(edges: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    """Each edge's mean squared distance from its site's mean."""
+    squares = sum((sites == site).sum() * edges[sites == site].var(axis=0, dtype=float) for site in np.unique(sites))
+    if not np.any(squares):
+        raise InputError("No site has two different training scans, so site effects are unknown. Check the sites.")
+    return np.asarray(squares) / len(edges)

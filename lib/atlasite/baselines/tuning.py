@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from atlasite.baselines.features import principal_coordinates
+from atlasite.baselines.features import mix_rows, principal_coordinates
 from atlasite.baselines.sparse_path import largest_penalty, log_probabilities, sparse_path
 from atlasite.data.splits import Split
 
@@ -83,10 +83,19 @@ class _Problem:
         return total / sum(len(test) for _, test in folds)
 
 
+def _class_shares(labels: np.ndarray, n_features: int) -> LinearModel:
+    """The optimum under any penalty when no feature varies, as with a table of one site and no other confound."""
+    logs = np.log(np.bincount(labels) / len(labels))
+    intercept = np.diff(logs) if len(logs) == 2 else logs
+    return LinearModel(np.zeros((n_features, len(intercept))), intercept, "none", np.inf, -logs[labels].mean())
+
+
 def tuned_logistic(
     features: np.ndarray, labels: np.ndarray, folds: Sequence[Split], penalties: Sequence[Penalty] = ("l2",)
 ) -> LinearModel:
     """Fit ``features`` (rows, features) to ``labels`` (0, 1, ...). Each fold must train on every class."""
+    if not np.ptp(features, axis=0).any():
+        return _class_shares(labels, features.shape[1])
     mean = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
     problem = _Problem(features - mean, labels)
     losses = {penalty: problem.losses(penalty, folds) for penalty in penalties}
@@ -94,5 +103,5 @@ def tuned_logistic(
     grid = problem.grid(penalty)[: losses[penalty].argmin() + 1]
     *_, (weights, intercept) = problem.path(penalty, grid, np.arange(len(labels)))
     if penalty not in L1_RATIOS:
-        weights = np.einsum("rf,ro->fo", problem.centred, problem.span[1] @ weights)
+        weights = mix_rows(problem.centred, problem.span[1] @ weights)
     return LinearModel(weights, intercept - mean @ weights, penalty, float(grid[-1]), float(losses[penalty].min()))

@@ -1,0 +1,1 @@
+"""SiteFusion: many atlases and many sites at once. See ``docs/sitefusion.md``."""
