@@ -14,7 +14,6 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from atlasite import MaLRRClassifier
@@ -59,7 +58,7 @@ def peak_gigabytes(settings: dict[str, Any]) -> float:
     series = [rng.standard_normal((200, len(atlas)), np.float32) for _ in sites]
     ids = np.arange(len(sites))
     scans, is_target = Scans(ids, ids, sites, {atlas.name: Signals(atlas, series)}), sites == sites[0]
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # these fits are cut short, and on noise
         model = MaLRRClassifier(**settings).fit(scans[~is_target], ids[~is_target] % 2, scans[is_target])
         model.diagnostics(scans[is_target])
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9

@@ -58,6 +58,7 @@ def test_deferred_adaptation_equals_a_fit_for_each_site(method, cohort):
         np.testing.assert_allclose(deferred[test.sites == site], expected, atol=1e-8)
 
 
+@pytest.mark.filterwarnings("ignore::atlasite.malrr.domains.CollapseWarning")  # as a target of five scans may
 @every_method
 @pytest.mark.parametrize("classifier", ["svm", "knn"])
 def test_tiny_sites_and_six_classes(method, classifier):
@@ -166,6 +167,10 @@ def test_bad_input(cohort):
     with pytest.raises(InputError, match="Two different scans"):
         renamed = Scans(target.ids[::-1], target.persons, target.sites, target.scans.signals)
         model.fit(cohort.scans, cohort.labels, renamed)
+    with pytest.raises(NotFittedError):
+        model.predict(target.scans)
+    with pytest.raises(InputError, match="Lower n_rows"):
+        clone(model).set_params(n_rows=6).fit(sources.scans, sources.labels)
     with pytest.raises(InputError, match="search_budget=1"):
         clone(model).set_params(search_budget=2).fit(target.scans, target.labels)
     with pytest.raises(InputError, match="fitted on 276 edges"):

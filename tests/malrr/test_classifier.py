@@ -6,7 +6,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 import atlasite
-from adaptation_helpers import forget, hold_out
+from adaptation_helpers import forget, hold_out, random_domains
 from atlasite import MaLRR, MaLRRClassifier
 from atlasite.malrr.domains import CollapseWarning
 
@@ -72,8 +72,17 @@ def test_warns_every_time(cohort, settings, warning):
             model.fit(sources.scans, sources.labels).predict(target.scans)
 
 
+def test_one_class_for_the_whole_target_lowers_the_bar_for_collapse():
+    domains = random_domains(4, (6, 6))
+    verdicts = [[domains.collapsed(share * domains.features, one) for one in (False, True)] for share in (0.05, 0.2, 1)]
+    assert verdicts == [[True, True], [False, True], [False, False]]
+
+
+@pytest.mark.filterwarnings("ignore::atlasite.malrr.domains.CollapseWarning")  # as a target of six scans may
 def test_converges_on_real_scans(real_data):
     sources, target = hold_out(atlasite.load_cohort(real_data / "ABIDE_pcp", atlases=["aal116"]), "NYU")
-    found = MaLRRClassifier().fit(sources.scans, sources.labels, target.scans).diagnostics(target.scans)
-    assert found["converged"] and not found["collapsed"]
+    model = MaLRRClassifier().fit(sources.scans, sources.labels, target.scans)
+    found = model.diagnostics(target.scans)
+    assert found["converged"]
+    assert len(set(model.predict(target.scans))) == 2 or found["collapsed"]
     assert found["edge_weight"].shape == found["edge_magnitude"].shape == (6670,)

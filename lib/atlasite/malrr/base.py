@@ -65,12 +65,17 @@ class AdaptingClassifier(ClassifierMixin, BaseEstimator):
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         raise NotImplementedError
 
+    def _check_settings(self) -> None:
+        check_settings(self)
+
     def fit(self, scans: Scans, y: ArrayLike, target_scans: Scans | None = None) -> Self:
         """Train on ``scans`` for the site of the unlabelled ``target_scans``; ``scans`` may hold some of that site.
 
         Without ``target_scans``, adaptation waits for the scans to predict, and is done for each of their sites.
         """
-        check_settings(self)
+        self._check_settings()
+        if hasattr(self, "classes_"):
+            del self.classes_  # a fit that fails leaves no half of a model
         classes, labels = encode_labels(scans, y)
         site = None if target_scans is None else _only_site(target_scans)
         atlases, order = choose_atlases(scans, self.atlas), np.lexsort((labels, scans.ids, scans.sites))
@@ -83,7 +88,8 @@ class AdaptingClassifier(ClassifierMixin, BaseEstimator):
             target = Pool.of(target_scans, atlases, self.measure, training.edges.shape[1])
             self._fitted = model = self._fit_target(training, target)[0]
             warn_of_failure(type(self).__name__, model.site, model.adaptation.converged, model.collapsed)
-        self.classes_, self.atlases_, self.target_site_ = classes, atlases, site
+        self.classes_: np.ndarray = classes
+        self.atlases_, self.target_site_ = atlases, site
         return self
 
     def predict(self, scans: Scans) -> np.ndarray:
@@ -140,7 +146,8 @@ class AdaptingClassifier(ClassifierMixin, BaseEstimator):
         domains = Domains(features, pool.sites, is_target)
         adaptation = self._adapt(domains, self.penalties_)
         classifier = self._train(adaptation.adapted[labelled_rows], self._labels)
-        centre, collapsed = site_centre(pool.edges[is_target]), domains.collapsed(adaptation.adapted)
+        one_class = len(set(classifier.predict(adaptation.adapted[is_target]))) == 1
+        centre, collapsed = site_centre(pool.edges[is_target]), domains.collapsed(adaptation.adapted, one_class)
         model = TargetModel(site, centre, reduction, adaptation, is_target, labelled_rows, collapsed, classifier)
         return model, adaptation.adapted[target_rows]
 

@@ -41,8 +41,11 @@ class MaLRRClassifier(LowRankClassifier):
     n_rows: PositiveInt | None = None
     beta: PositiveFloat = 1.0
 
-    def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
+    def _check_settings(self) -> None:
+        super()._check_settings()
         check_rows(self.n_rows, self.n_components)
+
+    def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return solve_malrr(domains, **settings)
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:

@@ -16,11 +16,13 @@ GROWTH = 1.2
 MAX_PENALTY = 1e7
 TOLERANCE = 1e-7
 # The sources have collapsed if adaptation leaves them less than this share of their length.
-COLLAPSE = 0.01
+COLLAPSE = 0.1
+# Or less than this share, when a classifier trained on them gives one class to every scan of the target.
+COLLAPSE_TO_ONE_CLASS = 0.5
 
 
 class CollapseWarning(UserWarning):
-    """Adaptation shrank the source scans to nearly zero, so that a classifier can learn nothing from them."""
+    """Adaptation shrank the source scans so far that a classifier can learn little from them."""
 
 
 def penalties(mu: float, max_iter: int) -> Iterator[float]:
@@ -98,9 +100,10 @@ class Domains:
         adapted[self.source_rows] = sources.T
         return adapted
 
-    def collapsed(self, adapted: np.ndarray) -> bool:
+    def collapsed(self, adapted: np.ndarray, one_class: bool = False) -> bool:
+        share = COLLAPSE_TO_ONE_CLASS if one_class else COLLAPSE
         before = np.linalg.norm(self.features[~self.is_target])
-        return bool(np.linalg.norm(adapted[~self.is_target]) <= COLLAPSE * before)
+        return bool(np.linalg.norm(adapted[~self.is_target]) <= share * before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +133,7 @@ def warn_of_failure(method: str, site: str, converged: bool, collapsed: bool) ->
         warnings.warn(f"{method} did not converge for site {site}. Raise max_iter.", ConvergenceWarning, stacklevel=3)
     if collapsed:
         warnings.warn(
-            f"{method} shrank the source scans to zero for site {site}, so predictions from them mean nothing. "
+            f"{method} shrank the source scans towards zero for site {site}. Do not trust its predictions. "
             "Raise the penalties on the errors (alpha, beta), or give the target more scans.",
             CollapseWarning,
             stacklevel=3,

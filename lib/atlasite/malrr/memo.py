@@ -27,7 +27,7 @@ class Memo:
         self._weight = 0
         self._lock = Lock()
 
-    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def get(self, key: tuple[Any, ...] | str, compute: Callable[[], Value]) -> Value:
         with self._lock:
             if key in self._values:
                 self._values.move_to_end(key)
