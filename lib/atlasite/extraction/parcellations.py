@@ -12,12 +12,11 @@ import pandas as pd
 
 from atlasite.data.atlas_volumes import SOURCES, atlas_volume, read_volume
 from atlasite.data.atlases import Atlas, builtin_atlas, builtin_names, canonical_name
+from atlasite.data.limits import MAX_REGIONS
 from atlasite.data.merging import parse_merged
 from atlasite.data.volumes import describe_volume
 from atlasite.errors import InputError, suggest
 from atlasite.extraction.images import stem
-
-MAX_REGIONS = 2000
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from nilearn.regions import img_to_signals_labels
 from nilearn.signal import clean
 
 from atlasite.data.atlas_volumes import UNREADABLE, read_volume
+from atlasite.data.limits import MIN_TIME_POINTS
 from atlasite.errors import InputError, suggest
 from atlasite.extraction.images import Image
 from atlasite.extraction.parcellations import Parcellation
@@ -31,7 +32,6 @@ FMRIPREP_CONFOUNDS = (
     "global_signal",
 )
 MAX_VALUES = 2**31  # voxels × time points: 8 GiB in float32
-MIN_TIME_POINTS = 10  # more than there are confounds
 MIN_COVERAGE = 0.5  # the share of an atlas's regions that an image must reach
 
 

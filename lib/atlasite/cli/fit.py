@@ -1,0 +1,117 @@
+"""Train a classifier on a whole cohort, and save it for `atlasite predict`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from atlasite.cli.cohort_options import add_cohort_options, cohort_options
+from atlasite.errors import InputError, suggest
+from atlasite.models import SAVABLE
+
+if TYPE_CHECKING:
+    from atlasite.data.cohort import Cohort
+
+TOP_CONNECTIONS = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="the labelled cohort")
+    parser.add_argument("--method", choices=SAVABLE, required=True)
+    parser.add_argument("--output", type=Path, required=True, metavar="MODEL", help="the file to write")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of the method; repeat for several"
+    )
+    parser.add_argument(
+        "--target-site", metavar="SITE", help="adapt to this site alone, without its labels (malrr, sitefusion)"
+    )
+    parser.add_argument("--global-signal", action="store_true", help="regress the global signal out of the series")
+    parser.add_argument("--device", default="cpu", help="for aidfusion: cpu (default), auto, cuda or cuda:N")
+    add_cohort_options(parser)
+
+
+def read_scans(folder: Path, global_signal: bool, **options: Any) -> "Cohort":
+    """Load a cohort, with the regression if it is wanted and not yet done."""
+    from dataclasses import replace
+
+    from atlasite.data.loading import load_cohort
+
+    cohort = load_cohort(folder, **options)
+    done = all(signals.global_signal_regressed for signals in cohort.scans.signals.values())
+    return replace(cohort, scans=cohort.scans.without_global_signal()) if global_signal and not done else cohort
+
+
+def describe(cohort: "Cohort") -> None:
+    """Print what was read, assumed and left out."""
+    print(repr(cohort).strip("<>"), *cohort.notes, sep="\n")
+    for reason, ids in cohort.excluded.groupby("reason", sort=False)["id"]:
+        print(f"Excluded {', '.join(ids[:5])}{f' and {len(ids) - 5} more' * (len(ids) > 5)}: {reason}")
+
+
+def _settings(assignments: list[str]) -> dict[str, Any]:
+    import yaml
+
+    settings = {}
+    for assignment in assignments:
+        try:
+            key, text = assignment.split("=", 1)
+            settings[key.strip()] = yaml.safe_load(text)
+        except (ValueError, yaml.YAMLError):
+            raise InputError(f"--set takes a key, = and a YAML value, such as k=5, but got {assignment!r}.") from None
+    return settings
+
+
+def _estimator(args: argparse.Namespace) -> tuple[Any, list[str] | None]:
+    """The unfitted estimator, and the atlases to read for it."""
+    from atlasite.runner.methods import METHODS
+    from atlasite.settings import parse_settings
+
+    method = METHODS[args.method]
+    if args.target_site is not None and not method.adapts:
+        raise InputError(f"{method.title} is not fitted for one site. Leave out --target-site.")
+    settings = parse_settings(method.estimator, _settings(args.set))
+    if "device" in method.defaults:
+        settings.setdefault("device", args.device)
+    key = "atlases" if "atlases" in method.defaults else "atlas"
+    if args.atlases and settings.get(key):
+        raise InputError(f"--atlases and --set {key} both choose the atlases. Give one of them.")
+    chosen = settings[key] = settings.get(key) or args.atlases
+    return method.estimator(**settings), [chosen] if isinstance(chosen, str) else chosen
+
+
+def _fit_for_site(estimator: Any, cohort: "Cohort", everyone: "Cohort", site: str) -> "Cohort":
+    """Train on the other sites' labelled scans, and return those. ``everyone`` includes the unlabelled."""
+    import numpy as np
+
+    if site not in everyone.sites:
+        raise InputError(f"No scan is from the site {site!r}. {suggest(site, set(everyone.sites.tolist()))}")
+    target = everyone.scans[everyone.sites == site]
+    sources = cohort[~np.isin(cohort.ids, everyone.ids[np.isin(everyone.persons, target.persons)])]
+    if not len(sources):
+        raise InputError(f"Every labelled scan is from {site}. Add other sites, or leave out --target-site.")
+    print(f"Training on {len(sources)} scans, and adapting to the {len(target)} of {site} without their labels.")
+    estimator.fit(sources.scans, sources.labels, target_scans=target)
+    return sources
+
+
+def execute(args: argparse.Namespace) -> int:
+    from atlasite.models.storage import save_model
+
+    if args.output.is_dir():
+        raise InputError(f"--output {args.output} is a folder. Name the model's file.")
+    estimator, atlases = _estimator(args)
+    options = cohort_options(args) | {"atlases": atlases}
+    cohort = read_scans(args.folder, args.global_signal, **options)
+    describe(cohort)
+    args.output.parent.mkdir(parents=True, exist_ok=True)  # a path that cannot be made fails before the training
+    if args.target_site is None:
+        estimator.fit(cohort.scans, cohort.labels)
+    else:
+        everyone = read_scans(args.folder, args.global_signal, labelled=False, **options)
+        cohort = _fit_for_site(estimator, cohort, everyone, args.target_site)
+    save_model(estimator, args.output, scans=cohort.scans)
+    if hasattr(estimator, "connections"):
+        meaning = f"positive favours {estimator.classes_[1]}" if len(estimator.classes_) == 2 else "range over classes"
+        print(f"Connections with the largest weights ({meaning}):")
+        print(estimator.connections(TOP_CONNECTIONS).to_string(index=False, float_format="{:.3g}".format))
+    print(f"Saved {args.method} on {', '.join(estimator.atlases_)}: {args.output}")
+    return 0

@@ -1,0 +1,3 @@
+"""Saved models: `atlasite fit` and `atlasite predict`."""
+
+SAVABLE = ("aidfusion", "malrr", "sitefusion")

@@ -1,0 +1,70 @@
+"""What a model was trained on under each atlas, and so what it accepts."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, model_validator
+
+from atlasite.data.scans import Signals
+from atlasite.errors import InputError
+
+# Further than the SPM12 and PCP masks of AAL lie apart.
+MAX_SHIFT_MM = 10.0
+
+
+class AtlasInput(BaseModel):
+    labels: list[str]
+    regions: list[str]
+    centroids: list[tuple[float, float, float]] | None
+    is_series: bool
+    global_signal_regressed: bool
+
+    @model_validator(mode="after")
+    def _one_entry_per_region(self) -> Self:
+        if not len(self.labels) == len(self.regions) == len(self.centroids or self.labels):
+            raise ValueError("the columns of an atlas differ in length")
+        return self
+
+    @classmethod
+    def of(cls, signals: Signals) -> Self:
+        atlas = signals.atlas
+        return cls(
+            labels=atlas.labels.tolist(),
+            regions=atlas.regions.tolist(),
+            centroids=atlas.centroids.tolist() if atlas.located else None,
+            is_series=signals.is_series,
+            global_signal_regressed=signals.global_signal_regressed,
+        )
+
+    def check(self, signals: Signals, *, shrinks: bool) -> None:
+        """``shrinks``: whether the model uses shrunk covariances, which series and stored matrices give differently."""
+        name, given = signals.atlas.name, self.of(signals)
+        if difference := self._atlas_difference(given):
+            raise InputError(
+                f"These scans' {name} is not the model's: {difference}. Use the atlas of training, or fit again."
+            )
+        if given.global_signal_regressed != self.global_signal_regressed:
+            raise InputError(
+                "The model was trained after global-signal regression. Pass `scans.without_global_signal()`."
+                if self.global_signal_regressed
+                else "The model was trained without global-signal regression. Pass scans that have not had it."
+            )
+        if shrinks and given.is_series != self.is_series:
+            kind = "time series" if self.is_series else "stored matrices"
+            raise InputError(
+                f"The model was trained on {kind} of {name}, and tangent and partial connectivity differ between "
+                f"series and matrices. Supply {kind}, or fit again."
+            )
+
+    def _atlas_difference(self, given: Self) -> str | None:
+        if len(given.labels) != len(self.labels):
+            return f"it has {len(given.labels)} regions, not {len(self.labels)}"
+        for ours, theirs in ((self.labels, given.labels), (self.regions, given.regions)):
+            for number, (expected, found) in enumerate(zip(ours, theirs, strict=True), 1):
+                if found != expected:
+                    return f"region {number} is {found!r}, not {expected!r}"
+        if self.centroids and given.centroids:
+            shifts = np.linalg.norm(np.subtract(self.centroids, given.centroids), axis=1)
+            if shifts.max() > MAX_SHIFT_MM:
+                return f"{self.regions[shifts.argmax()]!r} lies {shifts.max():.0f} mm away"
+        return None

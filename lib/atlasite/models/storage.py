@@ -1,0 +1,115 @@
+"""A model as one file: an uncompressed NumPy ``.npz`` archive with no pickle, described in ``docs/models.md``."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import IO, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel
+from sklearn.exceptions import NotFittedError
+
+from atlasite import __version__
+from atlasite.data.scans import Scans, check_scans
+from atlasite.errors import InputError
+from atlasite.files import atomic_write
+from atlasite.models import SAVABLE
+from atlasite.models.inputs import AtlasInput
+from atlasite.models.saved import SavedModel
+from atlasite.runner.methods import METHODS
+from atlasite.settings import parse_settings
+
+FORMAT = 1
+KIND = "atlasite model"
+
+
+class _Header(BaseModel):
+    kind: str
+    format: Literal[1]
+    written_by: str
+    method: str
+    settings: dict[str, Any]
+    atlases: dict[str, AtlasInput]
+    training_sites: list[str]
+    arrays: list[str]
+
+
+def _method_of(estimator: Any) -> str:
+    path = f"{type(estimator).__module__}.{type(estimator).__name__}"
+    for method in SAVABLE:
+        if path == f"atlasite.{METHODS[method].path}":
+            return method
+    raise InputError(
+        f"A {type(estimator).__name__} cannot be saved. Pass a fitted AIDFusion, MaLRRClassifier or SiteFusion, "
+        "such as a search's `best_estimator_`."
+    )
+
+
+def save_model(estimator: Any, path: str | Path, *, scans: Scans) -> None:
+    """Write a fitted classifier. ``scans`` are those it was trained on: their atlases and sites are recorded."""
+    method = _method_of(estimator)
+    try:
+        state = estimator.export_state()
+    except NotFittedError:
+        raise InputError(f"This {type(estimator).__name__} is not fitted. Call `fit` before saving it.") from None
+    settings = parse_settings(type(estimator), estimator.get_params())
+    header = _Header(
+        kind=KIND,
+        format=1,
+        written_by=__version__,
+        method=method,
+        settings={name: value for name, value in settings.items() if name != "device"},
+        atlases={name: AtlasInput.of(check_scans(scans).under(name)) for name in estimator.atlases_},
+        training_sites=np.unique(scans.sites).tolist(),
+        arrays=list(state),
+    )
+    arrays: dict[str, Any] = {f"state/{name}": array for name, array in state.items()}
+    arrays["header"] = np.frombuffer(header.model_dump_json().encode(), np.uint8)
+    with atomic_write(Path(path)) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def _read(file: IO[bytes], path: Path) -> tuple[_Header, dict[str, np.ndarray]]:
+    with zipfile.ZipFile(file) as archive:
+        # With nothing compressed, a model takes no more memory than it does disk.
+        if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+            raise ValueError("it is compressed")
+        if damaged := archive.testzip():
+            raise ValueError(f"{damaged} fails its checksum")
+    file.seek(0)
+    with np.load(file, allow_pickle=False) as arrays:
+        found = json.loads(arrays["header"].tobytes())
+        if found.get("kind") != KIND:
+            raise ValueError("it is another kind of archive")
+        if found["format"] > FORMAT or found["method"] not in SAVABLE:
+            raise InputError(
+                f"{path} ({found.get('method')}, format {found['format']}) is from a newer atlasite. Upgrade atlasite."
+            )
+        header = _Header.model_validate(found)
+        return header, {name: arrays[f"state/{name}"] for name in header.arrays}
+
+
+def _restore(header: _Header, state: dict[str, np.ndarray], device: str, path: Path) -> SavedModel:
+    method = METHODS[header.method]
+    if unknown := sorted(header.settings.keys() - method.defaults.keys()):
+        raise InputError(f"{path} sets {', '.join(unknown)}, from atlasite {header.written_by}. Upgrade atlasite.")
+    settings = header.settings | ({"device": device} if "device" in method.defaults else {})
+    estimator = method.estimator(**parse_settings(method.estimator, settings)).restore_state(state)
+    if estimator.atlases_ != list(header.atlases):
+        raise ValueError("its header and its arrays name different atlases")
+    return SavedModel(header.method, estimator, header.atlases, header.training_sites)
+
+
+def load_model(path: str | Path, *, device: str = "cpu") -> SavedModel:
+    """Open a file from ``save_model`` or ``atlasite fit``; no code in it is run. Only AIDFusion uses ``device``."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}. Check the path, or make one with `atlasite fit`.")
+    with path.open("rb") as file:
+        try:
+            return _restore(*_read(file, path), device, path)
+        except (InputError, ImportError):
+            raise
+        except Exception as error:  # zipfile, NumPy and the estimators each have many ways to reject damage
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{path} is not a whole atlasite model ({cause}). Copy it again, or fit again.") from error
