@@ -6,6 +6,9 @@ from sklearn.base import clone
 
 from atlasite import InputError, SiteFusion
 from atlasite.data.scans import Scans
+from atlasite.data.splits import site_folds
+from atlasite.sitefusion.ridge import calibrate, class_targets, held_out_scores
+from atlasite.sitefusion.views import View
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +42,16 @@ def test_edge_weights_reproduce_the_log_odds(cohort):
     assert found["choice"][0] == "measures tangent"
 
 
-def test_an_absurd_penalty_is_not_chosen(cohort):
-    model = SiteFusion(penalties=[1e6, 1, 1e5]).fit(cohort.scans, cohort.labels)
-    assert model.choice_[1] == "penalty 1"
+def test_the_penalty_is_that_with_the_least_loss_on_held_out_sites(cohort):
+    rows = View.learn(cohort.scans, "aal116to24", "fisher_z")[1].astype(float)
+    labels, penalties = (cohort.labels == "patient").astype(int), np.array([1e-4, 1, 1e4])
+    path = held_out_scores(rows @ rows.T, class_targets(labels), cohort.sites, site_folds(cohort.scans, 3), penalties)
+    best = penalties[
+        np.argmin([calibrate(scores, labels[np.argsort(cohort.sites, stable=True)]).loss for scores in path])
+    ]
+    for order in (penalties, np.roll(penalties, 1)):
+        model = SiteFusion(["aal116to24"], measures=["fisher_z"], penalties=order.tolist()).fit(cohort.scans, labels)
+        assert model.choice_[1] == f"penalty {best:g}"
 
 
 def test_a_target_seen_in_training_keeps_its_training_statistics(cohort):

@@ -1,6 +1,7 @@
 import numpy as np
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss
 
 from atlasite.sitefusion.ridge import calibrate, class_targets, dual_path, held_out_scores
 
@@ -26,6 +27,8 @@ def test_calibration_recovers_the_model_and_never_reverses_scores():
     rng = np.random.default_rng(0)
     scores = 0.1 * rng.standard_normal((20_000, 3))
     labels = rng.multinomial(1, softmax(15 * scores + [0, 1, -1], axis=1)).argmax(axis=1)
-    gain, offsets = calibrate(scores, labels)
+    gain, offsets, loss = calibrate(scores, labels)
     np.testing.assert_allclose([gain / 15, *(offsets - offsets[0])], [1, 0, 1, -1], atol=0.06)
-    assert calibrate(-scores, labels)[0] > 0
+    assert calibrate(-scores, labels).gain > 0
+    np.testing.assert_allclose(loss, log_loss(labels, softmax(gain * scores + offsets, axis=1)), atol=1e-3)
+    np.testing.assert_allclose(calibrate(scores / 1000, labels).loss, loss)

@@ -13,7 +13,7 @@ from atlasite.baselines.features import EdgeMeasure, choose_atlases, gram, mix_r
 from atlasite.baselines.site_adapting import SiteAdaptingClassifier, transfer_folds
 from atlasite.data.scans import Scans
 from atlasite.errors import InputError
-from atlasite.sitefusion.ridge import calibrate, centre_by_site, class_targets, dual_path, held_out_scores
+from atlasite.sitefusion.ridge import Calibration, calibrate, class_targets, dual_path, held_out_scores
 from atlasite.sitefusion.views import View
 
 STATE_FORMAT = 1
@@ -63,21 +63,24 @@ class SiteFusion(SiteAdaptingClassifier):
     def _choose(
         self, kernels: Mapping[EdgeMeasure, np.ndarray], scans: Scans, labels: np.ndarray
     ) -> tuple[tuple[EdgeMeasure, ...], np.ndarray]:
-        """The measures with the least held-out squared error, and their calibrated dual weights (scans, classes)."""
+        """The measures with the least held-out log loss, and their calibrated dual weights (scans, classes).
+
+        Scores are calibrated before they are compared, since ridge shrinks some kernels' scores more than others'.
+        """
         folds = transfer_folds(scans, labels, self.n_folds, self.random_state)
-        held_out = np.concatenate([test for _, test in folds])
+        truth = np.concatenate([labels[test] for _, test in folds])
         targets, penalties = class_targets(labels), np.array(self.penalties, float)
-        wanted = centre_by_site(targets, scans.sites)[held_out]
         candidates = [*((measure,) for measure in kernels), tuple(kernels)]
         mixed = {names: np.mean([kernels[name] for name in names], axis=0) for names in candidates}
-        scores = {names: held_out_scores(one, targets, scans.sites, folds, penalties) for names, one in mixed.items()}
-        errors = {names: ((one - wanted) ** 2).sum(axis=(1, 2)) for names, one in scores.items()}
-        measures = min(errors, key=lambda names: errors[names].min())
-        step = errors[measures].argmin()
+        trials: dict[tuple[tuple[EdgeMeasure, ...], int], Calibration] = {}
+        for names, kernel in mixed.items():
+            path = held_out_scores(kernel, targets, scans.sites, folds, penalties)
+            trials |= {(names, step): calibrate(scores, truth) for step, scores in enumerate(path)}
+        (measures, step), best = min(trials.items(), key=lambda trial: trial[1].loss)
 
-        gain, self.offsets_ = calibrate(scores[measures][step], labels[held_out])
+        self.offsets_ = best.offsets
         self.choice_ = np.array([f"measures {'+'.join(measures)}", f"penalty {penalties[step]:g}"])
-        return measures, gain * dual_path(mixed[measures], targets, scans.sites, penalties[[step]])[0]
+        return measures, best.gain * dual_path(mixed[measures], targets, scans.sites, penalties[[step]])[0]
 
     def _site_probabilities(self, scans: Scans, site: str) -> np.ndarray:
         scores = (view.rows(scans, site) @ weights for view, weights in zip(self.views_, self.weights_, strict=True))

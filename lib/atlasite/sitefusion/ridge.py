@@ -1,6 +1,7 @@
 """Kernel ridge regression with a free intercept for each site, and the calibration of its scores."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -51,8 +52,14 @@ def held_out_scores(
     return np.concatenate(parts, axis=1)
 
 
-def calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
-    """The gain and class offsets with which softmax(gain · scores + offsets) fits ``labels`` best.
+class Calibration(NamedTuple):
+    gain: float
+    offsets: np.ndarray
+    loss: float
+
+
+def calibrate(scores: np.ndarray, labels: np.ndarray) -> Calibration:
+    """The gain and class offsets with which softmax(gain · scores + offsets) has the least log loss on ``labels``.
 
     One scan's worth of weight is spread over all classes, so that perfect scores do not become certainty.
     """
@@ -66,5 +73,5 @@ def calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray
         return -(wanted * logs).sum(), np.array([(residuals * scores).sum() / size, *residuals.sum(axis=0)])
 
     bounds = [GAIN_BOUNDS] + [(None, None)] * n_classes
-    gain, *offsets = minimize(objective, np.eye(n_classes + 1)[0], jac=True, method="L-BFGS-B", bounds=bounds).x
-    return gain / size, np.array(offsets)
+    best = minimize(objective, np.eye(n_classes + 1)[0], jac=True, method="L-BFGS-B", bounds=bounds)
+    return Calibration(best.x[0] / size, best.x[1:], best.fun / count)
