@@ -101,9 +101,13 @@ class DiffPool(nn.Module):
             for size in (width, clusters)
         )
 
+    def gather(self, correlations: Tensor, nodes: Tensor) -> Tensor:
+        """Â H, which the two convolutions share."""
+        return torch.bmm(scan_graphs(correlations), nodes)
+
     def forward(self, correlations: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
         """Ĥ = SᵀZ (scans, clusters, width), and log S (scans, regions, clusters)."""
-        gathered = torch.bmm(scan_graphs(correlations), nodes).flatten(end_dim=1)
+        gathered = self.gather(correlations, nodes).flatten(end_dim=1)
         features = self.features(gathered).unflatten(0, nodes.shape[:2])
         log_assignments = self.assignments(gathered).unflatten(0, nodes.shape[:2]).log_softmax(dim=-1)
         return torch.bmm(log_assignments.exp().mT, features), log_assignments

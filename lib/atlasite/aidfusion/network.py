@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from atlasite.aidfusion import losses
 from atlasite.aidfusion.layers import DiffPool, DisentangleTransformer, IdentityEmbedding, MessagePassing
-from atlasite.training.layers import mlp, normalise_
+from atlasite.training.layers import cache_sized, mlp, normalise_
 from atlasite.training.loop import Measures, Network, classification_measures
 
 
@@ -88,9 +88,8 @@ class FusionNetwork(Network):
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Each atlas's node features H, after the message passing."""
-        layers = zip(self.embeddings, self.transformers, inputs, strict=True)
-        atlases = [transformer(embedding(correlations)) for embedding, transformer, correlations in layers]
-        return atlases if self.messages is None else self.messages(atlases)
+        chunks = map(self._encode_chunk, zip(*map(cache_sized, inputs), strict=True))
+        return [torch.cat(parts) for parts in zip(*chunks, strict=True)]
 
     def pool(self, inputs: Sequence[Tensor], atlases: Sequence[Tensor]) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
         """Each atlas's Ĥ, and each atlas's log S."""
@@ -119,6 +118,11 @@ class FusionNetwork(Network):
         measures = classification_measures(self.head(readouts.sum(dim=0)), labels)
         measures["loss"] = measures["loss"] + sum(self.penalties[name] * term for name, term in terms.items())
         return measures | terms
+
+    def _encode_chunk(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        layers = zip(self.embeddings, self.transformers, inputs, strict=True)
+        atlases = [transformer(embedding(correlations)) for embedding, transformer, correlations in layers]
+        return atlases if self.messages is None else self.messages(atlases)
 
     def _pooling_terms(self, inputs: Sequence[Tensor], atlases: Sequence[Tensor]) -> Measures:
         pooled, log_assignments = self.pool(inputs, atlases)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from atlasite.training.classifier import SingleAtlasClassifier
-from atlasite.training.layers import Dropout, mlp
+from atlasite.training.layers import Dropout, cache_sized, mlp
 from atlasite.training.loop import Network
 
 LEAK = 1 / 3
@@ -27,11 +28,14 @@ class BrainNetwork(Network):
         self.dropout = Dropout(dropout)
         self.head = mlp(width, width, n_classes, dropout=dropout)
 
-    def forward(self, inputs: Sequence[Tensor]) -> Tensor:
-        (matrices,) = inputs
+    def filter_edges(self, matrices: Tensor) -> Tensor:
+        """Edge-to-edge, then edge-to-node: (scans, regions, filters)."""
         crosses = self.along_row(matrices)[:, :, None] + self.along_column(matrices.mT)[:, None]
         edges = leaky_relu(crosses, LEAK, inplace=True)  # (scans, row, column, filter)
-        nodes = leaky_relu(self.edge_to_node(edges.flatten(2)), LEAK)
+        return leaky_relu(self.edge_to_node(edges.flatten(2)), LEAK)
+
+    def forward(self, inputs: Sequence[Tensor]) -> Tensor:
+        nodes = torch.cat([self.filter_edges(chunk) for chunk in cache_sized(inputs[0])])
         graph = leaky_relu(self.node_to_graph(self.dropout(nodes).flatten(1)), LEAK)
         return self.head(self.dropout(graph))
 

@@ -55,7 +55,7 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
                 "began. Raise init_lr or lower min_lr."
             )
         device = resolve_device(self.device)
-        vars(self).pop("network_", None)
+        self.__dict__.pop("network_", None)  # a refit that fails must not leave the old network with new classes
         self.classes_, labels = encode_labels(scans, y)
         self.atlases_ = self._choose_atlases(scans)
         self.regions_ = [len(scans.atlas(name)) for name in self.atlases_]

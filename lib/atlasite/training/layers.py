@@ -1,5 +1,6 @@
 """Building blocks of several networks. Graphs are dense, and node features are (scans, nodes, features)."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -7,6 +8,7 @@ from torch import Tensor, nn
 
 EDGE_THRESHOLD = 0.3
 MASK_POOL = 2**16
+CPU_CHUNK = 16
 
 
 class Dropout(nn.Module):
@@ -40,6 +42,11 @@ def mlp(*sizes: int, dropout: float = 0) -> nn.Sequential:
     for n_in, n_out in pairwise(sizes):
         layers += [nn.Linear(n_in, n_out), nn.ReLU(), Dropout(dropout)]
     return nn.Sequential(*layers[:-2])
+
+
+def cache_sized(batch: Tensor) -> Sequence[Tensor]:
+    """For layers that treat each scan alone: a few scans at a time on a CPU, so that they stay in its cache."""
+    return batch.split(CPU_CHUNK) if batch.is_cpu else [batch]
 
 
 def normalise_(adjacency: Tensor) -> Tensor:

@@ -78,7 +78,7 @@ def run_epoch(network: Network, optimiser: torch.optim.Optimizer, data: Training
         return measures
 
     network.train()
-    shuffled = data.training[torch.randperm(len(data.training), device=data.training.device)]
+    shuffled = data.training.index_select(0, torch.randperm(len(data.training), device=data.training.device))
     training = _mean_over_scans(step, even_batches(shuffled, batch_size))
     network.eval()
     with torch.no_grad():
