@@ -37,6 +37,7 @@ class Identity:
 
     spelling: str
     key: Key
+    number: Key  # its last number, if that ends it and is longer than any other: 50272 of UM_1_0050272
     entities: frozenset[tuple[str, Key]]
 
     @classmethod
@@ -46,7 +47,9 @@ class Identity:
         given = {name.lower(): value for name, value in _ENTITY.findall(text)}
         given |= {name: value.removeprefix(f"{name}-") for name, value in (entities or {}).items() if value}
         subject = subject_of(text)
-        return cls(subject, key_of(subject), frozenset((name, key_of(value)) for name, value in given.items()))
+        key, (*earlier, last) = key_of(subject), re.findall(r"\d+", subject) or [""]
+        number = key[-1:] if subject[-1:].isdigit() and all(len(other) < len(last) for other in earlier) else ()
+        return cls(subject, key, number, frozenset((name, key_of(value)) for name, value in given.items()))
 
     def fits(self, other: Self) -> bool:
         """Whether the two agree on every entity that both have."""
@@ -63,18 +66,15 @@ class Index:
         for position, row in enumerate(rows):
             if row and row.key:
                 self._by_key[row.key].append((position, row))
-                if row.key[-1].isdigit():
-                    self._by_number[row.key[-1:]].append((position, row))
+                if row.number:
+                    self._by_number[row.number].append((position, row))
 
     def find(self, spellings: Sequence[Identity]) -> list[int]:
-        """Whole ids come first. Only then does a bare number match an id that ends in it, either way round."""
-        whole = [(scan, self._by_key.get(scan.key)) for scan in spellings]
-        partial = [
-            (scan, self._by_number.get(scan.key) or self._by_key.get(scan.key[-1:]))
-            for scan in spellings
-            if scan.key and scan.key[-1].isdigit()
-        ]
-        for scan, rows in whole + partial:
-            if rows:
-                return [position for position, row in rows if row.fits(scan)]
-        return []
+        """The rows of a scan, given its id and then its aliases.
+
+        Whole ids come first. Only then does a bare number match an id that ends in it, either way round.
+        """
+        own = spellings[0]
+        whole = [self._by_key.get(one.key) for one in spellings]
+        rows = next(filter(None, [*whole, self._by_number.get(own.key), self._by_key.get(own.number)]), [])
+        return [position for position, row in rows if row.fits(own)]

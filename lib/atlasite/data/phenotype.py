@@ -1,5 +1,6 @@
 """A phenotype table: which column is which, and what its cells mean."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from atlasite.data.readers.text import is_missing, to_numbers
 from atlasite.errors import InputError
 
 # Headings, without case or punctuation, in order of preference.
-SCAN_IDS = ("fileid", "scanid", "scan", "filename", "file")
+SCAN_IDS = ("fileid", "scanid", "scan", "filename", "file", "imagedataid")
 PERSON_IDS = ("participantid", "subjectid", "subject", "subid", "subjid", "participant", "ptid", "patno", "patientid")
 IDS = (*SCAN_IDS, *PERSON_IDS, "id", "sub")
 PERSONS = ("person", "personid")
@@ -55,6 +56,7 @@ class Phenotype:
     labels: list[str] | None
     sites: list[str] | None
     persons: list[str] | None
+    subjects: dict[str, list[str]]  # id columns that repeat: the persons, if another column names the scans
     confounds: pd.DataFrame
 
 
@@ -63,7 +65,7 @@ def _texts(table: Table, column: str) -> list[str]:
 
 
 def _categories(table: Table, column: str, notes: list[str]) -> list[str]:
-    """Spellings that differ only in case or spaces become the commonest of them, and ``1.0`` becomes ``1``."""
+    """Spellings that differ only in case, spaces or a final stop become the commonest, and ``1.0`` becomes ``1``."""
     texts = _texts(table, column)
     whole = [float(number).is_integer() and abs(number) < 1e15 for number in to_numbers(texts)]
     texts = [
@@ -72,7 +74,7 @@ def _categories(table: Table, column: str, notes: list[str]) -> list[str]:
     ]
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text in texts:
-        spellings["".join(text.casefold().split())][text] += 1
+        spellings["".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")][text] += 1
     chosen = {}
     for counts in spellings.values():
         usual = max((count, text) for text, count in counts.items())[1]
@@ -131,24 +133,33 @@ def _confounds(table: Table, notes: list[str]) -> pd.DataFrame:
     return confounds
 
 
+def _repeats(cells: list[str]) -> bool:
+    filled = list(filter(None, cells))
+    return len(set(filled)) < len(filled)
+
+
 def read_phenotype(path: Path, columns: Columns, labelled: bool, notes: list[str]) -> Phenotype:
-    """``labelled=False`` leaves the labels unread."""
+    """With ``labelled=False``, the labels may be absent or ambiguous."""
     table = read_table(path, [*IDS, *LABELS, *SITES, *AGES, *SEXES, ABIDE_LABEL, *map(heading, columns.named)])
     ids = table.find(IDS) if columns.id is None else [table.require(columns.id, "id_column")]
     if not ids:
         raise InputError(f"{path} has no column that looks like an id among {table.listing}. Name it with `id_column`.")
     person = table.first(PERSONS) if columns.person is None else table.require(columns.person, "person_column")
-    if person is None:  # A table with a row per scan tells their people apart by an id that repeats.
-        repeats = {one: Counter(filter(None, _texts(table, one))).values() for one in table.find(PERSON_IDS)}
-        person = next((one for one, counts in repeats.items() if max(counts, default=0) > 1), None)
-        person = person if table.find(SCAN_IDS) or columns.id else None
+    subjects = {column: _texts(table, column) for column in table.find(PERSON_IDS)}
+    try:
+        labels = _labels(table, columns.label, notes if labelled else [])
+    except InputError:
+        if labelled:
+            raise
+        labels = None
     return Phenotype(
         path,
         table.lines,
         ids={column: _texts(table, column) for column in ids},
         entities={name: _texts(table, column) for name, names in ENTITIES.items() if (column := table.first(names))},
-        labels=_labels(table, columns.label, notes) if labelled else None,
+        labels=labels,
         sites=_sites(table, columns.site, notes),
         persons=_categories(table, person, notes) if person else None,
+        subjects={column: cells for column, cells in subjects.items() if _repeats(cells)},
         confounds=_confounds(table, notes),
     )

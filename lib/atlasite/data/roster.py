@@ -45,10 +45,11 @@ def _match(scans: Sequence[Source], table: Phenotype) -> tuple[str, list[Identit
     return column, rows, matches
 
 
-def _of_its_group(scan: Source, rows: list[int], table: Phenotype) -> list[int]:
+def _of_its_group(scan: Source, rows: list[int], table: Phenotype, groups: set[str]) -> list[int]:
     """Where groups number their people separately, the rows of the group that the file name gives."""
-    labels = table.labels
-    return [row for row in rows if labels and labels[row].casefold() == scan.label] or rows
+    labels = {row: table.labels[row].casefold() for row in rows if table.labels and scan.label}
+    same = [row for row, label in labels.items() if label == scan.label]
+    return same or [row for row, label in labels.items() if label not in groups] or rows
 
 
 def _check_collisions(
@@ -92,28 +93,29 @@ def _log_unused_rows(table: Phenotype, column: str, used: set[int], log: Log) ->
             log.exclude(name, f"its {column} in {table.path.name} is missing or no_filename")
 
 
-def _joined(scans: Sequence[Source], table: Phenotype, own_labels: bool, log: Log) -> dict[str, Entry]:
+def _joined(scans: Sequence[Source], table: Phenotype, labelled: bool, own_labels: bool, log: Log) -> dict[str, Entry]:
     """The entries of the scans that the table has a row for."""
     column, ids, matches = _match(scans, table)
-    matches = [_of_its_group(scan, rows, table) for scan, rows in zip(scans, matches, strict=True)]
+    groups = {scan.label for scan in scans} - {""}
+    matches = [_of_its_group(scan, rows, table, groups) for scan, rows in zip(scans, matches, strict=True)]
     _check_collisions(scans, matches, ids, table)
     _log_unused_rows(table, column, {row for rows in matches for row in rows}, log)
     log.notes.append(f"The phenotype table is {table.path.name}, joined to the scans by its column {column}.")
 
-    groups = {scan.label for scan in scans} - {""}
+    persons = table.persons or next((cells for name, cells in table.subjects.items() if name != column), None)
     confounds = table.confounds.to_dict("list")
     entries = {}
     for scan, rows in zip(scans, matches, strict=True):
         if not rows:
             continue
-        label = _agreed("label", table.labels, scan, rows, table)
+        label = _agreed("label", table.labels if labelled else None, scan, rows, table)
         if own_labels and scan.label:
             if label.casefold() in groups - {scan.label}:
                 log.tally("The file name's group is the label, although the table gives another, for", scan.scan)
             label = scan.label
         entry = entries[scan.scan] = Entry(scan.person, label)
         entry.site = _agreed("site", table.sites, scan, rows, table) if table.sites else ONE_SITE
-        entry.named_person = _agreed("person", table.persons, scan, rows, table)
+        entry.named_person = _agreed("person", persons, scan, rows, table)
         for name, cells in confounds.items():
             values = {cells[row] for row in rows if pd.notna(cells[row])}
             if len(values) > 1:
@@ -139,7 +141,7 @@ def make_roster(
 ) -> dict[str, Entry]:
     """The scans that can be used, by id. With ``own_labels``, a label in a file's name beats the table's."""
     _check_spellings(scans)
-    joined = _joined(scans, table, own_labels, log) if table else {}
+    joined = _joined(scans, table, labelled, own_labels, log) if table else {}
     roster = {}
     for scan in scans:
         unlisted = Entry(scan.person, scan.label if own_labels else "", "" if table and table.sites else ONE_SITE)

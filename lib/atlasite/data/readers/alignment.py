@@ -32,6 +32,7 @@ class Aligner:
             if len(set(words)) == len(atlas)
         ]
         self._has_own_header = False
+        self.seen = np.zeros(len(atlas), bool)  # the regions that some file had
 
     def _vocabulary(self, labels: list[str] | None) -> dict[str, int] | None:
         words = _spelled(labels or [])
@@ -81,6 +82,7 @@ class Aligner:
         positions = [vocabulary[words[column]] for column in columns]
         if positions != sorted(positions):
             note(f"The regions of {name} were put in order by their labels in")
+        self.seen[positions] = True
         aligned = np.full((len(values), len(self.atlas)), np.nan)
         aligned[:, positions] = values[:, columns]
         return aligned
@@ -100,4 +102,5 @@ class Aligner:
                 self._vocabularies.append({word: position for position, word in enumerate(words)})
                 self._has_own_header = True
             note(f"Labels that {name} does not have were taken to be in its order, as found in")
+        self.seen[:] = True
         return values

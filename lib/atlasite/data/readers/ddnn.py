@@ -33,7 +33,7 @@ def recognise(path: Path) -> Source | None:
     source = Source("ddnn", path, root, scan, subject_of(scan), canonical_name(atlas), partial(read_grid, path))
     if named := GROUP.fullmatch(scan):
         group, rest = named[1].lower(), f"sub-{named[2]}"
-        source = replace(source, label=group, aliases=(rest,))
+        source = replace(source, label=group, aliases=(rest, f"I{named[2]}"))  # ADNI's image ids begin with I
         if adni := ADNI_ID.match(named[2]):
             person = f"{adni[1]}_S_{adni[2]}"
             source = replace(source, person=person, aliases=(rest, person))

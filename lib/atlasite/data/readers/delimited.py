@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +17,19 @@ from atlasite.errors import InputError
 
 # Headings of a first column that labels or counts the rows.
 INDEX_HEADINGS = ("", "node", "unnamed0", "index", "time", "timepoint", "t", "tr", "frame", "volume", "roi", "region")
-SAMPLED_LINES = 12
+FRACTION = re.compile(r"\d[.,]\d")
 
 Line = tuple[int, str]
 
 
+def _middle(lines: list[Line]) -> list[str]:
+    """A few lines that are data, whatever stands above and below."""
+    return [line for _, line in lines[len(lines) // 2 :][:3]]
+
+
 def _delimiter(lines: list[Line]) -> str | None:
-    """None stands for runs of spaces. The lines in the middle are data, whatever surrounds them."""
-    sample = [line for _, line in lines[len(lines) // 2 :][:3]]
+    """None stands for runs of spaces."""
+    sample = _middle(lines)
     for delimiter in "\t;|":
         if all(delimiter in line for line in sample):
             return delimiter
@@ -51,7 +57,9 @@ def is_count(labels: list[str]) -> bool:
 
 
 def _is_header(first: list[str], second: list[str]) -> bool:
-    """A header has words, or else distinct whole numbers that count or stand above fractions."""
+    """A header is a comment, has words, or has distinct whole numbers that count or stand above fractions."""
+    if first[0].startswith("#") and not any(map(FRACTION.search, first)):
+        return True
     rest = [cell for cell in first[1:] if not is_missing(cell)]
     if sum(map(_is_word, rest)) * 2 > len(rest):
         return True
@@ -60,7 +68,7 @@ def _is_header(first: list[str], second: list[str]) -> bool:
         return False
     if is_number(first[0]) and not first[0].isdigit():
         return False
-    return is_count(numbers) or any(re.search(r"\d[.,]\d", cell) for cell in second[1:])
+    return is_count(numbers) or any(map(FRACTION.search, second[1:]))
 
 
 def _header(line: str, delimiter: str | None) -> list[str]:
@@ -99,18 +107,54 @@ def _parse(path: Path, lines: list[Line], delimiter: str | None, width: int, sta
     return _parse_slowly(path, lines, delimiter, width, start)
 
 
-def _without_titles(lines: list[Line], delimiter: str | None) -> tuple[list[Line], int]:
-    """The lines from the header on, and the number of cells in a line of data."""
-    middle = [_cells(line, delimiter) for _, line in lines[len(lines) // 2 :][:3]]
-    width = Counter(map(len, middle)).most_common(1)[0][0]
-    for top, (_, line) in enumerate(lines[:SAMPLED_LINES]):
-        cells = list(filter(None, _cells(line, delimiter)))
-        is_title = len(cells) <= max(width // 2, 1) or (delimiter is None and len(_header(line, None)) < width - 1)
-        if width < 2 or not (
-            is_title and _is_word(cells[0]) and not any(map(is_number, cells[-1:] * (len(cells) > 1)))
-        ):
-            return lines[top:], width
-    return lines, width
+def _is_title(line: str, delimiter: str | None, width: int) -> bool:
+    """Words that fill too little of the table's width to be its header."""
+    cells = list(filter(None, _cells(line, delimiter)))
+    if not cells or not _is_word(cells[0]) or (len(cells) > 1 and is_number(cells[-1]) and line[0] != "#"):
+        return False
+    return len(cells) <= width // 2 or (delimiter is None and len(_header(line, None)) < width - 1)
+
+
+def _width(lines: list[Line], header: list[str], delimiter: str | None, width: int) -> int:
+    """Separators at the end of every line make no columns, unless these have headings."""
+    while delimiter and width > max(len(header), 1):
+        if any("".join(line.split(delimiter)[width - 1 :]).strip(' "') for _, line in lines):
+            break
+        width -= 1
+    return width
+
+
+def _row_labels(lines: list[Line], header: list[str], delimiter: str | None, width: int) -> list[str] | None:
+    """The first column, if it names or counts the rows. One stray word among numbers does not make it so."""
+    is_announced = bool(header) and heading(header[0]) in INDEX_HEADINGS and len(header) == width
+    is_unheaded = len(header) == width - 1  # as R writes it
+    if not (is_announced or is_unheaded or _is_word(_cells(lines[0][1], delimiter)[0])):
+        return None
+    labels = [_cells(line, delimiter)[0] for _, line in lines]
+    are_names = all(_is_word(label) and not FRACTION.search(label[:8]) for label in labels)
+    return labels if is_announced or are_names or (is_unheaded and is_count(labels)) else None
+
+
+def _grid(path: Path, lines: list[Line], delimiter: str | None) -> Grid:
+    width = Counter(len(_cells(line, delimiter)) for line in _middle(lines)).most_common(1)[0][0]
+    titles = len(list(takewhile(lambda line: _is_title(line[1], delimiter, width), lines[:-2])))
+    lines, header = lines[titles:], []
+    first, second = (_cells(line, delimiter) for _, line in lines[:2])
+    if _is_header(first, second):
+        header, lines = _header(lines[0][1], delimiter), lines[1:]
+        while header and not header[-1]:
+            header.pop()
+    width = _width(lines, header, delimiter, width)
+    rows = _row_labels(lines, header, delimiter, width)
+    start = int(rows is not None)
+    columns = header[start:] if len(header) == width else header
+    if header and len(columns) != width - start:
+        raise InputError(
+            f"{path} has {len(header)} headings above {width} columns. "
+            "Give each column one heading, or remove the header."
+        )
+    repairs = ("Text above the table was skipped in",) if titles else ()
+    return Grid(_parse(path, lines, delimiter, width, start), columns or None, rows, repairs=repairs)
 
 
 def read_delimited(path: Path) -> Grid:
@@ -119,41 +163,7 @@ def read_delimited(path: Path) -> Grid:
     if len(lines) < 2:
         raise InputError(f"{path} has fewer than two lines, so it is no series or matrix. Download or write it again.")
     delimiter = _delimiter(lines)
-    sample = lines[len(lines) // 2][1]
+    sample = _middle(lines)[0]
     limits.check_shape(path, (len(lines) - 1, sample.count(delimiter) if delimiter else len(sample.split()) - 1))
     with parsing(path, "a table of numbers"):
         return _grid(path, lines, delimiter)
-
-
-def _grid(path: Path, all_lines: list[Line], delimiter: str | None) -> Grid:
-    lines, width = _without_titles(all_lines, delimiter)
-    repairs = ("Text above the table was skipped in",) * (len(lines) < len(all_lines))
-    first, second = (_cells(line, delimiter) for _, line in (lines[0], lines[min(1, len(lines) - 1)]))
-    header = None
-    if len(lines) > 1 and (lines[0][1].startswith("#") or _is_header(first, second)):
-        header, lines = _header(lines[0][1], delimiter), lines[1:]
-        while header and not header[-1]:
-            header.pop()
-    # Separators at the end of every line are not columns, unless they have headings.
-    while delimiter and width > max(len(header or ()), 1):
-        if any("".join(line.split(delimiter)[width - 1 :]).strip(' "') for _, line in lines):
-            break
-        width -= 1
-
-    leading = _cells(lines[0][1], delimiter)[0]
-    if header is not None and len(header) == width - 1:  # R writes no heading above the row names
-        header = ["", *header]
-        has_rows = _is_word(leading) or is_count([_cells(line, delimiter)[0] for _, line in lines])
-    else:
-        has_rows = (_is_word(leading) and _is_word(second[0])) or bool(header and heading(header[0]) in INDEX_HEADINGS)
-    if header is not None and (len(header) != width or not (header[0] or has_rows)):
-        raise InputError(
-            f"{path} has {len(list(filter(None, header)))} headings above {width} columns. "
-            "Give each column one heading, or remove the header."
-        )
-    values = _parse(path, lines, delimiter, width, int(has_rows))
-    rows = [
-        _cells(line, delimiter)[0] if '"' in line else tidy(line.split(delimiter, 1)[0])
-        for _, line in lines[: len(lines) * has_rows]
-    ]
-    return Grid(values, header and header[has_rows:], rows or None, repairs=repairs)

@@ -27,6 +27,7 @@ LAYOUTS: dict[str, Callable[[Path], Source | None]] = {
     "plain": plain.recognise,
 }
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_BUILT_IN = builtin_names()
 _PHENOTYPE = re.compile(r"pheno|metadata|demograph|^(participants|subjects|labels)$", re.IGNORECASE)
 # The tables that a layout keeps above its scans, and how many folders up.
 _ABOVE = {"pcp": ("Phenotypic_V1_0b*.csv", 4), "xcpd": ("participants.tsv", 2), "giga": ("participants.tsv", 2)}
@@ -75,9 +76,13 @@ def _walk(folder: Path) -> list[Path]:
     return files
 
 
+def _is_atlas(root: Path, name: str, described: set[tuple[Path, str]]) -> bool:
+    return (root, name) in described or name in _BUILT_IN
+
+
 def _plain_sources(folder: Path, candidates: list[Source], atlases: set[tuple[Path, str]], alone: bool) -> list[Source]:
     """Any folder of tables looks plain, so those count that an atlas vouches for, or else the nearest ones."""
-    vouched = {one.root for one in candidates if (one.root, one.atlas) in atlases or one.atlas in builtin_names()}
+    vouched = {root for root, atlas in {(one.root, one.atlas) for one in candidates} if _is_atlas(root, atlas, atlases)}
     if vouched or not alone:
         return [one for one in candidates if one.root in vouched and (one.root != folder.parent or len(vouched) == 1)]
     nearest = [one for one in candidates if one.root == folder]
@@ -116,7 +121,7 @@ def _same(one: Path, other: Path) -> bool:
 
 def _named_by_folder(source: Source, atlases: set[tuple[Path, str]]) -> Source:
     root, name = source.path.parent.parent, canonical_name(source.path.parent.name)
-    if source.atlas == UNNAMED and ((root, name) in atlases or name in builtin_names()):
+    if source.atlas == UNNAMED and _is_atlas(root, name, atlases):
         return replace(source, atlas=name, root=root)
     return source
 

@@ -15,7 +15,7 @@ from atlasite.data.readers.alignment import Aligner
 from atlasite.data.readers.custom_atlas import read_custom_atlas
 from atlasite.data.readers.delimited import is_count
 from atlasite.data.readers.discovery import Collection
-from atlasite.data.readers.source import MATRICES, Content, Grid, Log, Source
+from atlasite.data.readers.source import MATRICES, Content, Grid, Log, Source, examples
 from atlasite.data.scans import Signals
 from atlasite.errors import InputError
 
@@ -77,10 +77,6 @@ def _is_transposed(source: Source, grid: Grid, aligner: Aligner, content: Conten
     if aligner.knows(grid.columns) or aligner.knows(grid.rows):
         return not aligner.knows(grid.columns)
     rows_fit, columns_fit = (length == len(aligner.atlas) for length in grid.values.shape)
-    if _has_names(grid.columns) and grid.rows is None:
-        return (
-            rows_fit and not columns_fit and source.content is None and len(grid.columns or ()) > 2 * len(grid.values)
-        )
     if rows_fit != columns_fit:
         return rows_fit
     if rows_fit and source.content is None and (grid.columns is None or grid.rows is not None):
@@ -108,7 +104,7 @@ def _series(path: Path, values: np.ndarray, name: str, note: Callable[[str], Non
     if len(values) < limits.MIN_TIME_POINTS:
         raise InputError(
             f"{path} has {len(values)} usable time points; a scan needs {limits.MIN_TIME_POINTS}. "
-            "If it is truncated, download or write it again; otherwise remove it."
+            "If it is truncated, or is meant to be a square matrix, download or write it again; otherwise remove it."
         )
     centred = np.where(np.ptp(values, axis=0) == 0, 0, values - values.mean(axis=0))
     return np.ascontiguousarray(centred, np.float32)
@@ -159,6 +155,11 @@ def read_signals(
             )
         taken += array.nbytes
         limits.check_memory(source.path, held + taken * len(sources) // len(arrays))
+    if never := atlas.regions[~aligner.seen].tolist():
+        raise InputError(
+            f"No file of {atlas.name}, such as {sources[0].path}, has the regions {examples(never)}. "
+            f"Add them, or describe the regions that the files have in a table {atlas.name}.tsv."
+        )
     if matrices.UNDECIDED in kinds:
         arrays = matrices.decide(kinds[matrices.UNDECIDED], arrays, atlas.name, log)
     return Signals(atlas, arrays, is_series="series" in kinds)

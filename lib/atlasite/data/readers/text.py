@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +19,9 @@ _PAGE = re.compile(
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} ']\d{{3}})+([{mark}]\d*)?") for mark, other in (".,", ",.")
 }
-_MARKS = (
+# A number whose last point or comma cannot separate thousands.
+_TELLING = re.compile(r"\d[.,](?!\d{3}$)\d|^\W?(0|\d{4,})[.,]|[.].*,|,.*[.]")
+_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -46,7 +49,7 @@ def check_file(path: Path, limit: int) -> bytes:
 
 
 def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
+    for mark, encoding in _BOMS:
         if data.startswith(mark):
             return encoding
     start = data[:256]
@@ -81,7 +84,7 @@ def is_missing(cell: str) -> bool:
 
 
 def _number(cell: str, mark: str) -> float:
-    cell = cell.replace("−", "-")
+    cell = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
     if _GROUPED[mark].fullmatch(cell):
         cell = re.sub(rf"[^-\d{mark}]", "", cell)
     try:
@@ -92,10 +95,8 @@ def _number(cell: str, mark: str) -> float:
 
 def to_numbers(cells: Sequence[str]) -> np.ndarray:
     """NaN for what is no number. ``1,234`` is a thousand only where other cells have a decimal point."""
-    last = {
-        max(".,", key=cell.rfind): None for cell in cells if re.search(r"[.,](?!\d{3}$)|^\W?0[.,]|[.,].*[.,]", cell)
-    }
-    mark = "." if "." in last or (not last and not any("," in cell for cell in cells)) else ","
+    marks = {max(".,", key=cell.rfind) for cell in cells if _TELLING.search(cell)}
+    mark = "." if "." in marks or not (marks or any("," in cell for cell in cells)) else ","
     return np.array([_number(cell, mark) for cell in cells], float)
 
 

@@ -1,0 +1,272 @@
+"""The plain layout, and through it what holds for the signals of every layout."""
+
+import pickle
+
+import nibabel
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import savemat
+
+from atlasite import InputError, load_cohort
+from atlasite.data.atlases import NETWORKS
+from cohort_files import assert_same_connectivity, noted, small_cohort, write_participants, write_plain, write_series
+
+ATLAS = "aal116to6"
+TRUTH = small_cohort()
+SERIES, MATRICES = TRUTH.scans.series(ATLAS), TRUTH.scans.connectivity(ATLAS)
+LABELS, NAMES = TRUTH.scans.atlas(ATLAS).labels, TRUTH.scans.atlas(ATLAS).regions
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_plain(tmp_path, TRUTH)
+
+
+@pytest.fixture
+def first(folder):
+    """Where the first scan belongs, without its suffix; its file is gone."""
+    (folder / ATLAS / "sub-01.tsv").unlink()
+    return folder / ATLAS / "sub-01"
+
+
+def write_arrays(folder, arrays, atlas="mine"):
+    write_participants(folder, TRUTH)
+    (folder / atlas).mkdir(exist_ok=True)
+    for scan, array in zip(TRUTH.ids, arrays, strict=True):
+        np.save(folder / atlas / f"{scan}.npy", array)
+    return folder
+
+
+def text(**options):
+    return lambda path, table: table.to_csv(path.with_suffix(".csv"), **({"index": False} | options))
+
+
+def titled(path, table):
+    path.with_suffix(".csv").write_text("Exported series,,,,,\n\n" + table.to_csv(index=False) + ",,,,,\n")
+
+
+def as_r_writes(path, table):
+    table.set_axis(range(1, 25)).to_csv(path.with_suffix(".txt"), sep=" ", index_label=False, quoting=2)
+
+
+FORMS = {
+    "npy": lambda path, table: np.save(path, table.to_numpy()),
+    "npy with an axis of one": lambda path, table: np.save(path, table.to_numpy()[None]),
+    "mat": lambda path, table: savemat(path.with_suffix(".mat"), {"ts": table.to_numpy(), "tr": 2.0}),
+    "spaces": lambda path, table: np.savetxt(path.with_suffix(".txt"), table, fmt="%14.8f"),
+    "comment header": lambda path, table: np.savetxt(path.with_suffix(".txt"), table, header=" ".join(NAMES)),
+    "no header": text(header=False),
+    "names": text(),
+    "index column": text(index=True),
+    "time column": text(index=True, index_label="Time"),
+    "decimal commas": text(sep=";", decimal=","),
+    "quoted decimal commas": text(decimal=","),
+    "utf-16": text(sep="\t", encoding="utf-16"),
+    "title": titled,
+    "R": as_r_writes,
+    "counting header": text(header=range(6)),
+    "foreign header": text(header=[f"V{number}" for number in range(6)]),
+    "reversed names": lambda path, table: text()(path, table.iloc[:, ::-1]),
+    "reversed labels": lambda path, table: text(header=list(LABELS[::-1]))(path, table.iloc[:, ::-1]),
+    "regions × time": lambda path, table: text(header=False)(path, table.T),
+    "named rows": lambda path, table: text(index=True)(path, table.T[::-1]),
+    "large baseline": lambda path, table: np.save(path, table.to_numpy() + 1e6),
+    "atlas in the name": lambda path, table: text()(path.with_name(f"sub-01_{ATLAS}"), table),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_ordinary_files_give_the_same_cohort(folder, first, form):
+    FORMS[form](first, pd.DataFrame(SERIES[0].astype(float), columns=NAMES))
+    assert_same_connectivity(load_cohort(folder), TRUTH)
+
+
+def test_a_header_of_codes_above_whole_numbers_is_not_data(tmp_path):
+    series = np.random.default_rng(0).integers(900, 1100, (20, 116))
+    labels = small_cohort(atlases=["aal116"]).scans.atlas("aal116").labels
+    (tmp_path / "aal116").mkdir()
+    pd.DataFrame(series, columns=labels).iloc[:, ::-1].to_csv(tmp_path / "aal116" / "a.csv", index=False)
+    loaded = load_cohort(tmp_path, labelled=False).scans.series("aal116")[0]
+    np.testing.assert_allclose(loaded, series - series.mean(axis=0), atol=1e-4)
+
+
+def test_a_missing_column_shifts_no_other_region(folder, first):
+    write_series(first.with_suffix(".tsv"), np.delete(SERIES[0], 2, axis=1), np.delete(LABELS, 2))
+    cohort = load_cohort(folder)
+    np.testing.assert_allclose(cohort.scans.series(ATLAS)[0], SERIES[0] * (np.arange(6) != 2), atol=1e-6)
+    assert noted(cohort, "have no column")
+
+
+@pytest.mark.parametrize("header", [(), LABELS[:5], ["a", "b", "c", "d", "e"]])
+def test_a_missing_column_that_no_label_identifies_is_never_padded(folder, first, header):
+    write_series(first.with_suffix(".tsv"), SERIES[0][:, 1:], header)
+    with pytest.raises(InputError, match=r"sub-01.tsv has 5 regions"):
+        load_cohort(folder)
+
+
+def test_a_region_that_no_file_has_means_the_wrong_atlas(folder):
+    with (folder / ATLAS / "atlas.tsv").open("a") as file:
+        file.write("99\tTotal\t0\t0\t0\tnone\t1\n")
+    for scan, series in zip(TRUTH.ids, SERIES, strict=True):
+        write_series(folder / ATLAS / f"{scan}.tsv", series, NAMES)
+    with pytest.raises(InputError, match="has the regions Total"):
+        load_cohort(folder)
+
+
+def test_blank_time_points_are_left_out(folder, first):
+    np.save(first, np.insert(SERIES[0], [3, 9], np.nan, axis=0))
+    cohort = load_cohort(folder)
+    assert_same_connectivity(cohort, TRUTH)
+    assert noted(cohort, "Time points that are missing")
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_unequal_lengths_show_which_axis_is_time(tmp_path, transposed):
+    series = [one[: 24 - row] for row, one in enumerate(SERIES)]
+    cohort = load_cohort(write_arrays(tmp_path, [one.T for one in series] if transposed else series))
+    assert [one.shape for one in cohort.scans.series("mine")] == [(24, 6), (23, 6), (22, 6), (21, 6)]
+
+
+def test_equal_lengths_under_an_unknown_atlas_need_the_setting_or_its_size(tmp_path):
+    write_arrays(tmp_path / "a", [one.T for one in SERIES])
+    with pytest.raises(InputError, match="`content`: time_by_region or region_by_time"):
+        load_cohort(tmp_path / "a")
+    assert_same_connectivity(load_cohort(tmp_path / "a", content="region_by_time"), TRUTH)
+    assert_same_connectivity(load_cohort(write_arrays(tmp_path / "b", [one.T for one in SERIES], "mine6")), TRUTH)
+
+
+def test_as_many_time_points_as_regions_need_the_setting(tmp_path):
+    truth = small_cohort(atlases=["ho48"], time_points=48)
+    write_arrays(tmp_path, truth.scans.series("ho48"), "ho48")
+    with pytest.raises(InputError, match="`content`"):
+        load_cohort(tmp_path)
+    assert_same_connectivity(load_cohort(tmp_path, content="time_by_region"), truth)
+
+
+@pytest.mark.parametrize("change", [np.copy, np.triu, np.tril, np.arctanh], ids=lambda one: one.__name__)
+def test_matrices_are_recognised(tmp_path, change):
+    with np.errstate(divide="ignore"):
+        cohort = load_cohort(write_arrays(tmp_path, change(MATRICES)))
+    assert not cohort.scans.under("mine").is_series
+    assert_same_connectivity(cohort, TRUTH)
+
+
+def test_a_zero_diagonal_needs_the_setting_unless_values_exceed_one(tmp_path):
+    hollow = 1 - np.eye(6)
+    write_arrays(tmp_path, MATRICES * hollow)
+    with pytest.raises(InputError, match="`content`: correlation or fisher_z"):
+        load_cohort(tmp_path)
+    assert_same_connectivity(load_cohort(tmp_path, content="correlation"), TRUTH)
+    assert_same_connectivity(
+        load_cohort(write_arrays(tmp_path, np.arctanh(MATRICES * hollow)), content="fisher_z"), TRUTH
+    )
+    strong = load_cohort(write_arrays(tmp_path, 3 * MATRICES * hollow))
+    np.testing.assert_allclose(strong.scans.edges("mine"), np.tanh(3 * TRUTH.scans.edges(ATLAS)), atol=1e-6)
+
+
+def test_covariances_are_not_taken_for_correlations(tmp_path):
+    write_arrays(tmp_path, [np.cov(3 * one.T) for one in SERIES])
+    with pytest.raises(InputError, match="covariance"):
+        load_cohort(tmp_path)
+    with pytest.raises(InputError, match="no correlation"):
+        load_cohort(tmp_path, content="correlation")
+
+
+def test_a_labelled_matrix_is_put_in_order(folder):
+    for scan, matrix in zip(TRUTH.ids, MATRICES, strict=True):
+        pd.DataFrame(matrix, NAMES, NAMES).iloc[::-1, [1, 0, 2, 3, 5, 4]].to_csv(
+            folder / ATLAS / f"{scan}.tsv", sep="\t"
+        )
+    assert_same_connectivity(load_cohort(folder), TRUTH)
+
+
+def with_cell(value):
+    table = pd.DataFrame(SERIES[0]).astype(object)
+    table.iloc[0, 0] = value
+    return table.to_csv(index=False, header=False).encode()
+
+
+BROKEN = {
+    "empty": (".npy", b"", "is empty"),
+    "html": (".tsv", b"<!DOCTYPE html>\n<html>404</html>", "HTML page"),
+    "xml error": (".mat", b'<?xml version="1.0"?><Error>AccessDenied</Error>', "HTML page"),
+    "cut in a line": (".csv", with_cell(0.5)[:-40], "line 24: .* truncated"),
+    "header only": (".csv", b"a,b,c,d,e,f\n", "fewer than two lines"),
+    "too short": (".csv", b"".join(with_cell(0.5).splitlines(True)[:4]), "4 usable time points"),
+    "pickle": (".npy", pickle.dumps(SERIES[0]), "pickle"),
+    "text pickle": (".txt", pickle.dumps([1.0], 0), "pickle"),
+    "word": (".csv", with_cell("about 1"), "line 1: 'about 1' is not a number"),
+    "spreadsheet error": (".csv", with_cell("#DIV/0!"), "line 1: '#DIV/0!' is not a number"),
+    "gap": (".csv", with_cell("n/a"), "time point 1 of region 1"),
+    "infinite": (".csv", with_cell("inf"), "time point 1 of region 1"),
+    "huge": (".csv", with_cell(1e300), "time point 1 of region 1"),
+    "not matlab": (".mat", b"x" * 300, "MATLAB"),
+}
+
+
+@pytest.mark.parametrize("fault", BROKEN)
+def test_a_broken_file_is_named_with_its_fault(folder, first, fault):
+    suffix, data, message = BROKEN[fault]
+    first.with_suffix(suffix).write_bytes(data)
+    with pytest.raises(InputError, match=f"sub-01{suffix}.*{message}"):
+        load_cohort(folder)
+
+
+@pytest.mark.parametrize(
+    ("array", "message"),
+    [
+        (SERIES[0].astype(object), "object array"),
+        (SERIES[0].astype(complex), "real numbers"),
+        (np.zeros((2, 24, 6)), "one scan in each file"),
+        (MATRICES[0], "holds a correlation matrix, but .* a series"),
+    ],
+)
+def test_other_arrays_are_refused(folder, first, array, message):
+    np.save(first, array)
+    with pytest.raises(InputError, match=f"sub-01.npy.*{message}"):
+        load_cohort(folder)
+
+
+def test_a_file_cut_at_the_end_of_a_line_shows_against_another_atlas(tmp_path):
+    write_plain(tmp_path, small_cohort(atlases=[ATLAS, "ho48to4"]))
+    path = tmp_path / "ho48to4" / "sub-03.tsv"
+    path.write_text("".join(path.read_text().splitlines(True)[:-3]))
+    with pytest.raises(InputError, match=r"ho48to4.sub-03.tsv has 21 time points"):
+        load_cohort(tmp_path)
+
+
+def test_a_custom_table_beats_the_built_in_atlas(tmp_path):
+    write_arrays(tmp_path, SERIES, "AAL116")
+    rows = "".join(f"Région {row};{row},5;−2;3;dmn\n" for row in range(6))
+    (tmp_path / "AAL116.csv").write_text("My atlas\n Name ;X;Y;Z;network\n" + rows, encoding="utf-16")
+    atlas = load_cohort(tmp_path).scans.atlas("aal116")
+    assert (atlas.regions[1], atlas.networks[1]) == ("Région 1", NETWORKS[-1])
+    assert atlas.centroids[1].tolist() == [1.5, -2, 3]
+
+
+@pytest.mark.parametrize("name", ["mine.nii.gz", "mine/atlas.nii"])
+def test_a_label_volume_gives_centroids(tmp_path, name):
+    write_arrays(tmp_path, SERIES)
+    volume = np.zeros((6, 2, 2), np.float32)
+    volume[:, :, 0] = 10 * np.arange(6, 0, -1)[:, None]
+    nibabel.save(nibabel.Nifti1Image(volume, np.diag([2, 2, 2, 1])), tmp_path / name)
+    atlas = load_cohort(tmp_path).scans.atlas("mine")
+    assert (atlas.labels[0], atlas.centroids[0].tolist(), atlas.volumes[0]) == ("10", [10, 1, 0], 16)
+    nibabel.save(nibabel.Nifti1Image(volume / 7, np.eye(4)), tmp_path / name)
+    with pytest.raises(InputError, match="not a label volume"):
+        load_cohort(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("name,x,y\na,1,2\nb,1,2\n", "needs name, x, y and z"),
+        ("name,x,y,z\na,1,2,3\nb,left,2,3\n", "line 3: x is 'left'"),
+        ("label,name\n1,a\n1,b\n", "label 1 to several"),
+    ],
+)
+def test_a_broken_atlas_table_is_named(folder, table, message):
+    (folder / ATLAS / "atlas.tsv").write_text(table)
+    with pytest.raises(InputError, match=f"atlas.tsv.*{message}"):
+        load_cohort(folder)

@@ -1,0 +1,173 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from atlasite import InputError, load_cohort
+from cohort_files import noted, reasons, small_cohort, write_plain
+
+TRUTH = small_cohort()
+TABLE = pd.DataFrame(
+    {
+        "participant_id": ["sub-04", "sub-03", "sub-02", "sub-01"],
+        "group": ["patient", "control", "patient", "control"],
+        "site": ["Zürich", "Zürich", "New York", "New York"],
+        "age": [40.5, 30.25, np.nan, 10.125],
+    }
+)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (write_plain(tmp_path, TRUTH) / "participants.tsv").unlink()
+    return tmp_path
+
+
+def load(folder, table, **options):
+    (folder / "table.csv").write_text(table if isinstance(table, str) else table.to_csv(index=False), "utf-8")
+    return load_cohort(folder, **options)
+
+
+def csv(table=TABLE, before="", after="", encoding="utf-8", **options):
+    data = (before + table.to_csv(index=False, **options) + after).encode(encoding)
+    return lambda folder: (folder / "table.csv").write_bytes(data)
+
+
+def workbook(folder):
+    with pd.ExcelWriter(folder / "table.xlsx") as writer:
+        pd.DataFrame({"About this file": ["exported in March"]}).to_excel(writer, sheet_name="notes", index=False)
+        TABLE.assign(participant_id=[4, 3, 2, 1]).to_excel(
+            writer, sheet_name="data", startrow=2, startcol=1, index=False
+        )
+
+
+FORMS = {
+    "clean": csv(),
+    "bids": lambda folder: TABLE.to_csv(folder / "participants.tsv", sep="\t", index=False, na_rep="n/a"),
+    "xlsx": workbook,
+    "semicolons and decimal commas": csv(sep=";", decimal=",", before="sep=;\n"),
+    "quoted decimal commas": csv(decimal=","),
+    "bom": csv(encoding="utf-8-sig", lineterminator="\r\n"),
+    "utf-16": csv(encoding="utf-16", sep="\t"),
+    "utf-16 without a mark": csv(encoding="utf-16-le"),
+    "cp1252": csv(encoding="cp1252"),
+    "title and empty rows": csv(before="Our study, by site, 2024,,\n,,,\n\n", after=",,,\n\n"),
+    "headers": csv(TABLE.set_axis([" Participant ID", "GROUP", "Site ", "AGE_AT_SCAN "], axis=1)),
+    "dropped zeros": csv(TABLE.assign(participant_id=[4.0, 3.0, 2.0, 1.0])),
+    "label spellings": csv(TABLE.assign(group=["patient", " control", "Patient ", "CONTROL"])),
+    "repeated row": csv(pd.concat([TABLE, TABLE[:1]])),
+    "-9999": csv(na_rep="-9999"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_ordinary_tables_give_the_same_cohort(folder, form):
+    FORMS[form](folder)
+    cohort = load_cohort(folder)
+    assert cohort.labels.tolist() == ["control", "patient", "control", "patient"]
+    assert cohort.sites.tolist() == ["New York", "New York", "Zürich", "Zürich"]
+    np.testing.assert_array_equal(cohort.confounds["age"], [10.125, np.nan, 30.25, 40.5])
+    assert cohort.excluded.empty
+
+
+def test_repairs_are_noted(folder):
+    cohort = load(folder, TABLE.assign(group=["ASD", "asd", "ASD", "TD"], age=["89+", 1, 2, 3], sex=[1, 2, 1, 2]))
+    assert cohort.labels.tolist() == ["TD", "ASD", "ASD", "ASD"]
+    assert noted(cohort, "'ASD' and 'asd'")
+    assert noted(cohort, "'89+'")
+    assert "sex" not in cohort.confounds
+
+
+def test_scans_without_a_row_label_or_site_are_excluded(folder):
+    cohort = load(folder, "id,group,site\n1,a,x\n2,n/a,x\n3,a,\n9,a,x\n")
+    assert cohort.ids.tolist() == ["sub-01"]
+    assert reasons(cohort) == {
+        "sub-02": "has no label in table.csv",
+        "sub-03": "has no site in table.csv",
+        "sub-04": "has no row in table.csv",
+        "9": "in table.csv, but has no scan file",
+    }
+
+
+def test_unlabelled_scans_need_no_row_and_keep_their_sites(folder):
+    cohort = load(folder, "id,site\n1,x\n2,y\n", labelled=False, label_column="group")
+    assert cohort.labels.tolist() == [""] * 4
+    assert cohort.sites.tolist() == ["x", "y", "unknown", "unknown"]
+
+
+def test_only_abides_samples_lose_their_suffix(folder):
+    assert load(folder, TABLE.assign(site=["UM_1", "UM_2", "lab_1", "lab_2"])).sites.tolist() == [
+        "lab_2",
+        "lab_1",
+        "UM",
+        "UM",
+    ]
+
+
+def test_markup_and_formulas_stay_text(folder):
+    texts = ["=1+1", "<b>", "a_b%", "007"]
+    cohort = load(folder, TABLE.assign(group=texts, site=texts))
+    assert cohort.labels.tolist() == cohort.sites.tolist() == texts[::-1]
+
+
+def test_named_columns(folder):
+    table = "code,outcome,group,where,family\n1,a,q,x,f\n2,b,q,x,g\n3,a,q,y,f\n4,b,q,y,h\n"
+    cohort = load(folder, table, id_column="code", label_column="Outcome", site_column="where", person_column="family")
+    assert ("".join(cohort.labels), "".join(cohort.sites), "".join(cohort.persons)) == ("abab", "xxyy", "fgfh")
+
+
+def test_a_repeated_subject_beside_scan_ids_is_the_person(folder):
+    assert "".join(load(folder, "id,subject,group\n1,p,a\n2,p,a\n3,q,b\n4,r,b\n").persons) == "ppqr"
+
+
+def test_sessions_share_their_persons_row_or_have_their_own(folder):
+    for row, name in enumerate(["sub-01_ses-1_run-1", "sub-01_ses-2_run-1"], 1):
+        (folder / "aal116to6" / f"sub-0{row}.tsv").rename(folder / "aal116to6" / f"{name}.tsv")
+    cohort = load(folder, "participant_id,group\nsub-01,a\nsub-03,b\n")
+    assert ("".join(cohort.labels), cohort.persons.tolist()) == ("aab", ["sub-01", "sub-01", "sub-03"])
+    cohort = load(folder, "participant_id,session_id,group\nsub-01,ses-02,c\nsub-01,ses-01,a\nsub-03,n/a,b\n")
+    assert ("".join(cohort.labels), cohort.persons.tolist()) == ("acb", ["sub-01", "sub-01", "sub-03"])
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ("id,group\n1,a\n2,b\n1,b\n", {}, "more than one label: 'a' on line 2 and 'b' on line 4"),
+        ("id,group\n1,a\n001,a\n", {}, "collide"),
+        ("id,group\nNYU_01,a\nPitt_01,a\n", {}, "collide"),
+        ("id,group\nx,a\ny,b\n", {}, "`id_column`"),
+        ("name,group\n1,a\n", {}, "`id_column`"),
+        ("id,colour\n1,a\n", {}, "`label_column`"),
+        ("id,group,diagnosis\n1,a,x\n2,a,y\n", {}, "diagnosis and group.*`label_column`"),
+        ("id,group,group\n1,a,x\n", {}, "all named group"),
+        ("id,group\n1,a\n", {"label_column": "gruop"}, "Did you mean 'group'"),
+        ("id,group\n1,a\n2,b,c\n", {}, "line 3"),
+        ('id,group\n1,"a\n2,b\n', {}, "line 2: a quotation mark"),
+        ("id,group\n", {}, "no rows"),
+        ("<html>Not found</html>", {}, "HTML"),
+    ],
+)
+def test_broken_or_ambiguous_tables_are_named(folder, table, options, message):
+    with pytest.raises(InputError, match=message) as error:
+        load(folder, table, **options)
+    assert "table.csv" in str(error.value)
+
+
+@pytest.mark.parametrize("names", [("NYU_01", "Pitt_01"), ("sub-01", "sub-1")])
+def test_scans_that_would_share_a_row_collide(folder, names):
+    for row, name in enumerate(names, 1):
+        shutil.move(folder / "aal116to6" / f"sub-0{row}.tsv", folder / "aal116to6" / f"{name}.tsv")
+    with pytest.raises(InputError, match="collide"):
+        load(folder, "id,group\n1,a\n")
+
+
+def test_the_table_must_be_the_only_one_or_be_named(folder):
+    with pytest.raises(InputError, match=r"no phenotype table.*`phenotype`"):
+        load_cohort(folder)
+    (folder / "other.csv").write_text("id,group\n1,z\n")
+    with pytest.raises(InputError, match=r"other.csv, table.csv.*`phenotype`"):
+        load(folder, TABLE)
+    assert load_cohort(folder, str(folder / "other.csv")).labels.tolist() == ["z"]
+    with pytest.raises(InputError, match=r"no file .*absent\.csv"):
+        load_cohort(folder, folder / "absent.csv")
