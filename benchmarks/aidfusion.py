@@ -84,7 +84,7 @@ def rates(barrier: Barrier) -> dict[str, float]:
 
 
 class SparseConvolution(nn.Module):
-    """Â H by DGL's ``GraphConv``, with one graph per scan. ``rebatch`` joins them anew each time, as shuffling needs."""
+    """Â H by DGL's ``GraphConv``, with a graph per scan. ``rebatch`` joins them anew each time, as shuffling needs."""
 
     def __init__(self, adjacencies: Sequence[Tensor], *, rebatch: bool) -> None:
         import dgl
