@@ -1,0 +1,32 @@
+"""Runs the code blocks of docs/tutorial.md as they stand."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+
+from atlasite.cli import main
+
+PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
+
+
+def test_the_tutorial_goes_from_files_to_results_and_scores(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE):
+        if language == "python":
+            exec(code, names)
+            continue
+        for program, *arguments in map(shlex.split, code.splitlines()):
+            assert program == "atlasite"
+            assert main(arguments) == 0, arguments
+
+    output = tmp_path / "outputs" / "my"
+    assert set(pd.read_csv(output / "results.csv")["method"]) == {"majority", "logistic", "aidfusion", "malrr"}
+    assert (output / "index.html").is_file()
+    assert {path.suffix for path in (output / "tables").iterdir()} >= {".csv", ".md", ".tex"}
+
+    scores, new = pd.read_csv("scores.csv"), names["everyone"][names["everyone"].sites == "site4"]
+    assert scores["id"].tolist() == new.ids.tolist()
+    assert (scores["predicted"] == new.labels).mean() > 0.75
