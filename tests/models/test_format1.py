@@ -1,0 +1,22 @@
+"""Models written by atlasite 0.1.0, which every later release must open and score alike. Never regenerate them.
+
+They were trained on 24 synthetic scans of two sites. scans.npz holds 8 of a third site, and each CSV a model's table.
+malrr.model solves again when it predicts. It has mu=1, at which the solver magnifies rounding errors far less.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from atlasite.data.store import read_cohort
+from atlasite.models.storage import load_model
+
+FOLDER = Path(__file__).parent / "format1"
+TOLERANCES = {"aidfusion": 1e-4, "malrr": 1e-2, "malrr_target": 1e-4, "sitefusion": 1e-4}
+
+
+@pytest.mark.parametrize(("name", "tolerance"), TOLERANCES.items())
+def test_an_old_model_gives_its_old_scores(name, tolerance):
+    table = load_model(FOLDER / f"{name}.model").table(read_cohort(FOLDER / "scans.npz").scans)
+    pd.testing.assert_frame_equal(table, pd.read_csv(FOLDER / f"{name}.csv"), atol=tolerance)
