@@ -7,6 +7,8 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from atlasite.baselines.lrr import solve_lrr
@@ -21,7 +23,7 @@ from atlasite.malrr.reduction import reduce_sites
 from atlasite.malrr.solver import solve_malrr
 from atlasite.settings import check_settings
 
-Method = Literal["baseline1", "pca", "lrr", "rdalr", "tca", "dae", "malrr1", "malrr"]
+Method = Literal["majority", "logistic", "baseline1", "pca", "lrr", "rdalr", "tca", "dae", "malrr1", "malrr"]
 SOLVERS: dict[str, Callable[[Domains], Adaptation]] = {
     "pca": lambda domains: Adaptation(domains.features),
     "lrr": solve_lrr,
@@ -36,7 +38,7 @@ class ToyAdaptation(BaseEstimator):
     """Train on the two sources' labels and score the target, with a polynomial SVM at its defaults.
 
     The methods that adapt get centred, scaled domains with no PCA; ``pca`` is that preprocessing alone.
-    ``baseline1`` and ``dae`` get the points as they are, and ``dae`` is its own classifier.
+    The others get the points as they are, and ``majority``, ``logistic`` and ``dae`` are their own classifiers.
     """
 
     def __init__(self, method: Method, n_per_class: PositiveInt = 100, random_state: NonNegativeInt = 0) -> None:
@@ -53,11 +55,18 @@ class ToyAdaptation(BaseEstimator):
         if self.method == "dae":
             adapted, scores = self._autoencode(points, sites, classes[~is_target])
         else:
-            adapted = points if self.method == "baseline1" else self._adapt(points, sites)
-            svm = SVC(kernel="poly", random_state=0).fit(adapted[~is_target], classes[~is_target])
-            scores = svm.decision_function(adapted[is_target])
+            adapted = self._adapt(points, sites) if self.method in SOLVERS else points
+            scores = self._classify(adapted[~is_target], classes[~is_target], adapted[is_target])
         every_point = {"points": points, "adapted": adapted, "sites": sites, "classes": classes}
         return {"scores": scores, "labels": classes[is_target], **every_point}
+
+    def _classify(self, sources: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np.ndarray:
+        if self.method == "majority":
+            return np.full(len(target), labels.mean() - 0.5)
+        if self.method == "logistic":
+            tuned = GridSearchCV(LogisticRegression(), {"C": np.logspace(-2, 2, 5)}, cv=3)
+            return tuned.fit(sources, labels).decision_function(target)
+        return SVC(kernel="poly", random_state=0).fit(sources, labels).decision_function(target)
 
     def _adapt(self, points: np.ndarray, sites: np.ndarray) -> np.ndarray:
         domains = Domains(reduce_sites(points, sites, None)[1], sites, sites == TARGET)

@@ -1,0 +1,67 @@
+"""Brains, drawn by nilearn on axes that the caller provides."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from nilearn import datasets, plotting
+
+from atlasite.data.atlases import NETWORKS, NO_NETWORK, Atlas
+from atlasite.report.figures import COLOURS, GREY
+
+SYSTEMS = (*NETWORKS, NO_NETWORK)
+CUTS = (-4, -58, 12)
+
+
+def _on(axes: Axes) -> dict[str, Any]:
+    return {"axes": axes, "figure": axes.figure}
+
+
+def _caption(axes: Axes, title: str) -> None:
+    axes.set_title(title, loc="left")
+
+
+def parcels(axes: Axes, volume: Any, title: str) -> None:
+    """A label volume over the MNI template. Colours only tell neighbours apart."""
+    codes = np.asarray(volume.dataobj)
+    coloured = np.where(codes, np.searchsorted(np.unique(codes), codes) % 6 + 1, 0).astype(np.int16)
+    image = type(volume)(coloured, volume.affine)
+    options = {"cmap": ListedColormap(COLOURS[:6]), "vmin": 0.5, "vmax": 6.5, "colorbar": False, "draw_cross": False}
+    plotting.plot_roi(image, cut_coords=CUTS, **options, **_on(axes))
+    _caption(axes, title)
+
+
+def centroids(axes: Axes, atlas: Atlas, title: str) -> None:
+    """An atlas's regions as dots, coloured by network."""
+    colours = [COLOURS[SYSTEMS.index(network)] if network in SYSTEMS else GREY for network in atlas.networks]
+    display = plotting.plot_glass_brain(None, **_on(axes))
+    display.add_markers(atlas.centroids, colours, marker_size=14)
+    for system, colour in zip(SYSTEMS, COLOURS, strict=True):
+        axes.plot([], [], "o", color=colour, label=system)
+    _caption(axes, title)
+
+
+def template(axes: Axes) -> None:
+    image = datasets.load_mni152_template(resolution=2)
+    plotting.plot_anat(image, cut_coords=CUTS, draw_cross=False, colorbar=False, black_bg=False, dim=0, **_on(axes))
+
+
+def template_mask() -> Any:
+    return datasets.load_mni152_brain_mask(resolution=2)
+
+
+def regions(axes: Axes, positions: np.ndarray, values: np.ndarray, title: str) -> None:
+    """Some regions, coloured by a value."""
+    plotting.plot_markers(values, positions, node_size=60, node_cmap="viridis", colorbar=True, **_on(axes))
+    _caption(axes, title)
+
+
+def connections(axes: Axes, atlas: Atlas, pairs: np.ndarray, weights: np.ndarray, title: str) -> None:
+    """Lines between the ``pairs`` (connections, 2) of regions, coloured by weight as a share of the largest."""
+    nodes, ends = np.unique(pairs, return_inverse=True)
+    matrix = np.zeros((len(nodes),) * 2)
+    matrix[tuple(ends.reshape(-1, 2).T)] = weights / (np.abs(weights).max() or 1)
+    options = {"edge_cmap": "coolwarm", "edge_vmin": -1, "edge_vmax": 1, "node_color": "black", "node_size": 12}
+    plotting.plot_connectome(matrix + matrix.T, atlas.centroids[nodes], colorbar=True, **options, **_on(axes))
+    _caption(axes, title)

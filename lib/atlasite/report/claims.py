@@ -1,0 +1,45 @@
+"""Rows of ``claims.csv``: a finding, held against the cohort that it was found on."""
+
+from atlasite.report.published import Claim, fact
+from atlasite.report.verdicts import Finding
+from atlasite.runner.datasets import Dataset
+
+CLAIM_COLUMNS = ("paper", "item", "claim", "published", "ours", "interval", "verdict", "note")
+
+
+def _differences(claim: Claim, dataset: Dataset) -> str:
+    """How our data and protocol differ from the paper's, on the paper's own cohort."""
+    params, found = dataset.params, []
+    if claim.paper == "AIDFusion":
+        if len(dataset.cohort) != (published := sum(fact("classes")[params.paper_cohort].values())):
+            found.append(f"{len(dataset.cohort):,} scans, not {published:,}")
+        if dataset.atlases != params.atlases:
+            found.append(f"substitute atlases, for lack of {' and '.join(dataset.missing(params.atlases))}")
+        if params.folds != fact("folds"):
+            found.append(f"{params.folds} folds, not {fact('folds')}")
+    shared = params.networks if claim.paper == "AIDFusion" else params.adaptation
+    found += [f"{name} = {value}" for name, value in shared.items()]
+    found += [text.rstrip(".") for paper, text in params.differences.items() if paper == claim.paper]
+    found.append("equations reconstructed without the main text")
+    return f"Differences: {'; '.join(found)}."
+
+
+def _in_context(claim: Claim, finding: Finding, dataset: Dataset) -> Finding:
+    if not claim.cohorts:
+        return finding
+    needs = f"It needs the {' or '.join(claim.cohorts)} cohort; docs/datasets.md says how to obtain it."
+    if dataset.cohort.synthetic:
+        return Finding("not run", note=f"Synthetic data cannot test this. {needs}")
+    if dataset.params.paper_cohort in claim.cohorts:
+        return finding if finding.verdict == "not run" else finding.noting(_differences(claim, dataset))
+    if claim.published:
+        return Finding("not run", note=needs)
+    substitute = f"Tried on a substitute cohort, {dataset.params.name}, where the rule gives: {finding.verdict}."
+    return finding.undecided(substitute).noting(needs)
+
+
+def claim_row(claim: Claim, finding: Finding, dataset: Dataset | None = None) -> dict[str, str]:
+    if dataset is not None:
+        finding = _in_context(claim, finding, dataset)
+    values = vars(claim) | vars(finding.noting(claim.caution))
+    return {column: values[column] for column in CLAIM_COLUMNS}

@@ -1,0 +1,62 @@
+"""Merging the studies' records into ``results.csv``, ``claims.csv``, ``provenance.json`` and ``index.html``."""
+
+import json
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from atlasite.files import write_text
+from atlasite.report.claims import CLAIM_COLUMNS, claim_row
+from atlasite.report.html import render_index
+from atlasite.report.published import claims
+from atlasite.report.records import FORMAT, Record, read_record
+from atlasite.report.tables import to_csv
+from atlasite.report.verdicts import WIDEST_INTERVAL, Finding, Verdict
+from atlasite.runner.results import COLUMNS
+
+
+def _claim_rows(records: list[Record], absent: str) -> dict[str, dict[str, str]]:
+    recorded = {name: row for record in records for name, row in record["claims"].items()}
+    return {
+        name: recorded.get(name)
+        or claim_row(claim, Finding("not run", note=absent or f"Notebook {claim.study[:2]} has not been run."))
+        for name, claim in claims().items()
+    }
+
+
+def _provenance(records: list[Record]) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "studies": {record["study"]: list(record["runs"]) for record in records},
+        "runs": {name: run for record in records for name, run in record["runs"].items()},
+    }
+
+
+def write_index(folder: Path, absent: str = "") -> None:
+    """``absent`` says why the dataset could not be run, if it could not. The caller holds the folder's lock."""
+    records = [read_record(path) for path in sorted(folder.glob("studies/*.json"))]
+    rows = pd.DataFrame([row for record in records for row in record["rows"]], columns=COLUMNS)
+    claim_rows = _claim_rows(records, absent)
+    write_text(folder / "results.csv", to_csv(rows))
+    write_text(folder / "claims.csv", to_csv(pd.DataFrame(claim_rows.values(), columns=CLAIM_COLUMNS)))
+    write_text(folder / "provenance.json", json.dumps(_provenance(records), indent=1, ensure_ascii=False) + "\n")
+
+    papers: dict[str, Any] = defaultdict(lambda: defaultdict(list))
+    for name, row in claim_rows.items():
+        papers[row["paper"]][row["item"], claims()[name].study].append(row)
+    latest = [record["runs"][record["run"]] for record in records]
+    counts = Counter(row["verdict"] for row in claim_rows.values())
+    page = render_index(
+        name=folder.name,
+        summary=" ".join(dict.fromkeys(f"{run['cohort']['summary']}." for run in latest)),
+        synthetic=any(run["synthetic"] for run in latest),
+        absent="" if records else absent,
+        counts={verdict: counts[verdict] for verdict in get_args(Verdict)},
+        widest=WIDEST_INTERVAL,
+        papers=papers,
+        studies=records,
+        notebooks=[path.stem for path in folder.glob("notebooks/*.ipynb")],
+    )
+    write_text(folder / "index.html", page)

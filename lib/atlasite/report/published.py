@@ -1,0 +1,66 @@
+"""The papers' values and claims, from ``published.yaml``."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from atlasite.runner.methods import METHODS
+
+
+@dataclass(frozen=True)
+class Claim:
+    paper: str
+    item: str
+    study: str
+    claim: str
+    published: str = ""
+    cohorts: tuple[str, ...] = ()  # none if it needs no cohort
+    caution: str = ""
+
+    @property
+    def value(self) -> float:
+        return number(self.published)
+
+
+def number(cell: str) -> float:
+    """The value of a cell such as ``66.35 ± 3.26``."""
+    return float(cell.split()[0])
+
+
+@cache
+def _contents() -> dict[str, Any]:
+    return yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+
+
+def fact(name: str) -> Any:
+    return _contents()["facts"][name]
+
+
+def cells(table: str) -> dict[str, dict[str, str]]:
+    """By row, then column; empty for a table that the papers lack."""
+    rows = _contents()["tables"].get(table, {}).get("cells", {})
+    return {
+        row: {column: cell if isinstance(cell, str) else f"{cell:.2f}" for column, cell in columns.items()}
+        for row, columns in rows.items()
+    }
+
+
+def _claim(entry: dict[str, Any]) -> Claim:
+    fields = {name: value for name, value in entry.items() if name in Claim.__dataclass_fields__}
+    return Claim(**fields | {"cohorts": tuple(entry.get("cohorts", ()))})
+
+
+@cache
+def claims() -> dict[str, Claim]:
+    """By id. That of a table's cell is ``table/row/column``."""
+    found = {name: _claim(entry) for name, entry in _contents()["claims"].items()}
+    for name, table in _contents()["tables"].items():
+        for row, columns in cells(name).items():
+            for column, cell in columns.items():
+                if column in table.get("claimed", columns):
+                    text = table["claim"].format(row=row, column=METHODS[column].title if column in METHODS else column)
+                    found[f"{name}/{row}/{column}"] = _claim(table | {"claim": text, "published": cell})
+    return dict(sorted(found.items(), key=lambda entry: (entry[1].paper, entry[1].study, entry[1].item)))

@@ -1,0 +1,104 @@
+"""``Report``: the sentences, tables, figures and verdicts that a study makes of its results."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from atlasite.report import escaping, tables
+from atlasite.report.claims import CLAIM_COLUMNS, claim_row
+from atlasite.report.figures import render
+from atlasite.report.html import render_block
+from atlasite.report.published import claims
+from atlasite.report.verdicts import NOT_COMPUTED, Finding
+from atlasite.runner.results import Results
+
+
+@dataclass
+class Section:
+    """Blocks are plain dictionaries, so that they can be stored; ``files`` holds what they refer to, by path."""
+
+    title: str
+    prefix: str  # of its files' names
+    source: str  # the data, as titles name it
+    synthetic: bool
+    blocks: list[dict[str, Any]] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    def say(self, text: str) -> None:
+        self.blocks.append({"kind": "text", "text": text})
+
+    def not_run(self, reason: str) -> None:
+        self.say(f"Not run. {reason}")
+
+    def _add(self, kind: str, name: str, title: str, contents: dict[str, bytes], **more: Any) -> None:
+        stem = f"{kind}s/{self.prefix}_{re.sub(r'[^A-Za-z0-9]+', '_', name)}"
+        self.files |= {f"{stem}.{suffix}": content for suffix, content in contents.items()}
+        self.blocks.append({"kind": kind, "stem": stem, "suffixes": list(contents), "title": title, **more})
+
+    def table(self, name: str, title: str, table: pd.DataFrame, note: str = "") -> None:
+        title, cells = f"{title} ({self.source})", tables.as_text(table)
+        texts = {
+            "csv": tables.to_csv(table.assign(Data="synthetic") if self.synthetic else table),
+            "md": tables.to_markdown(cells, title, note),
+            "tex": tables.to_latex(cells, title, note),
+        }
+        self._add(
+            "table", name, title, {suffix: text.encode() for suffix, text in texts.items()}, cells=cells, note=note
+        )
+
+    def figure(self, name: str, title: str, figure: Figure, note: str = "") -> None:
+        title = f"{title} ({self.source})"
+        self._add("figure", name, title, render(figure, title), note=note)
+
+
+class Report:
+    def __init__(self, results: Results, title: str, *, synthetic: bool = False) -> None:
+        """``synthetic`` marks a study that makes its own data, whatever the cohort."""
+        self.results, self.title = results, title
+        self.synthetic = synthetic or results.dataset.cohort.synthetic
+        self.sections: dict[str, Section] = {}
+        self.findings: dict[str, Finding] = {}
+        # For a claim without a finding.
+        self.otherwise = NOT_COMPUTED
+
+    def section(self, name: str, title: str) -> Section:
+        source = "synthetic data" if self.synthetic else self.results.dataset.params.name
+        self.sections[name] = Section(title, self.results.study[:2], source, self.synthetic)
+        return self.sections[name]
+
+    def claim_rows(self) -> dict[str, dict[str, str]]:
+        """Every claim that belongs to this study, by id."""
+        return {
+            name: claim_row(claim, self.findings.get(name, self.otherwise), self.results.dataset)
+            for name, claim in claims().items()
+            if claim.study == self.results.study
+        }
+
+    def show(self, name: str) -> None:
+        """Display a section in a notebook."""
+        from IPython.display import HTML, Image, Markdown, display
+
+        section = self.sections[name]
+        for block in section.blocks:
+            if block["kind"] == "table":
+                display(HTML(render_block(block)))
+                continue
+            if block["kind"] == "figure":
+                display(Image(section.files[f"{block['stem']}.png"], alt=block["title"]))
+            if text := block.get("text") or block.get("note"):
+                display(Markdown(escaping.markdown(text)))
+
+    def show_verdicts(self) -> None:
+        """Display the claims that this data could test, in a notebook."""
+        from IPython.display import HTML, Markdown, display
+
+        rows = pd.DataFrame(self.claim_rows().values(), columns=CLAIM_COLUMNS)
+        tested = rows[rows["verdict"] != "not run"]
+        if len(tested):
+            cells = tables.as_text(tested.drop(columns="paper"))
+            display(HTML(render_block({"kind": "table", "title": "Verdicts", "cells": cells, "note": ""})))
+        if untested := len(rows) - len(tested):
+            display(Markdown(f"{untested} of this chapter's {len(rows)} claims are *not run*; `claims.csv` says why."))

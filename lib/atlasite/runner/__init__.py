@@ -1,0 +1,1 @@
+"""Parameter files, prepared cohorts, the fit cache and the executors."""

@@ -1,0 +1,202 @@
+"""From a parameter file to a prepared cohort, and the atlases and sites that the studies then use."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from atlasite.data.atlases import builtin_names
+from atlasite.data.cohort import Cohort
+from atlasite.data.download import download_abide, download_unfinished
+from atlasite.data.loading import available_atlases, load_cohort
+from atlasite.data.merging import merge_signals, parse_merged
+from atlasite.data.scans import Scans
+from atlasite.data.splits import Split, stratified_folds
+from atlasite.data.store import read_prepared, write_cohort
+from atlasite.data.synthetic import synthetic_cohort
+from atlasite.errors import InputError, suggest
+from atlasite.runner.params import Params
+from atlasite.runner.sources import source_digest
+
+LARGE_SITES = 5
+PCP_ATLASES = ("aal116", "ho110", "cc200")
+
+
+class AbsentError(InputError):
+    """A dataset's files are not there, and its parameter file says how to obtain them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    params: Params
+    cohort: Cohort
+    file: Path  # the prepared cohort
+    data_dir: Path
+
+    def __post_init__(self) -> None:
+        positive, sites = self.params.positive_class, self.params.sites
+        if len(self.classes) < 2:
+            raise InputError(f"Every scan has the label {str(self.classes[0])!r}. Check `cohort.label_column`.")
+        if positive is not None and positive not in self.classes:
+            raise InputError(f"positive_class: no scan has the label {positive!r}. {suggest(positive, self.classes)}")
+        # A published cohort may be here in part; in a user's own file an unknown site is a slip.
+        for site in () if self.params.paper_cohort else (*sites.large, *sites.leave_out, sites.focus):
+            if site is not None and site not in self.cohort.sites:
+                raise InputError(f"sites: no scan is from {site!r}. {suggest(site, set(self.cohort.sites.tolist()))}")
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return np.unique(self.cohort.labels).tolist()
+
+    @property
+    def positive(self) -> str | None:
+        """As named; or else, of two classes, the later in the alphabet that is not ``control``."""
+        if self.params.positive_class is None and len(self.classes) == 2:
+            return [label for label in self.classes if label != "control"][-1]
+        return self.params.positive_class
+
+    @cached_property
+    def folds(self) -> list[Split]:
+        return stratified_folds(self.cohort.scans, self.cohort.labels, self.params.folds, self.params.seed)
+
+    def missing(self, atlases: list[str] | tuple[str, ...]) -> list[str]:
+        return [name for name in atlases if name not in self.cohort.scans.atlases]
+
+    def _or_substitutes(self, own: list[str], substitutes: list[str]) -> list[str]:
+        return substitutes if self.missing(own) and substitutes and not self.missing(substitutes) else own
+
+    @property
+    def atlases(self) -> list[str]:
+        return self._or_substitutes(self.params.atlases, self.params.substitutes.atlases)
+
+    @property
+    def more_atlases(self) -> list[str]:
+        return self._or_substitutes(self.params.more_atlases, self.params.substitutes.more_atlases) or self.atlases
+
+    @property
+    def resolutions(self) -> list[str]:
+        own = self.params.resolutions
+        return list(dict.fromkeys(own + self._or_substitutes(own, self.params.substitutes.resolutions)))
+
+    @property
+    def site_atlases(self) -> list[str]:
+        return self.params.sites.atlases or self.atlases[:1]
+
+    @cached_property
+    def sites(self) -> list[str]:
+        """Those of the multi-site tables, the largest first."""
+        sizes = pd.Series(self.cohort.sites).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        return [site for site in sizes.index if site not in self.params.sites.leave_out]
+
+    @property
+    def large_sites(self) -> list[str]:
+        return [site for site in self.params.sites.large if site in self.sites] or self.sites[:LARGE_SITES]
+
+    @property
+    def focus_site(self) -> str:
+        return self.params.sites.focus if self.params.sites.focus in self.large_sites else self.large_sites[0]
+
+    @cached_property
+    def digest(self) -> str:
+        cohort = self.cohort
+        described = [column.tolist() for column in (cohort.ids, cohort.persons, cohort.sites, cohort.labels)]
+        return digest_of([described, {name: signals.digest for name, signals in cohort.scans.signals.items()}])
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _folder(params: Params, data_dir: Path) -> Path:
+    return data_dir / Path((params.cohort or {})["folder"]).expanduser()
+
+
+def _available(params: Params, data_dir: Path) -> list[str]:
+    return available_atlases(_folder(params, data_dir), (params.cohort or {}).get("layout"))
+
+
+def is_present(params: Params, data_dir: Path) -> bool:
+    """Whether this is a real dataset whose files are in ``data_dir``."""
+    unfinished = params.download is not None and download_unfinished(data_dir)
+    return params.cohort is not None and not unfinished and bool(_available(params, data_dir))
+
+
+def prepared_file(params: Params, cache: Path) -> Path:
+    recipe = [params.cohort, params.synthetic, params.global_signal, params.all_atlases()]
+    return cache / "cohorts" / f"{params.name}-{digest_of(recipe)[:12]}.npz"
+
+
+def _origin(params: Params, data_dir: Path) -> str:
+    """Changes when the cohort's files do, or the code that reads them."""
+    if params.cohort is None:
+        return source_digest("atlasite.data.synthetic")
+    folder = _folder(params, data_dir)
+    table = [folder / params.cohort["phenotype"]] if params.cohort.get("phenotype") else []
+    paths = [*sorted(folder.rglob("*")), *sorted(folder.parent.glob("*.[ct]sv")), *table]
+    files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.is_file()]
+    return digest_of([files, source_digest("atlasite.data.loading", "atlasite.data.merging")])
+
+
+def _read(params: Params, data_dir: Path) -> Cohort:
+    """The cohort under whichever of the wanted atlases are there, or can be merged from those that are."""
+    folder, available = _folder(params, data_dir), _available(params, data_dir)
+    sources = {}
+    for name in params.all_atlases():
+        merged = None if name in available else parse_merged(name)
+        source = merged[0] if merged else name
+        if source in available:
+            sources[name] = source
+        elif source not in (*builtin_names(), "basc122"):
+            raise InputError(f"{folder} has no atlas {source!r}. {suggest(source, available)}")
+    if not sources:
+        raise InputError(f"{folder} has only the atlases {', '.join(available)}. Name some of them in `atlases`.")
+
+    arguments = params.cohort_arguments() | {"folder": folder, "atlases": list(dict.fromkeys(sources.values()))}
+    if arguments.get("phenotype"):
+        arguments["phenotype"] = folder / arguments["phenotype"]
+    cohort = load_cohort(**arguments)
+    signals = {}
+    for name, source in sources.items():
+        merged = parse_merged(name) if name != source else None
+        signals[name] = merge_signals(cohort.scans.under(source), merged[1]) if merged else cohort.scans.under(name)
+    return replace(cohort, scans=Scans(cohort.ids, cohort.persons, cohort.sites, signals))
+
+
+def prepare(params: Params, data_dir: Path, cache: Path, *, dry_run: bool = False) -> Dataset:
+    """Read the cohort's files, unless the prepared cohort is up to date. A dry run downloads and writes nothing.
+
+    Where the files are absent, as on a compute node, the prepared cohort stands for them.
+    """
+    file = prepared_file(params, cache)
+    try:
+        cohort, origin = read_prepared(file)
+    except InputError:
+        cohort, origin = None, None
+
+    if params.cohort is not None and not is_present(params, data_dir):
+        if cohort is not None:
+            return Dataset(params, cohort, file, data_dir)
+        if params.download and not dry_run:
+            download_abide(data_dir, [name for name in params.all_atlases() if name in PCP_ATLASES])
+        if not is_present(params, data_dir):
+            if params.obtain:
+                raise AbsentError(f"There are no files in the data folder's {params.cohort['folder']}. {params.obtain}")
+            raise InputError(
+                f"No cohort was found in {_folder(params, data_dir)}. Check `cohort.folder` and --data-dir."
+            )
+
+    current = _origin(params, data_dir)
+    if cohort is None or origin != current:
+        if params.cohort is None:
+            cohort = synthetic_cohort(atlases=params.all_atlases(), **params.cohort_arguments())
+        else:
+            cohort = _read(params, data_dir)
+        if params.global_signal:
+            cohort = replace(cohort, scans=cohort.scans.without_global_signal())
+        if not dry_run:
+            write_cohort(cohort, file, current)
+    return Dataset(params, cohort, file, data_dir)

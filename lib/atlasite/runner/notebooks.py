@@ -1,0 +1,54 @@
+"""Executing a notebook with papermill."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from atlasite.files import write_text
+from atlasite.runner.params import BUNDLED
+
+
+@dataclass(frozen=True, eq=False)
+class NotebookRun:
+    name: str
+    folder: Path  # receives the executed notebook, and is its working directory
+    parameters: dict[str, Any]
+
+
+def execute_notebook(run: NotebookRun, _device: str) -> None:
+    """Call this in a process of its own, since papermill changes the working directory."""
+    import nbformat
+    import papermill
+    from jupyter_client.kernelspec import KernelSpecManager
+    from jupyter_client.manager import AsyncKernelManager
+
+    run.folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+
+        class Manager(AsyncKernelManager):
+            """This very Python, over sockets in a private folder: kernels that start together race for TCP ports."""
+
+            def __init__(self, **options: Any) -> None:
+                own_python = KernelSpecManager(kernel_dirs=[])
+                super().__init__(transport="ipc", ip=f"{scratch}/ipc", kernel_spec_manager=own_python, **options)
+
+        executed = Path(scratch) / "executed.ipynb"
+        try:
+            papermill.execute_notebook(
+                BUNDLED / "notebooks" / f"{run.name}.ipynb",
+                executed,
+                run.parameters,
+                cwd=run.folder,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                start_timeout=300,
+                kernel_manager_class=Manager,
+            )
+        except papermill.PapermillExecutionError as error:
+            raise RuntimeError(f"{error.ename}: {error.evalue}") from error
+        finally:
+            if executed.exists():
+                notebook = nbformat.read(executed, as_version=4)
+                notebook.metadata.pop("papermill")  # it holds this machine's paths
+                write_text(run.folder / f"{run.name}.ipynb", nbformat.writes(notebook))

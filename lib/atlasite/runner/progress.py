@@ -1,0 +1,48 @@
+"""Progress, as a bar on a terminal and as an occasional line in a log."""
+
+import sys
+from typing import Self
+
+from tqdm import tqdm
+
+SECONDS_BETWEEN_LINES = 30
+
+
+class Progress:
+    """Counts ``count`` tasks. The time left comes from their shares of the total ``work``."""
+
+    def __init__(self, unit: str, count: int, work: float) -> None:
+        self.unit, self.count, self.done = unit, count, 0
+        on_terminal = sys.stderr.isatty()
+        self.bar = tqdm(
+            desc=self._describe(),
+            total=work * (1 + 1e-9),  # the sum of the parts may round up
+            bar_format="{desc} {percentage:3.0f}%|{bar:20}| {elapsed}, {remaining} left"
+            + ("" if on_terminal else "\n"),
+            mininterval=0.2 if on_terminal else SECONDS_BETWEEN_LINES,
+            miniters=0,
+            smoothing=0,
+        )
+
+    def _describe(self) -> str:
+        return f"{self.done}/{self.count} {self.unit}"
+
+    def advance(self, work: float = 1) -> None:
+        self.done += 1
+        self.bar.set_description_str(self._describe(), refresh=False)
+        self.bar.update(work)
+
+    def report(self, message: str) -> None:
+        self.bar.write(message, file=sys.stderr)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.bar.close()
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,104 @@
+"""A study's finished fits, scored. This is the one place where predictions meet test labels."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from atlasite.evaluation.metrics import METRICS, score
+from atlasite.evaluation.scored import Scored
+from atlasite.runner.cache import FitCache, Outcome
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import TOY_DATA, Experiment, Fit, make_job
+
+IDENTITY = ("study", "method", "variant", "atlases", "target_site", "protocol")
+COLUMNS = (*IDENTITY, "fold", "n_test", *METRICS)
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    fit: Fit
+    key: str
+    outcome: Outcome
+    dataset: Dataset
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        cohort, test = self.dataset.cohort, self.fit.test
+        table = pd.DataFrame({"person": cohort.persons[test], "truth": cohort.labels[test]}, index=cohort.ids[test])
+        return table.assign(
+            predicted=self.outcome["predicted"], correct=cohort.labels[test] == self.outcome["predicted"]
+        )
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        outcome, scores = self.outcome, self.outcome["scores"]
+        if self.fit.experiment.atlases == TOY_DATA:
+            truth, predicted = outcome["labels"].astype(int).astype(str), np.where(scores > 0, "1", "0")
+            found = score(truth, predicted, np.column_stack([-scores, scores]), np.array(["0", "1"]), "1")
+            return {"n_test": len(truth)} | found
+        # A class that training lacked is equally unlikely for every scan.
+        aligned = pd.DataFrame(scores, columns=outcome["classes"]).reindex(columns=self.dataset.classes, fill_value=0)
+        truth, classes = self.dataset.cohort.labels[self.fit.test], np.array(self.dataset.classes)
+        return {"n_test": len(truth)} | score(
+            truth, outcome["predicted"], aligned.to_numpy(), classes, self.dataset.positive
+        )
+
+
+class Results:
+    """Whichever of a study's planned fits the cache holds."""
+
+    def __init__(self, study: str, dataset: Dataset, fits: Iterable[Fit], cache: FitCache) -> None:
+        self.study, self.dataset = study, dataset
+        self.planned: dict[Experiment, dict[int, str]] = defaultdict(dict)  # the key of each fold
+        self._finished: dict[Experiment, dict[int, Finished]] = defaultdict(dict)
+        for fit in fits:
+            key = self.planned[fit.experiment][fit.fold] = make_job(dataset, fit).key
+            if outcome := cache.read(key):
+                self._finished[fit.experiment][fit.fold] = Finished(fit, key, outcome, dataset)
+
+    def __repr__(self) -> str:
+        finished, planned = (sum(map(len, folds.values())) for folds in (self._finished, self.planned))
+        return f"<Results of {self.study} on {self.dataset.params.name}: {finished} of {planned} fits>"
+
+    def finished(self, *experiments: Experiment) -> list[Finished]:
+        return [one for experiment in experiments for one in self._finished.get(experiment, {}).values()]
+
+    def all_finished(self) -> list[Finished]:
+        return self.finished(*self.planned)
+
+    def adopt(self, experiment: Experiment, chosen: Sequence[Finished], folds: int) -> None:
+        """Report fits that a search picked, one for each of up to ``folds`` folds, as an experiment of their own."""
+        self.planned[experiment] = dict.fromkeys(range(folds), "") | {one.fit.fold: one.key for one in chosen}
+        self._finished[experiment] = {
+            one.fit.fold: replace(one, fit=replace(one.fit, experiment=experiment, reported=True)) for one in chosen
+        }
+
+    def scored(self, *experiments: Experiment) -> Scored | None:
+        """The experiments' predictions together, such as one method's at every site; None if there are none."""
+        if not (finished := self.finished(*experiments)):
+            return None
+        return Scored(
+            scans=pd.concat([one.predictions for one in finished]),
+            folds=pd.DataFrame([one.metrics for one in finished]),
+            planned=sum(len(self.planned.get(experiment, ())) for experiment in experiments),
+            classes=np.array(self.dataset.classes),
+            positive=self.dataset.positive,
+        )
+
+    def identify(self, experiment: Experiment) -> dict[str, str]:
+        """The ``IDENTITY`` columns of an experiment's rows."""
+        values = vars(experiment) | {"study": self.study, "atlases": "+".join(experiment.atlases)}
+        return {column: values[column] for column in IDENTITY}
+
+    def rows(self) -> list[dict[str, Any]]:
+        """For ``results.csv``, each with its fit's key."""
+        return [
+            self.identify(one.fit.experiment) | {"fold": one.fit.fold} | one.metrics | {"key": one.key}
+            for one in self.all_finished()
+            if one.fit.reported
+        ]

@@ -1,0 +1,52 @@
+"""Computing one job, on one thread, in whichever process it was sent to."""
+
+import sys
+import time
+import warnings
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from atlasite.data.cohort import Cohort
+from atlasite.data.store import read_cohort
+from atlasite.runner.cache import Outcome
+from atlasite.runner.fits import Job, method_source
+from atlasite.runner.machine import describe_machine
+from atlasite.runner.methods import METHODS, TOY
+from atlasite.runner.scoring import fit_and_score
+
+
+@lru_cache(maxsize=2)
+def _cohort(file: Path) -> Cohort:
+    return read_cohort(file)
+
+
+def _compute(job: Job, model: Any) -> dict[str, np.ndarray]:
+    if job.method == TOY:
+        return model.run()
+    cohort = _cohort(job.cohort_file)
+    if any(cohort.scans.under(name).digest != digest for name, digest in job.data.items()):
+        raise RuntimeError("The prepared cohort changed during the run. Run it again.")
+    if job.method == METHODS["confounds"]:
+        table = cohort.confounds.assign(id=cohort.ids, person=cohort.persons, site=cohort.sites)
+        return fit_and_score(model, table.iloc[job.train], job.labels, table.iloc[job.test])
+    target = cohort.scans[job.target] if len(job.target) else None
+    return fit_and_score(model, cohort.scans[job.train], job.labels, cohort.scans[job.test], target)
+
+
+def run_job(job: Job, device: str) -> Outcome:
+    if method_source(job.method) != job.source:
+        raise RuntimeError("This worker's atlasite differs from the one that planned the fit. Install the same one.")
+    model = job.method.estimator(**job.settings | ({"device": device} if job.uses_device else {}))
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(1)
+    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        started = time.process_time()
+        arrays = _compute(job, model)
+        seconds = time.process_time() - started
+    messages = sorted({str(warning.message).strip().splitlines()[0] for warning in caught})
+    return Outcome(arrays, seconds, messages, describe_machine(device if job.uses_device else "cpu"))

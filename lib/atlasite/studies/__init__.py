@@ -1,0 +1,37 @@
+"""A module per notebook. ``plan(dataset)`` gives the fits that it needs; ``summarise(results)`` gives its report."""
+
+from importlib import import_module
+from types import ModuleType
+
+from atlasite.errors import InputError
+
+NOTEBOOKS = (
+    "01_data_prep",
+    "02_main_results",
+    "03_more_atlases",
+    "04_resolution",
+    "05_ablations",
+    "06_hyperparameters",
+    "07_synthetic_adaptation",
+    "08_convergence",
+    "09_multisite",
+    "10_interpretation",
+    "11_beyond_the_papers",
+)
+
+
+def study_of(notebook: str) -> ModuleType:
+    return import_module(f"{__name__}.{notebook[3:]}")
+
+
+def notebook_of(study: ModuleType) -> str:
+    return next(notebook for notebook in NOTEBOOKS if study.__name__ == f"{__name__}.{notebook[3:]}")
+
+
+def choose_notebooks(only: str | None) -> list[str]:
+    """From a list such as ``2,08,multisite``, in the order given; None chooses all."""
+    names = {spelling: name for name in NOTEBOOKS for spelling in (name, name[:2], name[3:], name[:2].lstrip("0"))}
+    given = NOTEBOOKS if only is None else [part.strip() for part in only.split(",")]
+    for unknown in set(given) - names.keys():
+        raise InputError(f"--only: there is no notebook {unknown!r}. Choose from {', '.join(NOTEBOOKS)}.")
+    return list(dict.fromkeys(names[part] for part in given))

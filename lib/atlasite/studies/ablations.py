@@ -1,0 +1,110 @@
+"""Notebook 05: AIDFusion without each of its components."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from atlasite.report import figures, verdicts
+from atlasite.report.report import Report, Section
+from atlasite.report.verdicts import NOT_COMPUTED, Finding
+from atlasite.runner.cache import Outcome
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import Fit
+from atlasite.runner.results import Finished, Results
+from atlasite.studies.attention import draw_attention, mean_attention
+from atlasite.studies.contest import Contest, find
+from atlasite.studies.rows import Row, fits_of, kfold
+
+COMPONENTS = ("incompatible_nodes", "message_passing", "subject_consistency", "population_consistency")
+TWO_ATLASES = "It needs two atlases or more in `atlases`."
+
+Pairs = list[tuple[Finished, Finished]]
+
+
+def ablation_rows(dataset: Dataset) -> list[Row]:
+    atlases = dataset.atlases
+    if len(atlases) < 2:
+        return []
+    return [
+        *(kfold(dataset, method, atlases) for method in ("majority", "logistic", "aidfusion")),
+        *(kfold(dataset, "aidfusion", atlases, f"no_{component}", **{component: False}) for component in COMPONENTS),
+        kfold(dataset, "aidfusion", atlases, "no_components", **dict.fromkeys(COMPONENTS, False)),
+    ]
+
+
+def plan(dataset: Dataset) -> list[Fit]:
+    return fits_of(ablation_rows(dataset))
+
+
+def _pairs(results: Results, rows: list[Row], component: str) -> Pairs:
+    """The fits without and with a component, for the folds that have both."""
+    without, whole = (find(rows, "aidfusion", variant) for variant in (f"no_{component}", "default"))
+    by_fold = {one.fit.fold: one for one in results.finished(*whole.experiments)}
+    return [(one, by_fold[one.fit.fold]) for one in results.finished(*without.experiments) if one.fit.fold in by_fold]
+
+
+def _shrinks(section: Section, pairs: Pairs, name: str, measure: Callable[[Outcome], float]) -> Finding:
+    without, whole = np.array([[measure(one.outcome) for one in pair] for pair in pairs]).T
+    ours = f"{whole.mean():.3g} with it, {without.mean():.3g} without"
+    section.say(f"{name}: {ours}. It is smaller with the component in {(whole < without).sum()} of {len(pairs)} folds.")
+    return verdicts.positive(without - whole, ours).provided(len(pairs) == len(pairs[0][0].dataset.folds))
+
+
+def _difference(section: Section, pairs: Pairs, key: str, symbol: str, labels: tuple[str, str]) -> Finding:
+    finding = _shrinks(section, pairs, f"Mean |{symbol}|", lambda outcome: np.abs(outcome[key]).mean())
+    maps = [np.abs(one.outcome[key]) for one in pairs[0]]
+    figure, [axes] = figures.panels(1, 2)
+    for panel, values, title in zip(axes, maps, ("Without the loss", "With the loss"), strict=True):
+        image = figures.heatmap(panel, values, title, labels, vmin=0, vmax=np.max(maps))
+    figure.colorbar(image, ax=axes, label=f"|{symbol}|")
+    section.figure(key, f"{symbol} between the first two atlases, on one fold's test scans", figure)
+    return finding
+
+
+def _attention(section: Section, pairs: Pairs) -> Finding:
+    dataset = pairs[0][0].dataset
+    atlases = [dataset.cohort.scans.atlas(name) for name in dataset.atlases[:2]]
+
+    def imbalance(outcome: Outcome) -> float:
+        first, second = (np.std(one) / np.mean(one) for one in (outcome[f"attention/{a.name}"] for a in atlases))
+        return abs(first - second) / (first + second)
+
+    finding = _shrinks(section, pairs, "Imbalance of the two maps' contrasts", imbalance)
+    figure, axes = figures.panels(2, 2, size=(4.6, 3.7))
+    for panels, atlas in zip(axes, atlases, strict=True):
+        for panel, finished, state in zip(panels, zip(*pairs, strict=True), ("without", "with"), strict=True):
+            draw_attention(panel, mean_attention(finished, atlas), atlas, f"{atlas.name}, {state} the nodes")
+    note = "A map's contrast is its standard deviation over its mean; the imbalance is |a − b| / (a + b)."
+    section.figure("attention", "Attention without and with incompatible nodes", figure, note)
+    return finding
+
+
+def summarise(results: Results) -> Report:
+    report, rows = Report(results, "Ablations"), ablation_rows(results.dataset)
+    accuracy = report.section("accuracy", "Accuracy without each component")
+    if rows:
+        contest = Contest(results, rows, find(rows, "aidfusion"))
+        contest.present(accuracy, "ablations", "AIDFusion without each component")
+        report.findings["ablation"] = contest.beats([find(rows, "aidfusion", f"no_{one}") for one in COMPONENTS])
+    else:
+        report.otherwise = Finding("not run", note=TWO_ATLASES)
+        accuracy.not_run(TWO_ATLASES)
+
+    views: dict[str, tuple[str, Callable[[Section, Pairs], Finding]]] = {
+        "pooled_difference": (
+            "subject_consistency",
+            lambda section, pairs: _difference(section, pairs, "pooled_difference", "ΔĤ", ("Feature", "Cluster")),
+        ),
+        "similarity_difference": (
+            "population_consistency",
+            lambda section, pairs: _difference(section, pairs, "similarity_difference", "ΔG", ("Scan", "Scan")),
+        ),
+        "attention_balance": ("incompatible_nodes", _attention),
+    }
+    for claim, (component, view) in views.items():
+        section = report.section(component, component.replace("_", " ").capitalize())
+        if rows and (pairs := _pairs(results, rows, component)):
+            report.findings[claim] = view(section, pairs)
+        else:
+            section.not_run(NOT_COMPUTED.note if rows else TWO_ATLASES)
+    return report

@@ -1,0 +1,98 @@
+"""The part of notebook 01 that concerns atlases alone: their parcels, their overlap and the graph between them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from atlasite.aidfusion.adjacency import inter_atlas_adjacency
+from atlasite.data.atlas_volumes import atlas_volume
+from atlasite.data.atlases import builtin_atlas
+from atlasite.data.volumes import labelled_voxels, labels_at
+from atlasite.report import brains, figures, verdicts
+from atlasite.report.published import cells, number
+from atlasite.report.report import Report
+from atlasite.report.verdicts import Finding
+
+PAPER_PAIR = ("schaefer100", "aal116")
+NEIGHBOURS = 5
+# The paper does not give its volumes' resolution or threshold, which move an overlap by about this many points.
+OVERLAP_TOLERANCE = 2
+# A share of voxels or centroids that counts as all of them, or, taken from 1, as none.
+NEARLY_ALL = 0.9
+NO_VOLUMES = Finding("not run", note="It needs the atlases' label volumes; docs/datasets.md says how to obtain them.")
+
+
+def _atlases(report: Report, volumes: dict[str, Any]) -> None:
+    scans, section = report.results.dataset.cohort.scans, report.section("atlases", "The atlases")
+    located = [
+        atlas
+        for name in report.results.dataset.more_atlases
+        if name in scans.atlases and (atlas := scans.atlas(name)).located
+    ]
+    if located:
+        figure, axes = figures.panels(len(located), 1, size=(7.5, 2.4))
+        for [panel], atlas in zip(axes, located, strict=True):
+            brains.centroids(panel, atlas, f"{atlas.name}: {len(atlas)} regions")
+        figures.legend_below(figure, columns=8)
+        section.figure("centroids", "The cohort's regions, by Yeo-7 network", figure)
+
+    if all(volumes[name] is not None for name in PAPER_PAIR):
+        figure, axes = figures.panels(2, 1, size=(7.5, 2.6))
+        for [panel], name in zip(axes, PAPER_PAIR, strict=True):
+            brains.parcels(panel, volumes[name], name)
+        section.figure("parcels", "The paper's two atlases", figure, "Colours only tell neighbouring parcels apart.")
+        aal, (positions, labels) = builtin_atlas("aal116"), labelled_voxels(volumes["aal116"])
+        codes = aal.labels[np.char.startswith(aal.regions, "Cerebelum") | np.char.startswith(aal.regions, "Vermis")]
+        covered = (labels_at(volumes["schaefer100"], positions[np.isin(labels, codes.astype(int))]) > 0).mean()
+        ours = f"Schaefer100 covers {covered:.1%} of AAL116's cerebellum"
+        report.findings["cerebellum"] = verdicts.check(covered < 1 - NEARLY_ALL, ours)
+    else:
+        section.say(f"The paper's picture of two atlases is not run. {NO_VOLUMES.note}")
+
+    figure, [[panel]] = figures.panels(size=(7.5, 2.6))
+    brains.template(panel)
+    section.figure("template", "The MNI152 T1 template, the space that the atlases share", figure)
+    centroids = np.concatenate([builtin_atlas(name).centroids for name in PAPER_PAIR])
+    inside = (labels_at(brains.template_mask(), centroids) > 0).mean()
+    ours = f"{inside:.1%} of the two atlases' centroids lie in the template's brain"
+    report.findings["template"] = verdicts.check(inside > NEARLY_ALL, ours)
+
+
+def _overlap(report: Report, volumes: dict[str, Any]) -> None:
+    section, lines = report.section("overlap", "Voxels that one atlas has and another lacks"), []
+    for name, others in cells("overlap").items():
+        for other, cell in others.items():
+            if volumes[name] is not None and volumes[other] is not None:
+                lacking = 100 * (labels_at(volumes[other], labelled_voxels(volumes[name])[0]) == 0).mean()
+                lines.append({"Voxels of": name, "Outside": other, "Ours (%)": lacking, "Published (%)": number(cell)})
+                note = f"It must be within {OVERLAP_TOLERANCE} points. The paper does not say which volumes it used."
+                holds = abs(lacking - number(cell)) <= OVERLAP_TOLERANCE
+                report.findings[f"overlap/{name}/{other}"] = verdicts.check(holds, f"{lacking:.1f}", note)
+    if lines:
+        section.table("overlap", "Overlap of the atlases", pd.DataFrame(lines))
+    else:
+        section.not_run(NO_VOLUMES.note)
+
+
+def _adjacency(report: Report) -> None:
+    section, atlases = report.section("adjacency", "The graph between atlases"), list(map(builtin_atlas, PAPER_PAIR))
+    adjacency = inter_atlas_adjacency([atlas.centroids for atlas in atlases], NEIGHBOURS) > 0
+    one_way = (adjacency & ~adjacency.T).sum()
+    ours = f"{one_way} of its {adjacency.sum()} links have no reverse"
+    section.say(f"Each region is linked to its {NEIGHBOURS} nearest in the other atlas; {ours}.")
+    figure, [[panel]] = figures.panels(size=(6, 5))
+    figures.heatmap(panel, adjacency, "Black: a link", ("Sending region", "Receiving region"), cmap="Greys")
+    figures.mark_blocks(panel, [atlas.name for atlas in atlases for _ in range(len(atlas))], figures.GREY)
+    section.figure("adjacency", f"Inter-atlas adjacency at k = {NEIGHBOURS}", figure)
+    report.findings["adjacency"] = verdicts.check(one_way > 0, ours)
+
+
+def describe_atlases(report: Report) -> None:
+    folders = [report.results.dataset.data_dir]
+    volumes = {name: atlas_volume(name, folders, download=False) for name in cells("overlap")}
+    report.otherwise = NO_VOLUMES
+    report.findings |= dict.fromkeys(("notation", "software"), Finding("not run"))
+    _atlases(report, volumes)
+    _overlap(report, volumes)
+    _adjacency(report)

@@ -1,0 +1,109 @@
+"""Notebook 11: which method works best on a site that training has never seen?"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from atlasite.report import figures
+from atlasite.report.report import Report
+from atlasite.report.verdicts import NOT_COMPUTED
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import Fit
+from atlasite.runner.results import Results
+from atlasite.studies.connections import TOP, top_connections
+from atlasite.studies.contest import Contest, find, metric_note
+from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold
+
+
+def _rows(dataset: Dataset, row: Callable[..., Row], network_row: Callable[..., Row]) -> list[Row]:
+    every = [name for name in dataset.more_atlases if not dataset.missing([name])] or dataset.more_atlases
+    one = dataset.site_atlases[:1]
+    rows = [row("majority", ()), row("confounds", ())]
+    rows += [row("logistic", every), row("logistic", every, "tangent", measure="tangent")]
+    rows += [network_row("aidfusion", dataset.atlases)]
+    if len(set(dataset.cohort.sites)) > 1:
+        rows += [network_row("aidfusion", dataset.atlases, "centred_sites", centre_sites=True)]
+        rows += [row("combat", every), row("mida", every), row("pca", one), row("malrr", one)]
+        rows += [row("malrr", every)] if every != one else []
+    return [*rows, row("sitefusion", every)]
+
+
+def site_out_rows(dataset: Dataset) -> list[Row]:
+    """Every site in turn. The networks train on all other sites too, but are tested on the large ones only."""
+    design = SiteDesign.among(dataset, sorted(set(dataset.cohort.sites.tolist())))
+    return _rows(dataset, design.row, replace(design, targets=dataset.large_sites).row)
+
+
+def kfold_rows(dataset: Dataset) -> list[Row]:
+    return _rows(dataset, partial(kfold, dataset), partial(kfold, dataset))
+
+
+def plan(dataset: Dataset) -> list[Fit]:
+    return fits_of(site_out_rows(dataset), kfold_rows(dataset))
+
+
+def _contest(results: Results, rows: Sequence[Row]) -> Contest:
+    return Contest(results, rows, find(rows, "sitefusion"))
+
+
+def _unseen_sites(report: Report, rows: list[Row]) -> None:
+    results, dataset = report.results, report.results.dataset
+    section, contest = report.section("site_out", "Unseen sites"), _contest(results, rows)
+    sites = sorted(set(dataset.cohort.sites.tolist()))
+    everywhere = [row for row in rows if row.method != "aidfusion" or len(sites) == len(dataset.large_sites)]
+    _contest(results, everywhere).present(section, "site_out", f"Leaving out each of {len(sites)} sites")
+    if not contest.scores:
+        return
+    if len(everywhere) < len(rows):
+        large = _contest(results, [row.at(*dataset.large_sites) for row in rows])
+        section.say(f"AIDFusion is tested on {', '.join(dataset.large_sites)} only, so here is every method on those.")
+        large.present(section, "site_out_large", f"Leaving out each of the {len(dataset.large_sites)} large sites")
+
+    table = pd.DataFrame({"Site": sites, "Scans": [(dataset.cohort.sites == site).sum() for site in sites]})
+    for row in contest.scores:
+        scores = (results.scored(*row.at(site).experiments) for site in sites)
+        table[contest.name(row)] = [100 * scored.accuracy if scored else np.nan for scored in scores]
+    section.table("site_out_by_site", "Accuracy (%) on each site left out", table, metric_note(results, rows))
+
+
+def _reliance(report: Report, row: Row) -> None:
+    from atlasite.report import brains
+
+    dataset, section = report.results.dataset, report.section("connections", "What SiteFusion relies on")
+    if not (finished := report.results.finished(*row.experiments)):
+        section.not_run(row.absent or NOT_COMPUTED.note)
+        return
+    choices = pd.Series(["; ".join(np.atleast_1d(one.outcome["choice"])) for one in finished]).value_counts()
+    section.table(
+        "choices",
+        "What SiteFusion chose inside each training fold",
+        choices.rename_axis("Choice").reset_index(name="Folds"),
+    )
+    if len(dataset.classes) > 2:
+        return
+    atlases = [dataset.cohort.scans.atlas(name) for name in row.atlases]
+    figure, axes = figures.panels(len(atlases), 1, size=(8, 2.6))
+    tables = {}
+    for [panel], atlas in zip(axes, atlases, strict=True):
+        folds = np.array([one.outcome[f"edge_weight/{atlas.name}"] for one in finished])
+        pairs, weights, tables[atlas.name] = top_connections(atlas, folds)
+        if atlas.located:
+            brains.connections(panel, atlas, pairs, weights, atlas.name)
+    note = f"A positive weight speaks for {dataset.classes[-1]}. Weights describe the classifier, not the disorder."
+    title = f"SiteFusion's top {TOP} connections in each atlas"
+    if all(atlas.located for atlas in atlases):
+        section.figure("connections", title, figure, f"Colour: the weight, as a share of the largest. {note}")
+    section.table("connections", title, pd.concat(tables, names=["Atlas"]).reset_index(level=0), note)
+
+
+def summarise(results: Results) -> Report:
+    report = Report(results, "Beyond the papers")
+    unseen, mixed = site_out_rows(results.dataset), kfold_rows(results.dataset)
+    _unseen_sites(report, unseen)
+    title = f"{results.dataset.params.folds}-fold cross-validation, with sites mixed"
+    _contest(results, mixed).present(report.section("kfold", "Sites mixed"), "kfold", title)
+    _reliance(report, unseen[-1] if unseen[-1].fits else mixed[-1])
+    return report

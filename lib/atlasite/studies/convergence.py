@@ -1,0 +1,138 @@
+"""Notebook 08: how the methods converge, and what they cost. It reuses notebook 02's fits."""
+
+import numpy as np
+import pandas as pd
+
+from atlasite.report import figures, verdicts
+from atlasite.report.published import fact
+from atlasite.report.report import Report
+from atlasite.report.verdicts import NOT_COMPUTED, Finding
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import Fit
+from atlasite.runner.methods import METHODS
+from atlasite.runner.results import Finished, Results
+from atlasite.studies.contest import find, progress
+from atlasite.studies.main_results import adaptation_rows, fusion_rows, site_designs
+from atlasite.studies.rows import Row, fits_of
+
+# An objective has levelled off once it stays this close to its last value.
+LEVEL_TOLERANCE = 0.05
+
+
+def solver_rows(dataset: Dataset) -> list[Row]:
+    rows = adaptation_rows(site_designs(dataset)[0])
+    return [find(rows, "malrr", variant) for variant in ("default", "stable")]
+
+
+def plan(dataset: Dataset) -> list[Fit]:
+    return fits_of(solver_rows(dataset), fusion_rows(dataset))
+
+
+def levels_off_at(objective: np.ndarray) -> int:
+    """The first iteration, counted from 1, from which the objective stays near its last value."""
+    away = np.abs(objective - objective[-1]) > LEVEL_TOLERANCE * abs(objective[-1])
+    return int(np.flatnonzero(away).max(initial=-1)) + 2
+
+
+def _solver(report: Report) -> None:
+    section, rows = report.section("solver", "maLRR's solver"), solver_rows(report.results.dataset)
+    runs = {row: finished for row in rows if (finished := report.results.finished(*row.experiments))}
+    if not runs:
+        report.findings["levels_off"] = Finding("not run", note=rows[0].absent or NOT_COMPUTED.note)
+        section.not_run(report.findings["levels_off"].note)
+        return
+    figure, axes = figures.panels(len(runs), 2, size=(4.4, 2.8))
+    lines = []
+    for (left, right), (row, finished) in zip(axes, runs.items(), strict=True):
+        for one in finished:
+            site, objective, residual = (
+                one.fit.experiment.target_site,
+                one.outcome["objective"],
+                one.outcome["residuals"].max(axis=1),
+            )
+            steps = np.arange(1, len(objective) + 1)
+            left.plot(steps, objective, label=site, linewidth=1)
+            right.plot(steps, residual, linewidth=1)
+            lines.append(
+                {
+                    "Method": row.title,
+                    "Target": site,
+                    "Iterations": len(objective),
+                    "Levels off at": levels_off_at(objective),
+                    "Last objective": float(objective[-1]),
+                    "Last residual": f"{residual[-1]:.1e}",
+                    "Converged": "yes" if one.outcome["converged"] else "no",
+                    "Collapsed": "yes" if one.outcome["collapsed"] else "no",
+                }
+            )
+        for panel, label in ((left, "Objective"), (right, "Largest of the four residuals")):
+            panel.axvline(fact("level_iteration"), color=figures.GREY, linestyle="--", label="Level, by the paper")
+            panel.set(title=row.title.removesuffix(" †"), xlabel="Iteration", ylabel=label)
+        figures.log_y(right)
+    figures.legend_below(figure, columns=6)
+    table = pd.DataFrame(lines)
+    note = (
+        f"The objective levels off when it stays within {LEVEL_TOLERANCE:.0%} of its last value. Stable: μ = 1, β = 10."
+    )
+    if rows[0] in runs:
+        levels = table.loc[table["Method"] == rows[0].title, "Levels off at"]
+        ours = f"iterations {levels.min()} to {levels.max()}"
+        section.say(f"With the paper's schedule, the objective levels off at {ours}, depending on the target.")
+        finding = verdicts.check(levels.max() <= fact("level_iteration"), ours, note.partition(" Stable")[0])
+        report.findings["levels_off"] = finding.provided(len(levels) == len(rows[0].fits))
+    section.figure("solver", "maLRR's objective and residuals, by target site", figure)
+    section.table("solver", "maLRR's convergence", table, note)
+
+
+def _curves(runs: dict[Row, list[Finished]]) -> figures.Figure:
+    columns = min(3, len(runs))
+    figure, axes = figures.panels(-(-len(runs) // columns), columns, size=(3.3, 2.4))
+    for panel, (row, finished) in zip(axes.flat, runs.items(), strict=False):
+        for one in finished:
+            for key, colour in (("train", figures.BLUE), ("validation", figures.RED)):
+                loss = one.outcome[f"{key}_loss"]
+                label = "Training" if key == "train" else "Validation"
+                panel.plot(np.arange(1, len(loss) + 1), loss, color=colour, linewidth=0.7, alpha=0.7, label=label)
+        panel.set(title=row.title, xlabel="Epoch", ylabel="Loss")
+    for panel in axes.flat[len(runs) :]:
+        panel.remove()
+    figures.legend_below(figure)
+    return figure
+
+
+def _cost(results: Results, row: Row) -> dict[str, object]:
+    finished = results.finished(*row.experiments)
+    line: dict[str, object] = {"Method": row.title, "Atlases": "+".join(row.atlases)}
+    line["Folds"] = progress(results.scored(*row.experiments))
+    if finished:
+        line["Processor seconds a fold"] = np.mean([one.outcome.seconds for one in finished])
+    if finished and METHODS[row.method].family == "network":
+        line["Epochs"] = np.mean([len(one.outcome["train_loss"]) for one in finished])
+        line["Parameters"] = f"{int(finished[0].outcome['n_parameters']):,}"
+    return line
+
+
+def _networks(report: Report) -> None:
+    results, section = report.results, report.section("networks", "Training the networks")
+    rows = fusion_rows(results.dataset)
+    note = "Times are those of the machines in provenance.json, on one thread, tuning and scoring included."
+    section.table("cost", "The cost of each method", pd.DataFrame([_cost(results, row) for row in rows]), note)
+    whole = find(rows, "aidfusion")
+    fused = [row for row in rows if METHODS[row.method].family == "network" and row.atlases == whole.atlases]
+    runs = {row: finished for row in fused if (finished := results.finished(*row.experiments))}
+    if runs:
+        note = "A line per fold. AIDFusion's loss includes its weighted consistency terms, so it can be negative."
+        section.figure("loss", "Loss by epoch", _curves(runs), note)
+    if whole in runs:
+        epochs = [len(one.outcome["train_loss"]) for one in runs[whole]]
+        ours = f"{np.mean(epochs):.0f} on average, from {min(epochs)} to {max(epochs)}"
+        section.say(f"AIDFusion's epochs: {ours}.")
+        finding = verdicts.check(min(epochs) <= fact("epochs") <= max(epochs), ours, "It must lie in the folds' range.")
+        report.findings["epochs"] = finding.provided(len(epochs) == len(whole.fits))
+
+
+def summarise(results: Results) -> Report:
+    report = Report(results, "Convergence and cost")
+    _solver(report)
+    _networks(report)
+    return report

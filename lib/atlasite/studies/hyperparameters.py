@@ -1,0 +1,142 @@
+"""Notebook 06: AIDFusion's search on validation data, and its sensitivity to each setting."""
+
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from atlasite.report import verdicts
+from atlasite.report.published import cells, fact, number
+from atlasite.report.report import Report
+from atlasite.report.verdicts import NOT_COMPUTED, Finding
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import Fit
+from atlasite.runner.methods import METHODS
+from atlasite.runner.results import Finished, Results
+from atlasite.studies.contest import Contest, judge
+from atlasite.studies.rows import Row, fits_of, kfold
+
+# Appendix F.
+GRID: dict[str, tuple[float, ...]] = {
+    "k": (3, 5, 10),
+    "lambda_subject": (1e-2, 1e-1, 1, 1e1, 1e2),
+    "lambda_population": (1e-2, 1e-1, 1, 1e1, 1e2),
+    "lambda_entropy": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2),
+    "lambda_orthogonal": (1e-1, 1, 1e1),
+    "init_lr": (5e-5, 8e-5, 1e-4, 2e-4, 7e-4),
+    "min_lr": (6e-5, 1e-5, 5e-6, 1e-6),
+}
+LAMBDAS = [name for name in GRID if name.startswith("lambda")]
+
+
+def _own_settings(dataset: Dataset) -> dict[str, Any]:
+    settings = METHODS["aidfusion"].defaults | dataset.params.settings_of("aidfusion")
+    return {name: settings[name] for name in GRID}
+
+
+def candidates(dataset: Dataset) -> list[dict[str, Any]]:
+    """The parameter file's settings, then seeded draws from the grid. A larger budget only adds to the list."""
+    own = _own_settings(dataset)
+    grid = [dict(zip(GRID, values, strict=True)) for values in product(*GRID.values())]
+    grid = [settings for settings in grid if settings["init_lr"] >= settings["min_lr"] and settings != own]
+    order = np.random.default_rng(dataset.params.seed).permutation(len(grid))
+    return [own, *(grid[at] for at in order[: dataset.params.search_budget - 1])]
+
+
+def search_rows(dataset: Dataset) -> list[Row]:
+    rows = [
+        kfold(dataset, "aidfusion", dataset.atlases, f"candidate_{at}", **settings)
+        for at, settings in enumerate(candidates(dataset))
+    ]
+    return [replace(row, fits=tuple(replace(fit, reported=False) for fit in row.fits)) for row in rows]
+
+
+def reference_rows(dataset: Dataset) -> list[Row]:
+    return [kfold(dataset, method, dataset.atlases) for method in ("majority", "logistic", "aidfusion")]
+
+
+def sensitivity_rows(dataset: Dataset) -> list[Row]:
+    """Each λ a tenth and ten times as large, and the grid's other values of k."""
+    own = _own_settings(dataset)
+    changes = [(name, float(f"{own[name] * factor:g}")) for name in LAMBDAS if own[name] for factor in (0.1, 10)]
+    changes += [("k", k) for k in GRID["k"] if k != own["k"]]
+    return [
+        kfold(dataset, "aidfusion", dataset.atlases, f"{name}={value:g}", **{name: value}) for name, value in changes
+    ]
+
+
+def plan(dataset: Dataset) -> list[Fit]:
+    return fits_of(reference_rows(dataset), search_rows(dataset), sensitivity_rows(dataset))
+
+
+def _validation_accuracy(one: Finished) -> float:
+    return float(one.outcome["validation_accuracy"][-1])
+
+
+def _search(report: Report) -> None:
+    results, dataset = report.results, report.results.dataset
+    section, rows = report.section("search", "The search"), search_rows(dataset)
+    by_fold = [{one.fit.fold: one for one in results.finished(*row.experiments)} for row in rows]
+    folds = sorted(set.intersection(*map(set, by_fold)))
+    if not folds:
+        section.not_run(rows[0].absent or NOT_COMPUTED.note)
+        return
+
+    # Each fold picks by its own validation scans, so that its test scans have no say in its model.
+    accuracy = 100 * np.array([[_validation_accuracy(fits[fold]) for fold in folds] for fits in by_fold])
+    picks = accuracy.argmax(axis=0)
+    table = pd.DataFrame(candidates(dataset)).map(lambda value: f"{value:g}")
+    table["Validation accuracy (%)"] = accuracy.mean(axis=1)
+    table["Folds that chose it"] = np.bincount(picks, minlength=len(rows))
+    note = f"Over {len(folds)} folds. The first row is the parameter file's, and wins ties. No test score is used."
+    section.table("candidates", "Candidates, on validation data", table, note)
+
+    searched = kfold(dataset, "aidfusion", dataset.atlases, "searched")
+    chosen = [by_fold[pick][fold] for pick, fold in zip(picks, folds, strict=True)]
+    results.adopt(searched.experiments[0], chosen, len(dataset.folds))
+    contest = Contest(results, [*reference_rows(dataset), searched], searched)
+    contest.present(section, "searched", "Each fold's choice, on its test scans", figure=False)
+    if len(rows) > 1:
+        rival = 1 + accuracy[1:].mean(axis=1).argmax()
+        ours = f"{accuracy[0].mean():.1f}% on validation data; the best other, {accuracy[rival].mean():.1f}%"
+        finding = verdicts.positive(accuracy[0] - accuracy[rival], ours, tried=len(rows) - 1)
+        finding = finding.noting(f"Only {len(rows) - 1} other points of the grid were tried.")
+        report.findings[f"search/{dataset.params.paper_cohort}"] = finding.provided(len(folds) == len(dataset.folds))
+
+
+def _stable(contest: Contest, rows: list[Row]) -> Finding:
+    """Whether every change of a λ provably stays within the paper's margin, or one provably leaves it."""
+    margin, comparisons = fact("sensitivity_points") / 100, contest.against(rows)
+    if not comparisons:
+        return NOT_COMPUTED
+    name, largest = max(comparisons.items(), key=lambda entry: abs(entry[1].difference))
+    finding = Finding(
+        "inconclusive", f"up to {100 * abs(largest.difference):.1f} points, for {name}", verdicts.span(largest.interval)
+    )
+    if all(np.abs(one.interval).max() < margin for one in comparisons.values()):
+        finding = replace(finding, verdict="reproduced")
+    elif any(one.significant and np.abs(one.interval).min() > margin for one in comparisons.values()):
+        finding = replace(finding, verdict="not reproduced")
+    return finding.provided(contest.complete(rows))
+
+
+def _sensitivity(report: Report) -> None:
+    results, dataset = report.results, report.results.dataset
+    references, changed = reference_rows(dataset), sensitivity_rows(dataset)
+    published = {}
+    for row in (references[-1], *changed) if dataset.params.paper_cohort == "ADNI" else ():
+        if cell := cells("table13").get(row.variant, {}).get("aidfusion"):
+            published[row] = cell
+            report.findings[f"table13/{row.variant}/aidfusion"] = judge(results, row, number(cell))
+    contest = Contest(results, [*references, *changed], references[-1], published)
+    contest.present(report.section("sensitivity", "Sensitivity"), "sensitivity", "AIDFusion with one setting changed")
+    report.findings["table13/stable"] = _stable(contest, [row for row in changed if row.variant.startswith("lambda")])
+
+
+def summarise(results: Results) -> Report:
+    report = Report(results, "Hyperparameters")
+    _search(report)
+    _sensitivity(report)
+    return report

@@ -1,0 +1,92 @@
+"""Notebook 02: each paper's main comparison."""
+
+from atlasite.report.published import claims
+from atlasite.report.report import Report
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import Fit
+from atlasite.runner.results import Results
+from atlasite.studies.contest import Contest, by_site, find, judge, metric_note
+from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold
+
+LINEAR = ("logistic", "svm")
+SINGLE_ATLAS_NETWORKS = ("gcn", "transformer", "brainnetcnn")
+FUSION_RIVALS = ("mgrl", "mgt", "metaformer", "leenet")
+ADAPTATION_RIVALS = ("baseline1", "lrr", "rdalr", "tca", "dae", "malrr1")
+TUNABLE = ("lrr", "rdalr", "tca", "malrr1", "malrr")
+TARGET_FOLDS = 5
+PROTOCOL_TITLES = {"site_out": "source labels only", "target_folds": "with the labels of the target's other folds"}
+
+
+def fusion_rows(dataset: Dataset) -> list[Row]:
+    atlases = dataset.atlases
+    rows = [kfold(dataset, "majority", atlases)]
+    rows += [kfold(dataset, method, [atlas]) for method in (*LINEAR, *SINGLE_ATLAS_NETWORKS) for atlas in atlases]
+    if len(atlases) > 1:
+        rows += [kfold(dataset, method, atlases) for method in LINEAR]
+    rows += [kfold(dataset, method, atlases) for method in (*FUSION_RIVALS, "aidfusion")]
+    return [*rows, kfold(dataset, "aidfusion", atlases, "released", variant="released")]
+
+
+def site_designs(dataset: Dataset) -> list[SiteDesign]:
+    return [SiteDesign.among(dataset, dataset.large_sites, folds) for folds in (None, TARGET_FOLDS)]
+
+
+def adaptation_rows(design: SiteDesign) -> list[Row]:
+    params, atlas = design.dataset.params, design.dataset.site_atlases[:1]
+    rows = [design.row(method, atlas) for method in ("majority", "logistic", "pca", *ADAPTATION_RIVALS, "malrr")]
+    n_rows = params.settings_of("malrr").get("n_components") or 50
+    rows += [
+        design.row("malrr", atlas, "knn", classifier="knn"),
+        design.row("malrr", atlas, "stable", mu=1.0, beta=10.0),
+        design.row("malrr", atlas, "rectangular", n_components=None, n_rows=n_rows),
+    ]
+    if design.protocol == "site_out" and params.adaptation_budget > 1 and len(design.targets) > 2:
+        rows += [design.row(method, atlas, "tuned", search_budget=params.adaptation_budget) for method in TUNABLE]
+    return rows
+
+
+def plan(dataset: Dataset) -> list[Fit]:
+    return fits_of(fusion_rows(dataset), *map(adaptation_rows, site_designs(dataset)))
+
+
+def _fusion(report: Report) -> None:
+    results, dataset = report.results, report.results.dataset
+    rows = fusion_rows(dataset)
+    paper, released = find(rows, "aidfusion"), find(rows, "aidfusion", "released")
+    published = {}
+    for kind, row in (("main", paper), ("released", released)):
+        if claim := claims().get(name := f"{kind}/{dataset.params.paper_cohort}"):
+            published[row] = claim.published
+            report.findings[name] = judge(results, row, claim.value)
+
+    section = report.section("fusion", "Fusing atlases")
+    if dataset.atlases != dataset.params.atlases:
+        section.say(f"Substitute atlases: {'+'.join(dataset.atlases)} stands for {'+'.join(dataset.params.atlases)}.")
+    contest = Contest(results, rows, paper, published)
+    contest.present(section, "fusion", f"AIDFusion and its baselines, {dataset.params.folds}-fold cross-validation")
+    report.findings["main/best"] = contest.beats([find(rows, method) for method in (*LINEAR, *FUSION_RIVALS)])
+
+
+def _adaptation(report: Report, design: SiteDesign) -> None:
+    results, rows, protocol = report.results, adaptation_rows(design), design.protocol
+    section = report.section(protocol, f"Adapting between sites: {PROTOCOL_TITLES[protocol]}")
+    contest = Contest(results, rows, find(rows, "malrr"))
+    title = f"maLRR and its baselines, {len(design.targets)} sites, {PROTOCOL_TITLES[protocol]}"
+    contest.present(section, protocol, title)
+    if contest.scores:
+        table = by_site(results, rows, design.targets)
+        section.table(f"{protocol}_by_site", f"{title}, by target site", table, metric_note(results, rows))
+
+    if protocol == "target_folds":
+        report.findings["sites/best"] = contest.beats([find(rows, method) for method in ADAPTATION_RIVALS])
+        for name, variant in (("focus/svm", "default"), ("focus/knn", "knn")):
+            row = find(rows, "malrr", variant).at(design.dataset.focus_site)
+            report.findings[name] = judge(results, row, claims()[name].value)
+
+
+def summarise(results: Results) -> Report:
+    report = Report(results, "Main results")
+    _fusion(report)
+    for design in site_designs(results.dataset):
+        _adaptation(report, design)
+    return report

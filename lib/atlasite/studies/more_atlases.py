@@ -1,0 +1,89 @@
+"""Notebook 03: the multi-atlas methods on each pair of atlases, and on all of them."""
+
+from itertools import combinations
+
+from atlasite.report import verdicts
+from atlasite.report.published import cells, number
+from atlasite.report.report import Report
+from atlasite.report.verdicts import Finding
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import Fit
+from atlasite.runner.results import Results
+from atlasite.studies.contest import Contest, find, judge
+from atlasite.studies.main_results import FUSION_RIVALS
+from atlasite.studies.rows import Row, fits_of, kfold, lacking
+
+PAPER_TABLES = {"ADNI": "table10", "ABIDE": "table11"}
+
+
+def rows_by_set(dataset: Dataset) -> list[list[Row]]:
+    """The pairs, then all the atlases together."""
+    atlases = tuple(dataset.more_atlases)
+    sets = dict.fromkeys([*combinations(atlases, 2), atlases])
+    methods = ("majority", "logistic", *FUSION_RIVALS, "aidfusion")
+    return [[kfold(dataset, method, chosen) for method in methods] for chosen in sets]
+
+
+def plan(dataset: Dataset) -> list[Fit]:
+    return fits_of(*rows_by_set(dataset))
+
+
+def compare_with_cells(report: Report, table: str, rows: list[Row]) -> dict[Row, str]:
+    """Judge each cell of a table whose rows are sets of atlases; return the cells that match ``rows``."""
+    matched = {}
+    for atlases, columns in cells(table).items():
+        for method, cell in columns.items():
+            missing = report.results.dataset.missing(atlases.split("+"))
+            finding = Finding(
+                "not run", note=lacking(missing) if missing else "The parameters leave these atlases out."
+            )
+            for row in rows:
+                if (row.method, set(row.atlases)) == (method, set(atlases.split("+"))):
+                    matched[row], finding = cell, judge(report.results, row, number(cell))
+            report.findings[f"{table}/{atlases}/{method}"] = finding
+    return matched
+
+
+def _best_everywhere(contests: list[Contest]) -> Finding:
+    """The claim fails if it fails on any set of atlases, and holds only if it holds on all."""
+    findings = [one.beats([find(one.rows, method) for method in FUSION_RIVALS]) for one in contests]
+    order = ("not reproduced", "inconclusive", "reproduced", "not run")
+    worst, contest = min(zip(findings, contests, strict=True), key=lambda pair: order.index(pair[0].verdict))
+    if worst.verdict == "not run":
+        return worst
+    worst = worst.noting(f"This is on {'+'.join(contest.reference.atlases)}, where the claim fares worst.")
+    return worst.provided(verdicts.NOT_COMPUTED not in findings)
+
+
+def summarise(results: Results) -> Report:
+    dataset, report = results.dataset, Report(results, "More atlases")
+    groups = rows_by_set(dataset)
+    table = PAPER_TABLES.get(dataset.params.paper_cohort or "", "")
+    published = compare_with_cells(report, table, [row for rows in groups for row in rows])
+
+    section = report.section("sets", "Each set of atlases")
+    own = dataset.params.more_atlases
+    mark = "Substitute atlases" if own and dataset.more_atlases != own else "Atlases"
+    if mark != "Atlases":
+        section.say(
+            f"{mark}: {', '.join(dataset.more_atlases)} stand for {', '.join(own)}. {lacking(dataset.missing(own))}"
+        )
+    contests = [Contest(results, rows, find(rows, "aidfusion"), published) for rows in groups]
+    for contest in contests:
+        name = "+".join(contest.reference.atlases)
+        contest.present(section, name, f"{mark} {name}", figure=False)
+    report.findings["table10/best"] = report.findings["table11/best"] = _best_everywhere(contests)
+
+    section = report.section("more", "Does a third atlas help?")
+    if len(groups) == 1:
+        report.otherwise = Finding("not run", note="It needs three atlases in `more_atlases`.")
+        section.not_run(report.otherwise.note)
+        return report
+    for method in ("mgrl", "metaformer", "aidfusion"):
+        *pairs, every = (find(rows, method) for rows in groups)
+        report.findings[f"table11/all/{method}"] = Contest(results, [*pairs, every], every).beats(pairs)
+    fused, linear = ([find(rows, method) for rows in groups] for method in ("aidfusion", "logistic"))
+    report.findings["table10/pair"] = Contest(results, fused, fused[0]).beats(fused[-1:])
+    contest = Contest(results, [find(groups[0], "majority"), *linear, *fused], fused[-1], published)
+    contest.present(section, "third_atlas", f"{mark} in pairs, against {'+'.join(fused[-1].atlases)}")
+    return report

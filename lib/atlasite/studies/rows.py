@@ -1,0 +1,111 @@
+"""The protocols. Each makes a ``Row``: one line of a table, and the fits behind it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from atlasite.data.splits import Split, leave_site_out, rarest_class, stratified_folds
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import Experiment, Fit, Protocol
+from atlasite.runner.methods import METHODS
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    method: str
+    atlases: tuple[str, ...]
+    variant: str
+    fits: tuple[Fit, ...] = ()
+    absent: str = ""  # why it has no fits, and the remedy
+
+    @property
+    def experiments(self) -> list[Experiment]:
+        return list(dict.fromkeys(fit.experiment for fit in self.fits))
+
+    @property
+    def title(self) -> str:
+        """With a dagger if the method sees the test site's unlabelled scans."""
+        method = METHODS[self.method]
+        adapts = method.adapts or any(fit.settings.get("centre_sites") for fit in self.fits)
+        variant = "" if self.variant == "default" else f", {self.variant.replace('_', ' ')}"
+        return f"{method.title}{variant}{' †' if adapts else ''}"
+
+    def at(self, *sites: str) -> "Row":
+        return replace(self, fits=tuple(fit for fit in self.fits if fit.experiment.target_site in sites))
+
+
+def fits_of(*groups: Iterable[Row]) -> list[Fit]:
+    return [fit for rows in groups for row in rows for fit in row.fits]
+
+
+def lacking(atlases: Sequence[str]) -> str:
+    return f"The cohort has no series under {', '.join(atlases)}; `atlasite extract` makes them (docs/datasets.md)."
+
+
+def _empty_row(dataset: Dataset, method: str, atlases: Sequence[str], variant: str) -> Row:
+    used = () if method in ("majority", "confounds") else tuple(sorted(atlases, key=dataset.params.all_atlases().index))
+    return Row(method, used, variant, absent=lacking(missing) if (missing := dataset.missing(used)) else "")
+
+
+def kfold(dataset: Dataset, method: str, atlases: Sequence[str], variant: str = "default", /, **settings: Any) -> Row:
+    """Stratified cross-validation over the whole cohort, on the folds that every method shares."""
+    row = _empty_row(dataset, method, atlases, variant)
+    if row.absent:
+        return row
+    experiment = Experiment(method, row.atlases, "kfold", variant)
+    fits = (Fit(experiment, fold, train, test, settings=settings) for fold, (train, test) in enumerate(dataset.folds))
+    return replace(row, fits=tuple(fits))
+
+
+@dataclass(frozen=True, eq=False)
+class SiteDesign:
+    """Each of the ``targets`` in turn is tested, with the other ``scans`` (positions in the cohort) as its sources.
+
+    With ``folds``, the protocol is ``target_folds``: the target's other folds join the training set, with their labels.
+    """
+
+    dataset: Dataset
+    scans: np.ndarray
+    targets: Sequence[str]
+    folds: int | None = None
+
+    @classmethod
+    def among(cls, dataset: Dataset, sites: Sequence[str], folds: int | None = None) -> "SiteDesign":
+        return cls(dataset, np.flatnonzero(np.isin(dataset.cohort.sites, sites)), sites, folds)
+
+    @property
+    def protocol(self) -> Protocol:
+        return "target_folds" if self.folds else "site_out"
+
+    def _target_folds(self, target: np.ndarray, n_folds: int) -> list[Split]:
+        """Stratified where the site allows it, and fewer where it has too few people."""
+        scans, labels = self.dataset.cohort.scans[target], self.dataset.cohort.labels[target]
+        n_folds = min(n_folds, len(set(scans.persons)))
+        if rarest_class(scans, labels)[1] < n_folds:
+            labels = np.zeros(len(scans), int)
+        return stratified_folds(scans, labels, n_folds, self.dataset.params.seed)
+
+    def _splits(self, site: str) -> tuple[np.ndarray, list[Split]]:
+        cohort = self.dataset.cohort
+        sources, target = (self.scans[part] for part in leave_site_out(cohort.scans[self.scans], site))
+        if not len(target) or len(set(cohort.labels[sources])) < 2:
+            return target, []
+        if not self.folds:
+            return target, [(sources, target)]
+        folds = self._target_folds(target, self.folds)
+        return target, [(np.union1d(sources, target[train]), target[test]) for train, test in folds]
+
+    def row(self, method: str, atlases: Sequence[str], variant: str = "default", /, **settings: Any) -> Row:
+        row = _empty_row(self.dataset, method, atlases, variant)
+        if row.absent:
+            return row
+        fits = []
+        for site in self.targets:
+            target, splits = self._splits(site)
+            experiment = Experiment(method, row.atlases, self.protocol, variant, site)
+            seen = target if METHODS[method].adapts else target[:0]
+            fits += [Fit(experiment, fold, train, test, seen, settings) for fold, (train, test) in enumerate(splits)]
+        absent = "" if fits else "It needs two sites or more, and two classes among the sources."
+        return replace(row, fits=tuple(fits), absent=absent)
