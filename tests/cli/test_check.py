@@ -6,7 +6,7 @@ import yaml
 
 from atlasite import load_cohort
 from atlasite.cli import main
-from cohort_files import small_cohort, write_plain
+from cohort_files import small_cohort, write_participants, write_plain, write_series
 
 ATLAS = "aal116to6"
 
@@ -55,6 +55,18 @@ def test_the_positive_class(tmp_path, classes, positive):
     assert main(["check", str(tmp_path), "--write-params", str(tmp_path / "p.yaml")]) == 0
     parameters = yaml.safe_load((tmp_path / "p.yaml").read_text())
     assert (parameters.get("positive_class"), parameters["folds"]) == (positive, 10)
+
+
+def test_an_atlas_that_a_run_would_not_find_gets_no_parameter_file(tmp_path, capsys):
+    truth = small_cohort(atlases=["ho48"])
+    write_participants(tmp_path, truth)
+    for scan, series in zip(truth.ids, truth.scans.series("ho48"), strict=True):
+        write_series(tmp_path / "results" / f"ROISignals_{scan}.txt", series)
+    command = ["check", str(tmp_path), "--atlases", "ho48", "--write-params", str(tmp_path / "p.yaml")]
+    assert main(command) == 2
+    assert "a folder named ho48" in capsys.readouterr().err
+    (tmp_path / "results").rename(tmp_path / "ho48")
+    assert main(command) == 0
 
 
 def test_an_existing_file_is_kept(tmp_path, capsys):

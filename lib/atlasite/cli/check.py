@@ -48,6 +48,7 @@ def _positive_class(classes: list[str]) -> str:
 def _write_parameters(path: Path, folder: Path, options: dict[str, Any], cohort: "Cohort") -> None:
     import yaml
 
+    from atlasite.data.loading import available_atlases
     from atlasite.data.splits import rarest_class
     from atlasite.files import write_text
 
@@ -58,6 +59,11 @@ def _write_parameters(path: Path, folder: Path, options: dict[str, Any], cohort:
         raise InputError(
             f"{path} was not written: {problem}, and cross-validation needs two classes of two people or more. "
             "Add scans, blank the labels of a tiny class, or choose another --label-column."
+        )
+    if unnamed := set(cohort.scans.atlases) - set(available_atlases(folder, options.get("layout"))):
+        raise InputError(
+            f"{path} was not written: a run finds atlases by the names of files and folders. "
+            f"Put the scans in a folder named {unnamed.pop()}, and check again."
         )
     source = {"folder": str(folder.expanduser().absolute())} | {k: v for k, v in options.items() if k != "atlases"}
     if "phenotype" in source:

@@ -75,7 +75,7 @@ def _categories(table: Table, column: str, notes: list[str]) -> list[str]:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text in texts:
         spellings["".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")][text] += 1
-    chosen = {}
+    chosen: dict[str, str] = {}
     for counts in spellings.values():
         usual = max((count, text) for text, count in counts.items())[1]
         chosen |= dict.fromkeys(counts, usual)

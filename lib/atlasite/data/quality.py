@@ -46,17 +46,18 @@ def _same_recordings(series: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
     lengths = np.array([len(one) for one in series])
     for length in np.unique(lengths[lengths >= SAMPLED_TIME_POINTS]):
         rows = np.flatnonzero(lengths == length)
-        samples = np.stack([_sample(series[row]) for row in rows])
-        partner = {}
+        samples = np.stack([_sample(series[row]) for row in rows.tolist()])
+        partner: dict[int, int] = {}
         for start in range(0, len(rows), BLOCK):
             alike = samples[start : start + BLOCK] @ samples.T > SAME_RECORDING
             for one in np.flatnonzero(alike.sum(axis=1) == 2):
-                partner[rows[start + one]] = rows[alike[one]].sum() - rows[start + one]
+                own = int(rows[start + one])
+                partner[own] = int(rows[alike[one]].sum()) - own
         for first, second in partner.items():
             if first < second and partner.get(second) == first:
                 products = connectivity.standardise(series[first]) * connectivity.standardise(series[second])
                 if products.mean() > SAME_RECORDING:
-                    yield int(first), int(second)
+                    yield first, second
 
 
 def sharing(keys: Iterable[Hashable]) -> Iterator[tuple[int, int]]:

@@ -116,6 +116,8 @@ def _joined(scans: Sequence[Source], table: Phenotype, labelled: bool, own_label
         entry = entries[scan.scan] = Entry(scan.person, label)
         entry.site = _agreed("site", table.sites, scan, rows, table) if table.sites else ONE_SITE
         entry.named_person = _agreed("person", persons, scan, rows, table)
+        if persons and not entry.named_person:
+            log.tally("The table names no person, so the file's name stands for one, for", scan.scan)
         for name, cells in confounds.items():
             values = {cells[row] for row in rows if pd.notna(cells[row])}
             if len(values) > 1:

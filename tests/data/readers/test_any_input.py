@@ -31,6 +31,7 @@ FILES = {
     "mine4/sub-01.csv": pd.DataFrame(SERIES, columns=list("abcd")).to_csv(index=False).encode(),
     "mine4/sub-01.tsv": pd.DataFrame(SERIES, columns=list("abcd")).corr().round(3).to_csv(sep="\t").encode(),
     "mine4/sub-01.npy": saved(lambda file: np.save(file, SERIES)),
+    "mine4/sub-01.MAT": saved(lambda file: savemat(file, {"data": SERIES})),
     "mine4/sub-01.mat": saved(lambda file: savemat(file, {"data": SERIES}, do_compression=True)),
 }
 PIECES = [

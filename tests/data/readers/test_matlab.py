@@ -124,3 +124,14 @@ def test_a_link_to_another_file_is_not_followed(tmp_path, truth):
         file["data"] = h5py.ExternalLink(str(tmp_path / ".other.mat"), "data")
     with pytest.raises(InputError, match="one numeric matrix"):
         load_cohort(tmp_path, labelled=False)
+
+
+@pytest.mark.parametrize(("position", "value"), [(176, 200), (176, 14), (145, 8), (163, 255)])
+def test_damage_that_would_crash_scipy_is_an_error(tmp_path, truth, position, value):
+    """The bytes are the type of the values, the complex flag and the number of rows."""
+    savemat(path := tmp_path / "ROISignals_01.mat", {"data": truth.scans.series("aal116to6")[0], "tr": 2.0})
+    data = bytearray(path.read_bytes())
+    data[position] = value
+    path.write_bytes(data)
+    with pytest.raises(InputError, match=path.name):
+        load_cohort(tmp_path, labelled=False)

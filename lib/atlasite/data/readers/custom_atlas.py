@@ -88,7 +88,7 @@ def _from_volume(path: Path) -> pd.DataFrame:
         values = np.nan_to_num(np.asarray(image.dataobj))
         if math.prod(image.shape[3:]) > 1 or values.ndim < 3 or np.abs(values - np.rint(values)).max() > 1e-3:
             raise InputError(f"{path} is not a label volume. Supply a 3-D image with one whole number per region.")
-        limits.check_regions(path, np.count_nonzero(np.unique(np.rint(values))))
+        limits.check_regions(path, len(np.unique(np.rint(values[values != 0]))))
         return describe_volume(image)
 
 

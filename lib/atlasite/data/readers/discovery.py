@@ -52,7 +52,7 @@ class Collection:
 
 
 def is_phenotype_name(path: Path) -> bool:
-    return bool(_PHENOTYPE.search(path.stem))
+    return bool(_PHENOTYPE.search(path.stem)) and not path.name.startswith("sub-")
 
 
 def _walk(folder: Path) -> list[Path]:
@@ -87,9 +87,11 @@ def _plain_sources(folder: Path, candidates: list[Source], atlases: set[tuple[Pa
         return [one for one in candidates if one.root in vouched and (one.root != folder.parent or len(vouched) == 1)]
     nearest = [one for one in candidates if one.root == folder]
     flat = [one for one in candidates if one.root == folder.parent]
-    crowded = Counter(one.path.parent for one in candidates)
-    deeper = [one for one in candidates if one.root not in (folder, folder.parent) and crowded[one.path.parent] > 2]
-    return max(nearest, flat if len(flat) > 2 else [], deeper, key=len)
+    sizes = Counter(one.path.parent for one in candidates)
+    crowded = [one for one in candidates if sizes[one.path.parent] > 2]
+    if not crowded or any(one.root == folder for one in crowded):
+        return max(nearest, flat if len(flat) > 2 else [], key=len)
+    return flat if len(flat) > 2 else crowded
 
 
 def find_sources(path: Path, layout: str | None, ignored: Path | None = None) -> tuple[list[Path], list[Source]]:
@@ -103,14 +105,18 @@ def find_sources(path: Path, layout: str | None, ignored: Path | None = None) ->
     found = [
         source
         for file in files
-        if not is_phenotype_name(file) and not (ignored and file.name == ignored.name and _same(file, ignored))
+        if not (ignored and file.name == ignored.name and _same(file, ignored))
         if (source := next(filter(None, (recognise(file) for recognise in recognisers)), None))
     ]
     atlases = {key for file in files if (key := atlas_described_by(file))}
     sources = [one for one in found if one.layout != "plain"]
     # DPABI's folder may be named after its atlas, and has other tables too.
     taken = {one.path.parent for one in sources}
-    candidates = [one for one in found if one.layout == "plain" and one.path.parent not in taken]
+    candidates = [
+        one
+        for one in found
+        if one.layout == "plain" and one.path.parent not in taken and not is_phenotype_name(one.path)
+    ]
     sources += _plain_sources(folder, candidates, atlases, alone=not sources) if path.is_dir() else []
     return files, [_named_by_folder(source, atlases) for source in sources]
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.io import loadmat, whosmat
 
 from atlasite.data import limits
+from atlasite.data.readers.matlab_structure import check_structure
 from atlasite.data.readers.source import Grid, examples, parsing
 from atlasite.data.readers.text import check_file
 from atlasite.errors import InputError
@@ -76,6 +77,7 @@ def read_variables(path: Path, names: Sequence[str], limit: int) -> dict[str, An
         if _is_hdf5(start):
             with _open_hdf5(path) as file:
                 return {name: _from_hdf5(path, file[name], 2 * limit) for name in found}
+        check_structure(path, found, 2 * limit)
         variables = loadmat(path, variable_names=list(found))
         return {name: _from_scipy(variables[name]) for name in found}
 
