@@ -15,10 +15,21 @@ if TYPE_CHECKING:
     from atlasite.data.synthetic import synthetic_cohort
     from atlasite.malrr.adapter import MaLRR
     from atlasite.malrr.classifier import MaLRRClassifier
+    from atlasite.models.storage import load_model, save_model
     from atlasite.sitefusion.estimator import SiteFusion
 
 __version__ = "0.1.0"
-__all__ = ["AIDFusion", "InputError", "MaLRR", "MaLRRClassifier", "SiteFusion", "load_cohort", "synthetic_cohort"]
+__all__ = [
+    "AIDFusion",
+    "InputError",
+    "MaLRR",
+    "MaLRRClassifier",
+    "SiteFusion",
+    "load_cohort",
+    "load_model",
+    "save_model",
+    "synthetic_cohort",
+]
 
 _MODULES = {
     "AIDFusion": "aidfusion.estimator",
@@ -26,6 +37,8 @@ _MODULES = {
     "MaLRRClassifier": "malrr.classifier",
     "SiteFusion": "sitefusion.estimator",
     "load_cohort": "data.loading",
+    "load_model": "models.storage",
+    "save_model": "models.storage",
     "synthetic_cohort": "data.synthetic",
 }
 

@@ -43,10 +43,21 @@ class Cohort:
         confounds = self.confounds.iloc[rows].reset_index(drop=True)
         return replace(self, scans=self.scans[rows], labels=self.labels[rows], confounds=confounds)
 
+    def to_dgl(self, atlas: str, threshold: float = 0.3) -> tuple[list[Any], dict[str, Any]]:
+        """A graph per scan and the labels, as ``dgl.save_graphs`` takes them. See ``docs/api.md``."""
+        from atlasite.data.graphs import to_dgl
+
+        return to_dgl(self, atlas, threshold)
+
     def __repr__(self) -> str:
+        return f"<{self.summary}>"
+
+    @property
+    def summary(self) -> str:
         names, counts = np.unique(self.labels, return_counts=True)
         classes = ", ".join(f"{count} {name or 'unlabelled'}" for name, count in zip(names, counts, strict=True))
+        sites = len(set(self.sites))
         return (
-            f"<{'Synthetic cohort' if self.synthetic else 'Cohort'}: {len(self)} scans ({classes}), "
-            f"{len(set(self.sites))} sites, atlases {', '.join(self.scans.atlases)}; {len(self.excluded)} excluded>"
+            f"{'Synthetic cohort' if self.synthetic else 'Cohort'}: {len(self)} scans ({classes}), "
+            f"{sites} site{'s' * (sites > 1)}, atlases {', '.join(self.scans.atlases)}; {len(self.excluded)} excluded"
         )

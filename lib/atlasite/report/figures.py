@@ -7,7 +7,6 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
@@ -21,8 +20,7 @@ BLUE, RED, *_, BLACK, GREY = COLOURS
 MARKERS = "os^Dv<>P"
 
 mpl.rcParams.update(
-    sns.axes_style("ticks")
-    | {
+    {
         "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
         "axes.spines.right": False,
         "axes.spines.top": False,

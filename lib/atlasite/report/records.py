@@ -48,7 +48,7 @@ def _provenance(results: Results) -> dict[str, Any]:
         "commit": commit(),
         "versions_and_hardware": describe_machine("cpu"),
         "fitted_on": [json.loads(machine) for machine in sorted(machines)],
-        "cohort": {"hash": dataset.digest, "summary": repr(dataset.cohort).strip("<>")},
+        "cohort": {"hash": dataset.digest, "summary": dataset.cohort.summary},
         "synthetic": dataset.cohort.synthetic,
         "parameters": dataset.params.model_dump(mode="json", exclude_defaults=True),
     }

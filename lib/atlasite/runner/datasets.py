@@ -166,6 +166,12 @@ def _read(params: Params, data_dir: Path) -> Cohort:
     return replace(cohort, scans=Scans(cohort.ids, cohort.persons, cohort.sites, signals))
 
 
+def _absence(params: Params, data_dir: Path) -> InputError:
+    if params.obtain:
+        return AbsentError(f"The data folder has no cohort in {_folder(params, Path())}. {params.obtain}")
+    return InputError(f"No cohort was found in {_folder(params, data_dir)}. Check `cohort.folder` and --data-dir.")
+
+
 def prepare(params: Params, data_dir: Path, cache: Path, *, dry_run: bool = False) -> Dataset:
     """Read the cohort's files, unless the prepared cohort is up to date. A dry run downloads and writes nothing.
 
@@ -178,16 +184,12 @@ def prepare(params: Params, data_dir: Path, cache: Path, *, dry_run: bool = Fals
         cohort, origin = None, None
 
     if params.cohort is not None and not is_present(params, data_dir):
-        if cohort is not None:
-            return Dataset(params, cohort, file, data_dir)
-        if params.download and not dry_run:
+        if params.download and not dry_run and (cohort is None or download_unfinished(data_dir)):
             download_abide(data_dir, [name for name in params.all_atlases() if name in PCP_ATLASES])
         if not is_present(params, data_dir):
-            if params.obtain:
-                raise AbsentError(f"There are no files in the data folder's {params.cohort['folder']}. {params.obtain}")
-            raise InputError(
-                f"No cohort was found in {_folder(params, data_dir)}. Check `cohort.folder` and --data-dir."
-            )
+            if cohort is None:
+                raise _absence(params, data_dir)
+            return Dataset(params, cohort, file, data_dir)
 
     current = _origin(params, data_dir)
     if cohort is None or origin != current:

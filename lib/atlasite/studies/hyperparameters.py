@@ -71,8 +71,9 @@ def plan(dataset: Dataset) -> list[Fit]:
     return fits_of(reference_rows(dataset), search_rows(dataset), sensitivity_rows(dataset))
 
 
-def _validation_accuracy(one: Finished) -> float:
-    return float(one.outcome["validation_accuracy"][-1])
+def _validation(by_fold: list[dict[int, Finished]], folds: list[int], measure: str) -> np.ndarray:
+    """(candidates, folds), at the last epoch."""
+    return np.array([[fits[fold].outcome[f"validation_{measure}"][-1] for fold in folds] for fits in by_fold])
 
 
 def _search(report: Report) -> None:
@@ -85,12 +86,12 @@ def _search(report: Report) -> None:
         return
 
     # Each fold picks by its own validation scans, so that its test scans have no say in its model.
-    accuracy = 100 * np.array([[_validation_accuracy(fits[fold]) for fold in folds] for fits in by_fold])
-    picks = accuracy.argmax(axis=0)
+    accuracy = (100 * _validation(by_fold, folds, "accuracy")).round(3)
+    picks = np.lexsort((_validation(by_fold, folds, "cross_entropy"), -accuracy), axis=0)[0]
     table = pd.DataFrame(candidates(dataset)).map(lambda value: f"{value:g}")
     table["Validation accuracy (%)"] = accuracy.mean(axis=1)
     table["Folds that chose it"] = np.bincount(picks, minlength=len(rows))
-    note = f"Over {len(folds)} folds. The first row is the parameter file's, and wins ties. No test score is used."
+    note = f"Over {len(folds)} folds. The first row is the parameter file's. Ties go to the lower cross-entropy."
     section.table("candidates", "Candidates, on validation data", table, note)
 
     searched = kfold(dataset, "aidfusion", dataset.atlases, "searched")

@@ -81,7 +81,7 @@ def _open(run: Run, params: Params) -> Workspace | None:
             with lock(run.output_dir, params.name):
                 write_index(run.output_dir / params.name, str(absent))
         return None
-    _say(f"{params.name}: {repr(dataset.cohort).strip('<>')}")
+    _say(f"{params.name}: {dataset.cohort.summary}")
     for note in dataset.cohort.notes:
         _say(f"  {note}")
     if missing := dataset.missing(params.all_atlases()):

@@ -1,0 +1,78 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from atlasite import InputError
+from atlasite.data.scans import Scans
+from atlasite.report.index import write_index
+from atlasite.report.records import save_report
+from atlasite.studies import data_prep, resolution
+from runs import open_dataset, results_of
+
+COLUMNS = (
+    "study method variant atlases target_site protocol fold n_test accuracy balanced_accuracy auc sensitivity "
+    "specificity ppv npv"
+)
+
+
+def sitting(folder, *overrides):
+    dataset = open_dataset(folder, *overrides)
+    save_report(resolution.summarise(results_of(resolution, dataset, folder)), folder / "smoke")
+    write_index(folder / "smoke")
+    return pd.read_csv(folder / "smoke/results.csv")
+
+
+def test_the_merged_tables_have_their_promised_columns(tmp_path):
+    assert list(sitting(tmp_path, "methods=[]")) == COLUMNS.split()
+    claims = pd.read_csv(tmp_path / "smoke/claims.csv")
+    assert list(claims) == ["paper", "item", "claim", "published", "ours", "interval", "verdict", "note"]
+    assert claims["note"].notna().all()
+
+
+def test_rows_from_an_earlier_sitting_are_kept_with_their_provenance(tmp_path):
+    first = sitting(tmp_path)
+    shutil.rmtree(tmp_path / ".cache")
+    second = sitting(tmp_path, "max_network_folds=1")
+    keys = ["method", "atlases", "fold"]
+    pd.testing.assert_frame_equal(*(one.sort_values(keys, ignore_index=True) for one in (first, second)))
+    runs = json.loads((tmp_path / "smoke/provenance.json").read_text())["runs"].values()
+    assert [run["parameters"].get("max_network_folds") for run in runs] == [None, 1]
+    assert "Kept from earlier runs" in (tmp_path / "smoke/index.html").read_text()
+
+
+def test_folds_of_another_split_are_not_mixed_in(tmp_path):
+    sitting(tmp_path, "methods=[]", "folds=3")
+    assert set(sitting(tmp_path, "methods=[]")["fold"]) == {0, 1}
+
+
+@pytest.mark.parametrize(("content", "message"), [("{", "damaged"), ('{"format": 2}', "newer atlasite")])
+def test_a_record_that_cannot_be_read_is_not_overwritten(tmp_path, content, message):
+    record = tmp_path / "smoke/studies/04_resolution.json"
+    record.parent.mkdir(parents=True)
+    record.write_text(content)
+    with pytest.raises(InputError, match=message):
+        sitting(tmp_path, "methods=[]")
+    assert record.read_text() == content
+
+
+def test_labels_and_sites_stay_text(tmp_path):
+    dataset = open_dataset(tmp_path)
+    cohort, odd = dataset.cohort, np.array(["=1+1", "<b>", "a_b%", "../$x^$"])
+    scans = Scans(
+        cohort.ids, cohort.persons, odd[np.unique(cohort.sites, return_inverse=True)[1]], cohort.scans.signals
+    )
+    params = dataset.params.model_copy(update={"sites": type(dataset.params.sites)()})
+    dataset = replace(dataset, params=params, cohort=replace(cohort, scans=scans))
+    save_report(data_prep.summarise(results_of(data_prep, dataset, tmp_path)), tmp_path / "smoke")
+    write_index(tmp_path / "smoke")
+
+    table = tmp_path / "smoke/tables/01_sites"
+    assert set(pd.read_csv(table.with_suffix(".csv"))["Site"]) == {"'=1+1", "<b>", "a_b%", "../$x^$"}
+    assert r"a\_b\% & " in table.with_suffix(".tex").read_text()
+    assert r"| \<b\> |" in table.with_suffix(".md").read_text()
+    assert "<td>&lt;b&gt;</td>" in (tmp_path / "smoke/index.html").read_text()
+    assert all(path.stem.replace("_", "").isalnum() for path in (tmp_path / "smoke").rglob("*"))

@@ -1,0 +1,86 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from atlasite import InputError
+from atlasite.data.store import read_cohort
+from atlasite.runner import datasets
+from atlasite.runner.params import load_params
+from cohort_files import small_cohort, write_ddnn
+from runs import open_dataset
+
+
+def neurocon(folder, n_scans=4, atlases=("aal116", "schaefer100")):
+    return write_ddnn(folder / "data/neurocon", small_cohort(n_scans, atlases))
+
+
+def test_the_prepared_cohort_is_the_whole_cohort(tmp_path):
+    dataset = open_dataset(tmp_path)
+    stored = read_cohort(dataset.file)
+    assert datasets.Dataset(dataset.params, stored, dataset.file, tmp_path).digest == dataset.digest
+    pd.testing.assert_frame_equal(stored.confounds, dataset.cohort.confounds)
+    assert stored.synthetic
+
+
+def test_it_follows_its_files_and_stands_for_them_when_they_are_absent(tmp_path):
+    neurocon(tmp_path)
+    assert len(open_dataset(tmp_path, name="neurocon").cohort) == 4
+    neurocon(tmp_path, 6)
+    dataset = open_dataset(tmp_path, name="neurocon")
+    assert len(dataset.cohort) == 6
+    dataset.file.write_bytes(dataset.file.read_bytes()[:-99])
+    assert open_dataset(tmp_path, name="neurocon").digest == dataset.digest
+    shutil.rmtree(tmp_path / "data")
+    assert open_dataset(tmp_path, name="neurocon").digest == dataset.digest
+
+
+def test_substitutes_stand_in_only_for_absent_atlases(tmp_path):
+    neurocon(tmp_path, atlases=("aal116", "ho48"))
+    dataset = open_dataset(tmp_path, "substitutes.atlases=[aal116, ho48to9]", name="neurocon")
+    assert dataset.atlases == ["aal116", "ho48to9"]
+    assert dataset.cohort.scans.connectivity("ho48to9").shape == (4, 9, 9)
+    neurocon(tmp_path, atlases=("aal116", "ho48", "schaefer100"))
+    assert open_dataset(tmp_path, "substitutes.atlases=[aal116, ho48]", name="neurocon").atlases[1] == "schaefer100"
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("atlases=[aal161]", "Did you mean 'aal116'"),
+        ("positive_class=pateint", "'patient'"),
+        ("sites.focus=NYU", "'NYU'"),
+    ],
+)
+def test_a_name_that_the_cohort_lacks(tmp_path, override, message):
+    neurocon(tmp_path)
+    with pytest.raises(InputError, match=message):
+        open_dataset(tmp_path, override, name="neurocon")
+
+
+def test_abide_is_downloaded_only_when_absent_and_never_in_a_dry_run(tmp_path, monkeypatch):
+    asked = []
+
+    def download(data_dir, atlases):
+        asked.append(atlases)
+        write_ddnn(data_dir / "ABIDE_pcp", small_cohort(4, ["aal116"]))
+
+    monkeypatch.setattr(datasets, "download_abide", download)
+    params = load_params("abide", ["positive_class=patient"])
+    with pytest.raises(datasets.AbsentError, match="downloads"):
+        datasets.prepare(params, tmp_path, tmp_path / "cache", dry_run=True)
+    assert not asked
+    for cache in ("first", "second"):
+        datasets.prepare(params, tmp_path, tmp_path / cache)
+    assert asked == [["aal116", "ho110", "cc200"]]
+    monkeypatch.setattr(datasets, "download_unfinished", lambda _: len(asked) < 2)
+    datasets.prepare(params, tmp_path, tmp_path / "second")
+    assert len(asked) == 2
+
+
+def test_real_abide_takes_the_substitutes(real_data, tmp_path):
+    dataset = datasets.prepare(load_params("abide"), real_data, tmp_path, dry_run=True)
+    assert dataset.more_atlases == ["aal116", "ho110", "cc200"]
+    assert dataset.large_sites == ["NYU", "LEUVEN", "UCLA", "UM", "USM"]
+    assert (len(dataset.sites), len(np.unique(dataset.cohort.sites))) == (16, 17)

@@ -1,0 +1,59 @@
+"""The papers' other cohorts, as folders of synthetic series, through their own parameter files."""
+
+import pandas as pd
+import pytest
+
+from atlasite.studies import NOTEBOOKS, resolution, study_of
+from cohort_files import small_cohort, write_ddnn
+from runs import command, open_dataset, results_of
+
+SMALL = ["folds=2", "search_budget=2", "networks={width: 4, max_epochs: 1}", "settings.svm.kernels=[linear]"]
+PAIR = ("aal116", "schaefer100")
+
+
+def test_adni_with_six_classes_and_repeated_scans(tmp_path):
+    cohort = small_cohort(48, (*PAIR, "ho48"), classes=["control", "SMC", "EMCI", "MCI", "LMCI", "patient"])
+    folder = write_ddnn(tmp_path / "data/adni", cohort)
+    subjects = [f"{label}{row + 1:04d}" for row, label in enumerate(cohort.labels)]
+    pd.DataFrame({"Subject": subjects, "person": [row % 36 for row in range(48)]}).to_csv(
+        folder / "people.csv", index=False
+    )
+    table = ["cohort.phenotype=people.csv", "cohort.person_column=person"]
+    dataset = open_dataset(tmp_path, *SMALL, *table, name="adni")
+    assert (len(dataset.classes), len(set(dataset.cohort.persons))) == (6, 36)
+
+    claims = {}
+    for name in set(NOTEBOOKS) - {"07_synthetic_adaptation"}:
+        claims |= study_of(name).summarise(results_of(study_of(name), dataset, tmp_path)).claim_rows()
+    own = [name for name in claims if name.startswith(("table10", "table13")) or name.endswith("ADNI")]
+    assert len(own) == 35
+    assert [name for name in [*own, "ablation", "pooled_difference"] if claims[name]["verdict"] == "not run"] == []
+    assert claims["main/ABIDE"]["verdict"] == "not run"
+
+
+def test_ppmi_and_matai_run_beside_an_absent_dataset(tmp_path):
+    write_ddnn(tmp_path / "data/ppmi", small_cohort(24, PAIR, classes=["control", "swedd", "prodromal", "patient"]))
+    matai = small_cohort(16, PAIR, classes=["baseline", "postseason"])
+    write_ddnn(tmp_path / "data/matai", matai, [f"{row // 2:02d}" for row in range(16)])
+    run = command(tmp_path, "adni", "ppmi", "matai", "--only", "02", *(f"--set={one}" for one in SMALL))
+    assert run.returncode == 0, run.stderr
+
+    for name, cohort, scans in (("ppmi", "PPMI", 24), ("matai", "Mātai", 16)):
+        results = pd.read_csv(tmp_path / f"outputs/{name}/results.csv")
+        assert set(results.groupby(["method", "variant", "atlases"])["n_test"].sum()) == {scans}
+        claims = pd.read_csv(tmp_path / f"outputs/{name}/claims.csv").set_index("claim")
+        assert claims.loc[f"Accuracy of AIDFusion on {cohort}", "verdict"] != "not run"
+    absent = pd.read_csv(tmp_path / "outputs/adni/claims.csv")
+    assert set(absent["verdict"]) == {"not run"}
+    assert absent["note"].str.contains("Apply for ADNI").all()
+
+
+@pytest.mark.parametrize("parcels", [100, 200, 500, 1000])
+def test_every_schaefer_resolution_runs_when_its_files_are_there(tmp_path, parcels):
+    write_ddnn(tmp_path / "data/ABIDE_pcp", small_cohort(12, ("aal116", f"schaefer{parcels}")))
+    dataset = open_dataset(tmp_path, *SMALL, "positive_class=patient", "download=null", name="abide")
+    claims = resolution.summarise(results_of(resolution, dataset, tmp_path)).claim_rows()
+    assert [name for name, row in claims.items() if row["verdict"] != "not run"] == [
+        f"table12/aal116+schaefer{parcels}/aidfusion"
+    ]
+    assert sum("atlasite extract" in row["note"] for row in claims.values()) == 3

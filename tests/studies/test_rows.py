@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from atlasite import InputError
+from atlasite.data.scans import Scans
+from atlasite.runner.fits import TOY_DATA
+from atlasite.studies import NOTEBOOKS, choose_notebooks, hyperparameters, multisite, study_of
+from atlasite.studies.convergence import levels_off_at
+from atlasite.studies.rows import SiteDesign, kfold
+from runs import open_dataset, results_of
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    return open_dataset(tmp_path_factory.mktemp("smoke"))
+
+
+def test_no_planned_fit_has_a_person_on_both_sides(dataset):
+    scans = dataset.cohort.scans
+    persons = np.random.default_rng(0).integers(30, size=len(scans))  # some were scanned at several sites
+    repeated = replace(
+        dataset, cohort=replace(dataset.cohort, scans=Scans(scans.ids, persons, scans.sites, scans.signals))
+    )
+    fits = [fit for name in NOTEBOOKS for fit in study_of(name).plan(repeated) if fit.experiment.atlases != TOY_DATA]
+    assert {fit.experiment.protocol for fit in fits} == {"kfold", "site_out", "target_folds"}
+    for fit in fits:
+        assert len(fit.test)
+        assert not set(persons[fit.train]) & set(persons[fit.test])
+        if fit.experiment.protocol == "site_out":
+            assert fit.experiment.target_site not in scans.sites[fit.train]
+
+
+def test_target_folds_test_each_target_scan_once(dataset):
+    fits = SiteDesign.among(dataset, dataset.large_sites, 5).row("malrr", dataset.atlases[:1]).at("site1").fits
+    target = np.flatnonzero(dataset.cohort.sites == "site1")
+    assert sorted(np.concatenate([fit.test for fit in fits])) == target.tolist()
+    for fit in fits:
+        assert set(fit.train) & set(target) == set(target) - set(fit.test)
+        assert "site4" not in dataset.cohort.sites[fit.train]
+
+
+def test_an_impossible_split_is_an_error_before_training(tmp_path):
+    with pytest.raises(InputError, match="too few for 30 folds"):
+        kfold(open_dataset(tmp_path, "folds=30"), "majority", ())
+
+
+def test_unbalanced_cohorts_keep_every_control_and_nest(dataset):
+    kept = []
+    for share in (20, 80):
+        fit = multisite.unbalanced_rows(dataset, dataset.atlases[0], share)[0].fits[0]
+        kept.append(np.union1d(fit.train, fit.test))
+    assert [np.unique(dataset.cohort.labels[rows], return_counts=True)[1].tolist() for rows in kept] == [
+        [24, 4],
+        [24, 20],
+    ]
+    assert set(kept[0]) < set(kept[1])
+
+
+def test_the_search_picks_by_validation_and_reports_only_its_picks(tmp_path):
+    dataset = open_dataset(tmp_path, "search_budget=4", "networks.max_epochs=1")
+    results = results_of(hyperparameters, dataset, tmp_path)
+    candidates = [results.finished(*row.experiments) for row in hyperparameters.search_rows(dataset)]
+    winners = [candidates[3][0], candidates[1][1]]
+    for one in winners:
+        one.outcome["validation_accuracy"][-1] = 2
+    hyperparameters.summarise(results)
+    rows = results.rows()
+    assert [row["key"] for row in rows if row["variant"] == "searched"] == [one.key for one in winners]
+    assert not any(row["variant"].startswith("candidate") for row in rows)
+
+
+def test_levelling_off():
+    assert levels_off_at(np.array([9, 1, 5, 1.01, 1])) == 4
+    assert levels_off_at(np.ones(3)) == 1
+
+
+def test_choosing_notebooks():
+    assert choose_notebooks("8, 02,multisite") == ["08_convergence", "02_main_results", "09_multisite"]
+    with pytest.raises(InputError, match="no notebook '12'"):
+        choose_notebooks("12")

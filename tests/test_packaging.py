@@ -1,0 +1,46 @@
+"""Installed outside the checkout, with this environment's copies of the dependencies."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from atlasite.studies import NOTEBOOKS
+
+ROOT = Path(__file__).parents[1]
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+
+
+def wheel(source):
+    subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", source.parent, source], check=True)
+    return next(source.parent.glob("*.whl"))
+
+
+def git_url(source):
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+    for words in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "Test"]):
+        subprocess.run(["git", *words], cwd=source, check=True)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_the_installed_command_has_its_notebooks_and_parameters(tmp_path, package):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for folder in ("lib", "notebooks", "params"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / file, source)
+    subprocess.run([*PIP, "install", *OFFLINE, "--target", site, package(source)], check=True)
+    shutil.rmtree(source)
+
+    bundled = site / "atlasite/_bundled"
+    assert sorted(path.stem for path in bundled.glob("notebooks/*.ipynb")) == list(NOTEBOOKS)
+    smoke = bundled / "params/smoke.yaml"
+    smoke.write_text(smoke.read_text().replace("name: smoke", "name: installed"))
+    arguments = [site / "bin/atlasite", "run", "smoke", "--only", "04", "--set", "methods=[]", "--jobs", "1"]
+    subprocess.run(arguments, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
+    assert "Logistic regression" in (tmp_path / "outputs/installed/index.html").read_text()
