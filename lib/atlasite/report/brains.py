@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from nilearn import datasets, plotting
 
 from atlasite.data.atlases import NETWORKS, NO_NETWORK, Atlas
@@ -12,6 +14,14 @@ from atlasite.report.figures import COLOURS, GREY
 
 SYSTEMS = (*NETWORKS, NO_NETWORK)
 CUTS = (-4, -58, 12)
+
+
+def views(count: int) -> tuple[Figure, list[Axes]]:
+    """A figure with ``count`` rows. Its layout is fixed, since nilearn places its drawings once and for all."""
+    height = 2.9 * count + 0.9
+    figure = Figure(figsize=(8, height))
+    margins = {"left": 0.02, "right": 0.96, "top": 1 - 0.65 / height, "bottom": 0.35 / height, "hspace": 0.16}
+    return figure, list(figure.subplots(count, squeeze=False, gridspec_kw=margins).flat)
 
 
 def _on(axes: Axes) -> dict[str, Any]:
@@ -37,14 +47,19 @@ def centroids(axes: Axes, atlas: Atlas, title: str) -> None:
     colours = [COLOURS[SYSTEMS.index(network)] if network in SYSTEMS else GREY for network in atlas.networks]
     display = plotting.plot_glass_brain(None, **_on(axes))
     display.add_markers(atlas.centroids, colours, marker_size=14)
-    for system, colour in zip(SYSTEMS, COLOURS, strict=True):
-        axes.plot([], [], "o", color=colour, label=system)
     _caption(axes, title)
+
+
+def network_legend(figure: Figure) -> None:
+    dots = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in COLOURS]
+    figure.legend(dots, SYSTEMS, loc="lower center", ncols=len(SYSTEMS))
 
 
 def template(axes: Axes) -> None:
     image = datasets.load_mni152_template(resolution=2)
-    plotting.plot_anat(image, cut_coords=CUTS, draw_cross=False, colorbar=False, black_bg=False, dim=0, **_on(axes))
+    plotting.plot_anat(
+        image, cut_coords=CUTS, draw_cross=False, colorbar=False, black_bg=False, threshold=1e-3, dim=0, **_on(axes)
+    )
 
 
 def template_mask() -> Any:

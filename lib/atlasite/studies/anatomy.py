@@ -31,15 +31,15 @@ def _atlases(report: Report, volumes: dict[str, Any]) -> None:
         if name in scans.atlases and (atlas := scans.atlas(name)).located
     ]
     if located:
-        figure, axes = figures.panels(len(located), 1, size=(7.5, 2.4))
-        for [panel], atlas in zip(axes, located, strict=True):
+        figure, axes = brains.views(len(located))
+        for panel, atlas in zip(axes, located, strict=True):
             brains.centroids(panel, atlas, f"{atlas.name}: {len(atlas)} regions")
-        figures.legend_below(figure, columns=8)
+        brains.network_legend(figure)
         section.figure("centroids", "The cohort's regions, by Yeo-7 network", figure)
 
     if all(volumes[name] is not None for name in PAPER_PAIR):
-        figure, axes = figures.panels(2, 1, size=(7.5, 2.6))
-        for [panel], name in zip(axes, PAPER_PAIR, strict=True):
+        figure, axes = brains.views(len(PAPER_PAIR))
+        for panel, name in zip(axes, PAPER_PAIR, strict=True):
             brains.parcels(panel, volumes[name], name)
         section.figure("parcels", "The paper's two atlases", figure, "Colours only tell neighbouring parcels apart.")
         aal, (positions, labels) = builtin_atlas("aal116"), labelled_voxels(volumes["aal116"])
@@ -50,7 +50,7 @@ def _atlases(report: Report, volumes: dict[str, Any]) -> None:
     else:
         section.say(f"The paper's picture of two atlases is not run. {NO_VOLUMES.note}")
 
-    figure, [[panel]] = figures.panels(size=(7.5, 2.6))
+    figure, [panel] = brains.views(1)
     brains.template(panel)
     section.figure("template", "The MNI152 T1 template, the space that the atlases share", figure)
     centroids = np.concatenate([builtin_atlas(name).centroids for name in PAPER_PAIR])

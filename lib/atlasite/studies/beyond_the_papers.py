@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from atlasite.report import figures
 from atlasite.report.report import Report
 from atlasite.report.verdicts import NOT_COMPUTED
 from atlasite.runner.datasets import Dataset
@@ -85,9 +84,9 @@ def _reliance(report: Report, row: Row) -> None:
     if len(dataset.classes) > 2:
         return
     atlases = [dataset.cohort.scans.atlas(name) for name in row.atlases]
-    figure, axes = figures.panels(len(atlases), 1, size=(8, 2.6))
+    figure, axes = brains.views(len(atlases))
     tables = {}
-    for [panel], atlas in zip(axes, atlases, strict=True):
+    for panel, atlas in zip(axes, atlases, strict=True):
         folds = np.array([one.outcome[f"edge_weight/{atlas.name}"] for one in finished])
         pairs, weights, tables[atlas.name] = top_connections(atlas, folds)
         if atlas.located:

@@ -43,9 +43,9 @@ def _attention(report: Report) -> None:
         return
     atlases = [dataset.cohort.scans.atlas(name) for name in row.atlases]
     maps, [map_axes] = figures.panels(1, len(atlases), size=(5, 4))
-    brain, brain_axes = figures.panels(len(atlases), 1, size=(8, 2.6))
+    brain, brain_axes = brains.views(len(atlases))
     lines = []
-    for atlas, panel, [view] in zip(atlases, map_axes, brain_axes, strict=True):
+    for atlas, panel, view in zip(atlases, map_axes, brain_axes, strict=True):
         attention = mean_attention(finished, atlas)
         draw_attention(panel, attention, atlas, atlas.name)
         received = attention.mean(axis=0)
@@ -98,9 +98,9 @@ def _connections(report: Report) -> None:
     atlas = dataset.cohort.scans.atlas(row.atlases[0])
     rankings = {"edge_magnitude": "the size of the new representation", "edge_weight": "the classifier's weight"}
     rankings = {key: title for key, title in rankings.items() if key in finished[0].outcome.arrays}
-    figure, axes = figures.panels(len(rankings), 1, size=(8, 2.6))
+    figure, axes = brains.views(len(rankings))
     found = {}
-    for [panel], (key, ranking) in zip(axes, rankings.items(), strict=True):
+    for panel, (key, ranking) in zip(axes, rankings.items(), strict=True):
         found[key], weights, table = top_connections(atlas, np.array([one.outcome[key] for one in finished]))
         note = f"Regions are numbered from 1. A positive weight speaks for {dataset.classes[-1]}."
         if key == "edge_magnitude":

@@ -44,9 +44,19 @@ def lacking(atlases: Sequence[str]) -> str:
     return f"The cohort has no series under {', '.join(atlases)}; `atlasite extract` makes them (docs/datasets.md)."
 
 
+def _obstacle(dataset: Dataset, method: str, atlases: Sequence[str]) -> str:
+    if missing := dataset.missing(atlases):
+        return lacking(missing)
+    if method == "aidfusion" and len(atlases) > 1 and dataset.params.settings_of(method).get("message_passing", True):
+        for name in atlases:
+            if not dataset.cohort.scans.atlas(name).located:
+                return f"AIDFusion needs the centroids of {name}. Supply the atlas's table (docs/inputs.md)."
+    return ""
+
+
 def _empty_row(dataset: Dataset, method: str, atlases: Sequence[str], variant: str) -> Row:
     used = () if method in ("majority", "confounds") else tuple(sorted(atlases, key=dataset.params.all_atlases().index))
-    return Row(method, used, variant, absent=lacking(missing) if (missing := dataset.missing(used)) else "")
+    return Row(method, used, variant, absent=_obstacle(dataset, method, used))
 
 
 def kfold(dataset: Dataset, method: str, atlases: Sequence[str], variant: str = "default", /, **settings: Any) -> Row:
@@ -62,6 +72,8 @@ def kfold(dataset: Dataset, method: str, atlases: Sequence[str], variant: str = 
 @dataclass(frozen=True, eq=False)
 class SiteDesign:
     """Each of the ``targets`` in turn is tested, with the other ``scans`` (positions in the cohort) as its sources.
+
+    A site of one scan cannot be adapted to, so it is only ever a source.
 
     With ``folds``, the protocol is ``target_folds``: the target's other folds join the training set, with their labels.
     """
@@ -90,7 +102,7 @@ class SiteDesign:
     def _splits(self, site: str) -> tuple[np.ndarray, list[Split]]:
         cohort = self.dataset.cohort
         sources, target = (self.scans[part] for part in leave_site_out(cohort.scans[self.scans], site))
-        if not len(target) or len(set(cohort.labels[sources])) < 2:
+        if len(target) < 2 or len(set(cohort.labels[sources])) < 2:
             return target, []
         if not self.folds:
             return target, [(sources, target)]

@@ -62,6 +62,9 @@ def _accuracy(report: Report, finished: dict[str, list[Finished]]) -> None:
             "Highest": accuracy.max(),
             "Lead": leads.mean(),
             "p (Holm)": dict(zip(leads, holm(tests), strict=True)),
+            "Seeds with a warning": {
+                method: sum(bool(one.outcome.warnings) for one in fits) for method, fits in finished.items()
+            },
             "Published": published,
         },
         index=accuracy.columns,
@@ -73,6 +76,9 @@ def _accuracy(report: Report, finished: dict[str, list[Finished]]) -> None:
     note = "Intervals are over seeds. Lead: maLRR's accuracy less the row's, with Wilcoxon's signed-rank test."
     note += " In two dimensions, centring + PCA is centring alone."
     section.table("accuracy", "Accuracy on the target domain", table, note)
+
+    if warned := [one.outcome.warnings[0] for one in finished["malrr"] if one.outcome.warnings]:
+        section.say(f"maLRR warned with {len(warned)} of {seeds['malrr']} seeds, such as: {warned[0]}")
 
     for method in published:
         if seeds[method]:
