@@ -42,7 +42,7 @@ if ! is_ready; then
             python=$(find_python)
             "$python" -m venv "$venv" >&2 || fail "$python cannot make an environment. On Debian, install python3-venv."
         fi
-        "$venv/bin/python" -m pip install --no-compile --log "$venv/install.log" -qq -c "$root/constraints.txt" \
+        "$venv/bin/python" -m pip install --log "$venv/install.log" -qq -c "$root/constraints.txt" \
             "$torch" -e "${root}[cluster,dgl,lab${1:+,$1}]" >&2 ||
             fail "pip could not install the pinned packages; $venv/install.log says why. Check the network and rerun."
         echo "$recipe" >"$stamp"

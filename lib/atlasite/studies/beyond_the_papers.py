@@ -22,9 +22,11 @@ def _rows(dataset: Dataset, row: Callable[..., Row], network_row: Callable[..., 
     one = dataset.site_atlases[:1]
     rows = [row("majority", ()), row("confounds", ())]
     rows += [row("logistic", every), row("logistic", every, "tangent", measure="tangent")]
-    rows += [network_row("aidfusion", dataset.atlases)]
+    fused = partial(network_row, "aidfusion", dataset.atlases)
+    rows += [fused(), fused("released", variant="released")]
     if len(set(dataset.cohort.sites)) > 1:
-        rows += [network_row("aidfusion", dataset.atlases, "centred_sites", centre_sites=True)]
+        # The released variant, since on ABIDE it stops after a quarter of the epochs.
+        rows += [fused("released_centred_sites", variant="released", centre_sites=True)]
         rows += [row("combat", every), row("mida", every), row("pca", one), row("malrr", one)]
         rows += [row("malrr", every)] if every != one else []
     return [*rows, row("sitefusion", every)]
