@@ -3,6 +3,7 @@
 Every measurement has a fresh one-thread process. Competing tasks take turns, and their median times are compared.
 """
 
+import os
 import resource
 import sys
 import time
@@ -25,6 +26,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from atlasite import AIDFusion, synthetic_cohort
 from atlasite.data.scans import Scans
+from atlasite.runner.pool import WORKER_ENVIRONMENT
 from atlasite.training.layers import EDGE_THRESHOLD
 from atlasite.training.loop import make_optimiser
 
@@ -164,6 +166,7 @@ def alone(function: Callable, *arguments: Any) -> Any:
 
 
 def main() -> None:
+    os.environ.update(WORKER_ENVIRONMENT)  # as for the runner's workers
     cores = cpu_count()
     print(f"AIDFusion on {' + '.join(ATLASES)}, batch {BATCH}; torch {torch.__version__}")
     with Manager() as manager, processes(cores) as pool:

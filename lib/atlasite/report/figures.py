@@ -9,6 +9,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from atlasite.data.atlases import NETWORKS, Atlas
@@ -21,7 +22,7 @@ MARKERS = "os^Dv<>P"
 
 mpl.rcParams.update(
     {
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlesize": 10,
@@ -57,7 +58,7 @@ def log_y(axes: Axes) -> None:
 
 def legend_below(figure: Figure, columns: int = 4) -> None:
     """One legend for the labelled artists of all panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
@@ -67,7 +68,7 @@ def legend_below(figure: Figure, columns: int = 4) -> None:
 def heatmap(axes: Axes, values: np.ndarray, title: str, labels: tuple[str, str], **options: Any) -> Any:
     """``labels`` name the columns and the rows. Returns the image, for a colour bar."""
     axes.set(title=title, xlabel=labels[0], ylabel=labels[1])
-    return axes.imshow(values, **{"cmap": "viridis", "interpolation": "nearest", "aspect": "auto"} | options)
+    return axes.imshow(values, interpolation="nearest", aspect="auto", **options)
 
 
 def network_order(atlas: Atlas) -> np.ndarray:

@@ -50,7 +50,8 @@ def cells(table: str) -> dict[str, dict[str, str]]:
 
 def _claim(entry: dict[str, Any]) -> Claim:
     fields = {name: value for name, value in entry.items() if name in Claim.__dataclass_fields__}
-    return Claim(**fields | {"cohorts": tuple(entry.get("cohorts", ()))})
+    fields["cohorts"] = tuple(entry.get("cohorts", ()))
+    return Claim(**fields)
 
 
 @cache

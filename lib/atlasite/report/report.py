@@ -67,7 +67,16 @@ class Report:
     def section(self, name: str, title: str) -> Section:
         source = "synthetic data" if self.synthetic else self.results.dataset.params.name
         self.sections[name] = Section(title, self.results.study[:2], source, self.synthetic)
+        if len(self.sections) == 1 and (cohorts := self._stands_for()):
+            self.sections[name].say(f"Substitute cohort: what was published here concerns {', '.join(cohorts)}.")
         return self.sections[name]
+
+    def _stands_for(self) -> list[str]:
+        """The cohorts of this study's claims, if ours is real and none of them."""
+        cohorts = {
+            cohort for claim in claims().values() if claim.study == self.results.study for cohort in claim.cohorts
+        }
+        return [] if self.synthetic or self.results.dataset.params.paper_cohort in cohorts else sorted(cohorts)
 
     def claim_rows(self) -> dict[str, dict[str, str]]:
         """Every claim that belongs to this study, by id."""

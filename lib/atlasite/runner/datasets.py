@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -63,7 +64,7 @@ class Dataset:
     def folds(self) -> list[Split]:
         return stratified_folds(self.cohort.scans, self.cohort.labels, self.params.folds, self.params.seed)
 
-    def missing(self, atlases: list[str] | tuple[str, ...]) -> list[str]:
+    def missing(self, atlases: Sequence[str]) -> list[str]:
         return [name for name in atlases if name not in self.cohort.scans.atlases]
 
     def _or_substitutes(self, own: list[str], substitutes: list[str]) -> list[str]:
@@ -155,7 +156,8 @@ def _read(params: Params, data_dir: Path) -> Cohort:
     if not sources:
         raise InputError(f"{folder} has only the atlases {', '.join(available)}. Name some of them in `atlases`.")
 
-    arguments = params.cohort_arguments() | {"folder": folder, "atlases": list(dict.fromkeys(sources.values()))}
+    arguments = params.cohort_arguments()
+    arguments.update(folder=folder, atlases=list(dict.fromkeys(sources.values())))
     if arguments.get("phenotype"):
         arguments["phenotype"] = folder / arguments["phenotype"]
     cohort = load_cohort(**arguments)

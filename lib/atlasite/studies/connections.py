@@ -12,6 +12,12 @@ def strongest(weights: np.ndarray) -> np.ndarray:
     return np.argsort(-np.abs(weights), kind="stable")[:TOP]
 
 
+def recurrence(top: np.ndarray, folds: np.ndarray) -> list[str]:
+    """For each of the ``top`` columns of ``folds``, in how many rows it is among the strongest."""
+    counts = np.sum([np.isin(top, strongest(fold)) for fold in folds], axis=0)
+    return [f"{count} of {len(folds)}" for count in counts]
+
+
 def top_connections(atlas: Atlas, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
     """From weights (folds, edges): the pairs of regions with the largest mean weight, those weights, and a table."""
     mean = folds.mean(axis=0)
@@ -23,9 +29,7 @@ def top_connections(atlas: Atlas, folds: np.ndarray) -> tuple[np.ndarray, np.nda
             "Region A": atlas.regions[pairs[:, 1]],
             "Region B": atlas.regions[pairs[:, 0]],
             "Weight (% of the largest)": 100 * mean[edges].astype(float) / (np.abs(mean).max() or 1),
-            "In a fold's own top ten": [
-                f"{count} of {len(folds)}" for count in sum(np.isin(edges, strongest(fold)) * 1 for fold in folds)
-            ],
+            "In a fold's own top ten": recurrence(edges, folds),
         }
     )
     return pairs, mean[edges], table

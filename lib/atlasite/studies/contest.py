@@ -108,6 +108,7 @@ class Contest:
         return table[sorted(table, key=lambda column: column == "Published")]
 
     def sentences(self) -> str:
+        """Who leads, among the rows that were tested on the most scans, and what the paired tests say."""
         if not self.scores:
             return ""
         finished = [row for row, scored in self.scores.items() if scored.complete] or list(self.scores)
@@ -151,7 +152,8 @@ class Contest:
         )
         section.table(name, title, self.table(), note)
         if figure and len(self.scores) > 1:
-            section.figure(name, title, self.figure())
+            note = f"Red: {self.reference.title}. Unless named, the atlases are {'+'.join(self.reference.atlases)}."
+            section.figure(name, title, self.figure(), note)
         self._warn(section)
 
     def _warn(self, section: Section) -> None:

@@ -1,5 +1,7 @@
 """Notebook 01: the cohort and its atlases. It needs no fits."""
 
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 
@@ -100,7 +102,7 @@ def _connectivity(report: Report) -> None:
     figure, [axes] = figures.panels(1, len(names), size=(4.4, 3.8))
     for panel, name in zip(axes, names, strict=True):
         signals = dataset.cohort.scans.under(name)
-        mean = sum(map(signals.pearson, range(len(dataset.cohort)))) / np.float64(len(dataset.cohort))
+        mean = reduce(np.add, map(signals.pearson, range(len(dataset.cohort)))) / len(dataset.cohort)
         order = figures.network_order(signals.atlas)
         image = figures.heatmap(
             panel, mean[np.ix_(order, order)], name, ("Region", "Region"), cmap="RdBu_r", vmin=-1, vmax=1

@@ -12,7 +12,7 @@ from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
 from atlasite.studies.attention import UNIT, draw_attention, mean_attention
-from atlasite.studies.connections import TOP, strongest, top_connections
+from atlasite.studies.connections import TOP, recurrence, strongest, top_connections
 from atlasite.studies.main_results import site_designs
 from atlasite.studies.rows import Row, fits_of, kfold, lacking
 
@@ -50,10 +50,10 @@ def _attention(report: Report) -> None:
         draw_attention(panel, attention, atlas, atlas.name)
         received = attention.mean(axis=0)
         top = strongest(received)
-        repeats = sum(np.isin(top, strongest(mean_attention([one], atlas).mean(axis=0))) * 1 for one in finished)
+        repeats = recurrence(top, np.array([mean_attention([one], atlas).mean(axis=0) for one in finished]))
         lines += [
-            (atlas.name, atlas.regions[at], atlas.networks[at], f"{received[at]:.3f}", f"{count} of {len(finished)}")
-            for at, count in zip(top, np.atleast_1d(repeats), strict=True)
+            (atlas.name, atlas.regions[at], atlas.networks[at], f"{received[at]:.3f}", count)
+            for at, count in zip(top, repeats, strict=True)
         ]
         if atlas.located:
             brains.regions(view, atlas.centroids[top], received[top], atlas.name)
