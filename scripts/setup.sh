@@ -42,8 +42,8 @@ if ! is_ready; then
             python=$(find_python)
             "$python" -m venv "$venv" >&2 || fail "$python cannot make an environment. On Debian, install python3-venv."
         fi
-        "$venv/bin/python" -m pip install --log "$venv/install.log" -qq -c "$root/constraints.txt" \
-            "$torch" -e "${root}[cluster,dgl,lab${1:+,$1}]" >&2 ||
+        "$venv/bin/python" -m pip install -qq --progress-bar off --log "$venv/install.log" \
+            -c "$root/constraints.txt" "$torch" -e "${root}[cluster,dgl,lab${1:+,$1}]" >&2 ||
             fail "pip could not install the pinned packages; $venv/install.log says why. Check the network and rerun."
         echo "$recipe" >"$stamp"
     fi

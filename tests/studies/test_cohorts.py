@@ -3,8 +3,10 @@
 import pandas as pd
 import pytest
 
+import atlasite
+from atlasite.cli import main
 from atlasite.studies import NOTEBOOKS, resolution, study_of
-from cohort_files import small_cohort, write_ddnn
+from cohort_files import small_cohort, write_ddnn, write_plain
 from runs import command, open_dataset, results_of
 
 SMALL = ["folds=2", "search_budget=2", "networks={width: 4, max_epochs: 1}", "settings.svm.kernels=[linear]"]
@@ -57,3 +59,20 @@ def test_every_schaefer_resolution_runs_when_its_files_are_there(tmp_path, parce
         f"table12/aal116+schaefer{parcels}/aidfusion"
     ]
     assert sum("atlasite extract" in row["note"] for row in claims.values()) == 3
+
+
+def test_a_users_cohort_with_one_atlas_and_a_site_of_one_class(tmp_path):
+    cohort = atlasite.synthetic_cohort(42, n_sites=3, atlases=["aal116to8"])
+    folder = write_plain(tmp_path / "study", cohort[(cohort.sites != "site3") | (cohort.labels == "control")])
+    assert main(["check", str(folder), "--write-params", str(tmp_path / "my.yaml")]) == 0
+    dataset = open_dataset(tmp_path, *SMALL, "adaptation_budget=1", name=str(tmp_path / "my.yaml"))
+
+    reports = {}
+    for name in set(NOTEBOOKS) - {"01_data_prep", "07_synthetic_adaptation"}:
+        reports[name[:2]] = study_of(name).summarise(results_of(study_of(name), dataset, tmp_path))
+    rows = pd.DataFrame(reports["02"].results.rows()).query("protocol == 'site_out'")
+    assert rows["accuracy"].notna().all()
+    assert (rows["auc"].isna() == (rows["target_site"] == "site3")).all()
+    assert b"An empty cell is undefined" in reports["02"].sections["site_out"].files["tables/02_site_out_by_site.md"]
+    assert "Substitute cohort" in reports["02"].sections["fusion"].blocks[0]["text"]
+    assert "two atlases" in reports["05"].claim_rows()["ablation"]["note"]

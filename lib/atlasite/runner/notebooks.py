@@ -43,6 +43,7 @@ def execute_notebook(run: NotebookRun, _device: str) -> None:
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 start_timeout=300,
+                extra_arguments=["--log-level=CRITICAL"],  # or it reports the interrupt that shuts it down
                 kernel_manager_class=Manager,
             )
         except papermill.PapermillExecutionError as error:
