@@ -1,5 +1,6 @@
 """The papers' values and claims, from ``published.yaml``."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -54,6 +55,11 @@ def _claim(entry: dict[str, Any]) -> Claim:
     return Claim(**fields)
 
 
+def _order(claim: Claim) -> tuple[str, str, str]:
+    """Table 9 before Table 10."""
+    return claim.paper, claim.study, re.sub(r"\d+", lambda digits: digits[0].zfill(2), claim.item)
+
+
 @cache
 def claims() -> dict[str, Claim]:
     """By id. That of a table's cell is ``table/row/column``."""
@@ -64,4 +70,4 @@ def claims() -> dict[str, Claim]:
                 if column in table.get("claimed", columns):
                     text = table["claim"].format(row=row, column=METHODS[column].title if column in METHODS else column)
                     found[f"{name}/{row}/{column}"] = _claim(table | {"claim": text, "published": cell})
-    return dict(sorted(found.items(), key=lambda entry: (entry[1].paper, entry[1].study, entry[1].item)))
+    return dict(sorted(found.items(), key=lambda entry: _order(entry[1])))

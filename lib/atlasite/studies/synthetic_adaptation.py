@@ -77,9 +77,6 @@ def _accuracy(report: Report, finished: dict[str, list[Finished]]) -> None:
     note += " In two dimensions, centring + PCA is centring alone."
     section.table("accuracy", "Accuracy on the target domain", table, note)
 
-    if warned := [one.outcome.warnings[0] for one in finished["malrr"] if one.outcome.warnings]:
-        section.say(f"maLRR warned with {len(warned)} of {seeds['malrr']} seeds, such as: {warned[0]}")
-
     for method in published:
         if seeds[method]:
             ours, interval = f"{accuracy[method].mean():.2f}", table.loc[method, "95% interval"]
@@ -120,4 +117,9 @@ def summarise(results: Results) -> Report:
     finished = {method: results.finished(experiment) for method, experiment in EXPERIMENTS.items()}
     _pictures(report, finished["malrr"], finished["rdalr"])
     _accuracy(report, finished)
+    if warned := [one.outcome.warnings[0] for one in finished["malrr"] if one.outcome.warnings]:
+        note = f"maLRR, at α = β = 1, warned with {len(warned)} of {len(finished['malrr'])} seeds. One was: {warned[0]}"
+        report.sections["domains"].say(note)
+        for name in report.findings.keys() & {"toy/best", "toy/compact", "toy/target/malrr"}:
+            report.findings[name] = report.findings[name].noting(note)
     return report
