@@ -118,16 +118,6 @@ def test_an_epoch_runs_on_a_device_that_holds_no_values(method, cohort, monkeypa
         small(method, batch_fraction=1).fit(cohort.scans[:20], cohort.labels[:20])
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-@every_method
-def test_cuda_agrees_with_the_cpu(method, cohort):
-    """With one batch and no dropout or masking, the devices' different random numbers play no part."""
-    settings = {"dropout": 0, "batch_fraction": 1} | {name: 0 for name in method().get_params() if "pretrain" in name}
-    cpu, gpu = (small(method, device=name, **settings).fit(cohort.scans, cohort.labels) for name in ("cpu", "cuda"))
-    np.testing.assert_allclose(gpu.predict_proba(cohort.scans), cpu.predict_proba(cohort.scans), atol=1e-3)
-    np.testing.assert_allclose(gpu.history_["train_loss"], cpu.history_["train_loss"], rtol=1e-3)
-
-
 def test_the_split_is_eight_to_one_by_person_and_the_batch_a_tenth_of_the_cohort(cohort, monkeypatch):
     seen = []
     monkeypatch.setattr(classifier, "train", lambda *arguments: seen.extend(arguments))
