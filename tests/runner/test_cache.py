@@ -86,3 +86,5 @@ def test_finished_fits_calibrate_the_estimate(tmp_path):
     first, second = wanted_jobs(dataset, kfold(dataset, "svm", dataset.atlases).fits)
     cache.write(first.key, Outcome({}, 120.0, [], {}))
     assert make_schedule([first, replace(second, work=first.work / 2)], cache).seconds(4) == pytest.approx(60)
+    cache.write(first.key, Outcome({}, 120.0, [], {"gpu": "any"}))
+    assert make_schedule([first, second], cache).seconds(4) == second.work

@@ -51,7 +51,7 @@ class Schedule:
 
 
 def make_schedule(jobs: Iterable[Job], cache: FitCache) -> Schedule:
-    """Drop duplicates and finished fits. The times of the finished ones calibrate the estimates for the rest."""
+    """Drop duplicates and finished fits. The times of those that ran on a CPU calibrate the estimates."""
     unique = {job.key: job for job in jobs}
     pending = []
     seconds: dict[str, float] = defaultdict(float)
@@ -59,7 +59,7 @@ def make_schedule(jobs: Iterable[Job], cache: FitCache) -> Schedule:
     for job in unique.values():
         if (outcome := cache.read(job.key)) is None:
             pending.append(job)
-        else:
+        elif "gpu" not in outcome.machine:
             seconds[job.method.path] += outcome.seconds
             work[job.method.path] += job.work
     rates = {path: seconds[path] / work[path] for path in work}

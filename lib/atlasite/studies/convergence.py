@@ -105,6 +105,7 @@ def _cost(results: Results, row: Row) -> dict[str, object]:
     line: dict[str, object] = {"Method": row.title, "Atlases": "+".join(row.atlases)}
     line["Folds"] = progress(results.scored(*row.experiments))
     if finished:
+        line["Device"] = " and ".join(sorted({"GPU" if "gpu" in one.outcome.machine else "CPU" for one in finished}))
         line["Processor seconds a fold"] = np.mean([one.outcome.seconds for one in finished])
     if finished and METHODS[row.method].family == "network":
         line["Epochs"] = np.mean([len(one.outcome["train_loss"]) for one in finished])
@@ -115,7 +116,10 @@ def _cost(results: Results, row: Row) -> dict[str, object]:
 def _networks(report: Report) -> None:
     results, section = report.results, report.section("networks", "Training the networks")
     rows = fusion_rows(results.dataset)
-    note = "Times are those of the machines in provenance.json, on one thread, tuning and scoring included."
+    note = (
+        "Times are those of the machines in provenance.json, on one thread, tuning and scoring included. "
+        "Fits on a GPU share it, and their times include the wait."
+    )
     section.table("cost", "The cost of each method", pd.DataFrame([_cost(results, row) for row in rows]), note)
     whole = find(rows, "aidfusion")
     fused = [row for row in rows if METHODS[row.method].family == "network" and row.atlases == whole.atlases]
