@@ -1,18 +1,20 @@
 """Estimators and a cohort small enough to fit in milliseconds."""
 
 import atlasite
+from atlasite.models import savable_class
 
 ATLASES = ["aal116to8", "ho110to6"]
 SETTINGS = {
     "aidfusion": {"width": 6, "k": 2, "max_epochs": 3, "init_lr": 0.01},
     "malrr": {"atlas": ATLASES[0], "n_components": 5},
     "sitefusion": {"penalties": [0.1, 1.0]},
+    "logistic": {"measure": "tangent"},
+    "combat": {},
 }
-CLASSES = {"aidfusion": "AIDFusion", "malrr": "MaLRRClassifier", "sitefusion": "SiteFusion"}
 
 
 def tiny_estimator(method, **settings):
-    return getattr(atlasite, CLASSES[method])(**SETTINGS[method] | settings)
+    return savable_class(method)(**SETTINGS[method] | settings)
 
 
 def tiny_cohort(**arguments):

@@ -51,10 +51,9 @@ def assert_scores(estimator, scans):
     np.testing.assert_allclose(table.iloc[:, -1], expected if expected.ndim == 1 else expected[:, -1], atol=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("method", "kind"), [("aidfusion", "probability"), ("malrr", "score"), ("sitefusion", "probability")]
-)
-def test_the_commands_give_what_python_does(method, kind, capsys):
+@pytest.mark.parametrize("method", SETTINGS)
+def test_the_commands_give_what_python_does(method, capsys):
+    kind = "score" if method == "malrr" else "probability"
     assert fit(method) == 0
     assert predict() == 0
     assert list(pd.read_csv("scores.csv")) == ["id", "site", "predicted", f"{kind}_control", f"{kind}_patient"]
@@ -76,7 +75,7 @@ def test_predict_applies_the_models_own_regression():
     assert_scores(estimator, read("new").without_global_signal())
 
 
-@pytest.mark.parametrize("method", ["malrr", "sitefusion"])
+@pytest.mark.parametrize("method", ["malrr", "sitefusion", "combat"])
 def test_a_target_site_gives_all_its_scans_and_none_of_its_labels(tmp_path, method, capsys):
     partly = np.where((COHORT.sites == "site3") & (np.arange(len(COHORT)) > 24), "", COHORT.labels)
     write_folder(tmp_path / "all", replace(COHORT, labels=partly))

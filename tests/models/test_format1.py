@@ -13,7 +13,7 @@ from atlasite.data.store import read_cohort
 from atlasite.models.storage import load_model
 
 FOLDER = Path(__file__).parent / "format1"
-TOLERANCES = {"aidfusion": 1e-4, "malrr": 1e-2, "malrr_target": 1e-4, "sitefusion": 1e-4}
+TOLERANCES = {"malrr": 1e-2} | dict.fromkeys(["aidfusion", "malrr_target", "sitefusion", "logistic", "combat"], 1e-4)
 
 
 @pytest.mark.parametrize(("name", "tolerance"), TOLERANCES.items())

@@ -9,6 +9,7 @@ from atlasite import InputError
 from atlasite.baselines.majority import Majority
 from atlasite.data.scans import Scans
 from atlasite.data.store import write_cohort
+from atlasite.models import SAVABLE
 from atlasite.models.storage import load_model, save_model
 from saved_models import ATLASES, scores, tiny_cohort, tiny_estimator
 
@@ -49,6 +50,10 @@ def altered(scans, **changes):
         ("malrr", {"n_components": None, "measure": "partial"}, True),
         ("sitefusion", {}, False),
         ("sitefusion", {"measures": ("fisher_z",)}, True),
+        ("logistic", {"penalties": ("l1",)}, False),
+        ("logistic", {"measure": "tangent", "atlases": ATLASES[::-1]}, False),
+        ("combat", {}, False),
+        ("combat", {"measure": "pearson"}, True),
     ],
 )
 @pytest.mark.parametrize("classes", [("control", "Mātai"), (2, 0, 1)])
@@ -66,11 +71,11 @@ def test_a_loaded_model_scores_a_new_site_exactly_as_the_original(tmp_path, meth
     assert model.training_sites == ["site1", "site2"]
 
 
-@pytest.mark.parametrize(("method", "holds_ids"), [("aidfusion", False), ("malrr", True), ("sitefusion", False)])
-def test_which_models_name_the_training_scans(cohort, tmp_path, method, holds_ids):
+@pytest.mark.parametrize("method", SAVABLE)
+def test_only_malrr_names_the_training_scans(cohort, tmp_path, method):
     save_model(tiny_estimator(method).fit(cohort.scans, cohort.labels), tmp_path / "model", scans=cohort.scans)
     content = (tmp_path / "model").read_bytes()
-    assert any(cohort.ids[0].encode(encoding) in content for encoding in ("utf-8", "utf-32-le")) == holds_ids
+    assert any(cohort.ids[0].encode(encoding) in content for encoding in ("utf-8", "utf-32-le")) == (method == "malrr")
 
 
 @pytest.mark.parametrize(

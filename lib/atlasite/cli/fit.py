@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from atlasite.cli.cohort_options import add_cohort_options, cohort_options
 from atlasite.errors import InputError, suggest
-from atlasite.models import SAVABLE
+from atlasite.models import SAVABLE, savable_class
 
 if TYPE_CHECKING:
     from atlasite.data.cohort import Cohort
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of the method; repeat for several"
     )
     parser.add_argument(
-        "--target-site", metavar="SITE", help="adapt to this site alone, without its labels (malrr, sitefusion)"
+        "--target-site", metavar="SITE", help="adapt to this site alone, without its labels (malrr, sitefusion, combat)"
     )
     parser.add_argument("--global-signal", action="store_true", help="regress the global signal out of the series")
     parser.add_argument("--device", default="cpu", help="for aidfusion: cpu (default), auto, cuda or cuda:N")
@@ -75,7 +75,7 @@ def _estimator(args: argparse.Namespace) -> tuple[Any, list[str] | None]:
     if args.atlases and settings.get(key):
         raise InputError(f"--atlases and --set {key} both choose the atlases. Give one of them.")
     chosen = settings[key] = settings.get(key) or args.atlases
-    return method.estimator(**settings), [chosen] if isinstance(chosen, str) else chosen
+    return savable_class(args.method)(**settings), [chosen] if isinstance(chosen, str) else chosen
 
 
 def _fit_for_site(estimator: Any, cohort: "Cohort", everyone: "Cohort", site: str) -> "Cohort":

@@ -1,3 +1,16 @@
 """Saved models: `atlasite fit` and `atlasite predict`."""
 
-SAVABLE = ("aidfusion", "malrr", "sitefusion")
+from pkgutil import resolve_name
+from typing import Any
+
+SAVABLE = {
+    "aidfusion": "atlasite.aidfusion.estimator:AIDFusion",
+    "malrr": "atlasite.malrr.classifier:MaLRRClassifier",
+    "sitefusion": "atlasite.sitefusion.estimator:SiteFusion",
+    "logistic": "atlasite.models.linear:SavableLogistic",
+    "combat": "atlasite.models.linear:SavableComBat",
+}
+
+
+def savable_class(method: str) -> Any:
+    return resolve_name(SAVABLE[method])

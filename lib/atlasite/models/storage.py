@@ -13,7 +13,7 @@ from atlasite import __version__
 from atlasite.data.scans import Scans, check_scans
 from atlasite.errors import InputError
 from atlasite.files import atomic_write
-from atlasite.models import SAVABLE
+from atlasite.models import SAVABLE, savable_class
 from atlasite.models.inputs import AtlasInput
 from atlasite.models.saved import SavedModel
 from atlasite.runner.methods import METHODS
@@ -35,9 +35,8 @@ class _Header(BaseModel):
 
 
 def _method_of(estimator: Any) -> str:
-    path = f"{type(estimator).__module__}.{type(estimator).__name__}"
-    for method in SAVABLE:
-        if path == f"atlasite.{METHODS[method].path}":
+    for method, path in SAVABLE.items():
+        if path == f"{type(estimator).__module__}:{type(estimator).__name__}":
             return method
     raise InputError(
         f"A {type(estimator).__name__} cannot be saved. Pass a fitted AIDFusion, MaLRRClassifier or SiteFusion, "
@@ -94,7 +93,7 @@ def _restore(header: _Header, state: dict[str, np.ndarray], device: str, path: P
     if unknown := sorted(header.settings.keys() - method.defaults.keys()):
         raise InputError(f"{path} sets {', '.join(unknown)}, from atlasite {header.written_by}. Upgrade atlasite.")
     settings = header.settings | ({"device": device} if "device" in method.defaults else {})
-    estimator = method.estimator(**parse_settings(method.estimator, settings)).restore_state(state)
+    estimator = savable_class(header.method)(**parse_settings(method.estimator, settings)).restore_state(state)
     if estimator.atlases_ != list(header.atlases):
         raise ValueError("its header and its arrays name different atlases")
     return SavedModel(header.method, estimator, header.atlases, header.training_sites)

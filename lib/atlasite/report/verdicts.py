@@ -35,7 +35,7 @@ NOT_COMPUTED = Finding("not run", note="Its fits have not been computed.")
 
 
 def span(interval: Sequence[float], scale: float = 100, form: str = ".1f") -> str:
-    low, high = (f"{scale * end:{form}}".replace("-", "−") for end in interval)
+    low, high = (f"{scale * end:z{form}}".replace("-", "−") for end in interval)
     return f"{low} to {high}" if np.isfinite(interval).all() else ""
 
 
