@@ -39,6 +39,10 @@ def span(interval: Sequence[float], scale: float = 100, form: str = ".1f") -> st
     return f"{low} to {high}" if np.isfinite(interval).all() else ""
 
 
+def lead(points: float, rival: str) -> str:
+    return f"a lead of {f'{points:z.1f}'.replace('-', '−')} points against {rival}"
+
+
 def check(holds: bool, ours: str, note: str = "") -> Finding:
     """For a claim that has no sampling error to speak of."""
     return Finding("reproduced" if holds else "not reproduced", ours, note=note)
@@ -72,7 +76,7 @@ def beats(comparisons: Mapping[str, Comparison]) -> Finding:
     ahead = sum(one.significant and one.difference > 0 for one in comparisons.values())
     return Finding(
         verdict,
-        f"{100 * closest.difference:+.1f} points against {name}".replace("-", "−", closest.difference < 0),
+        lead(100 * closest.difference, name),
         span(closest.interval),
         f"Significantly ahead in {ahead} of {len(comparisons)} comparisons; against {name}, p = {closest.p_value:.2g}.",
     )

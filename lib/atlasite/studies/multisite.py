@@ -90,7 +90,8 @@ def _fewer_sources(report: Report) -> None:
         f"{dataset.focus_site} from {len(dataset.large_sites) - 1} large sources and from all {len(dataset.sites) - 1}"
     )
     contest.present(section, "sources", title, figure=False)
-    report.findings["fewer_sources"] = contest.beats(many[-1:]).noting("As in the paper, the folds are five and two.")
+    note = "The rival is maLRR from all sources. As in the paper, the folds are five and two."
+    report.findings["fewer_sources"] = contest.beats(many[-1:]).noting(note)
 
 
 def _draw_shares(section: Section, table: pd.DataFrame, title: str, positive: str | None) -> None:
@@ -136,8 +137,10 @@ def _unbalanced(report: Report) -> None:
         fewest = {row.method: row for row in groups[atlas, SHARES[0]]}
         contest = Contest(results, list(fewest.values()), fewest["malrr"])
         report.findings[f"unbalanced/{atlas}/best"] = contest.beats([fewest[method] for method in UNBALANCED_RIVALS])
+        majority = contest.scores.get(fewest["majority"])
+        note = f"The majority class alone scores {100 * majority.accuracy:.2f}." if majority else ""
         for method, cell in cells("unbalanced").get(atlas, {}).items():
-            report.findings[f"unbalanced/{atlas}/{method}"] = judge(results, fewest[method], number(cell))
+            report.findings[f"unbalanced/{atlas}/{method}"] = judge(results, fewest[method], number(cell)).noting(note)
     least, most = (
         results.scored(*groups[dataset.site_atlases[0], share][-1].experiments) for share in (SHARES[0], SHARES[-1])
     )
@@ -147,6 +150,7 @@ def _unbalanced(report: Report) -> None:
         finding = replace(
             check(least.accuracy < most.accuracy, ours), interval=f"{span(least.interval)}; {span(most.interval)}"
         )
+        finding = finding.noting("With fewer patients, plain accuracy rewards the majority class.")
         finding = finding if apart else finding.undecided("The two intervals overlap.")
         report.findings["unbalanced/trend"] = finding.provided(least.complete and most.complete)
 

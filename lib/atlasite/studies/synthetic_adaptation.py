@@ -84,7 +84,7 @@ def _accuracy(report: Report, finished: dict[str, list[Finished]]) -> None:
             report.findings[f"toy/target/{method}"] = Finding("inconclusive", ours, interval, note)
     if rivals := [method for method in ADAPTATION_RIVALS if method in leads]:
         closest = leads[rivals].mean().idxmin()
-        ours = f"a lead of {leads[closest].mean():+.1f} points against {METHODS[closest].title}"
+        ours = verdicts.lead(leads[closest].mean(), METHODS[closest].title)
         finding = verdicts.positive(leads[closest].dropna().to_numpy(), ours, tried=len(rivals))
         report.findings["toy/best"] = finding.provided(bool(accuracy.notna().all(axis=None)))
 
