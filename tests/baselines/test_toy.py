@@ -22,7 +22,8 @@ def test_the_domains_are_one_pair_of_classes_turned_and_moved():
 def test_the_targets_labels_change_no_score(method, monkeypatch):
     found = ToyAdaptation(method, n_per_class=15).run()
     points, classes, sites = toy_domains(0, 15)
-    assert found["scores"].shape == (30,) and len(found["adapted"]) == 90 and np.ptp(found["scores"]) > 0
+    assert found["scores"].shape == (30,) and len(found["adapted"]) == 90
+    assert (np.ptp(found["scores"]) > 0) == (method != "majority")
     monkeypatch.setattr(toy, "toy_domains", lambda *_: (points, classes ^ (sites == "target"), sites))
     flipped = ToyAdaptation(method, n_per_class=15).run()
     assert (flipped["scores"] == found["scores"]).all() and (flipped["labels"] != found["labels"]).all()

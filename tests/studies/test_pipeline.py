@@ -138,8 +138,8 @@ def test_a_dry_run_lists_the_fits_and_writes_nothing(tmp_path, capsys, monkeypat
     monkeypatch.chdir(tmp_path)
     assert main(["run", "--only", "04", "--dry-run"]) == 0
     printed = capsys.readouterr().out
-    assert "demo: aidfusion aal116to30+schaefer100to50 kfold fold 4" in printed
-    assert "35 distinct fits: 0 cached, 35 to compute, roughly" in printed
+    assert "demo: aidfusion aal116to24+schaefer100to40 kfold fold 3" in printed
+    assert "28 distinct fits: 0 cached, 28 to compute, roughly" in printed
     assert not list(tmp_path.iterdir())
 
 
