@@ -12,6 +12,8 @@ resolutions: [schaefer100, schaefer200, schaefer500, schaefer1000]
 substitutes:
   resolutions: [schaefer100to25, schaefer100to50]
 
+search_budget: 4  # half the default, to save time: four validation scans a fold cannot tell many settings apart
+
 settings:
   aidfusion:  # Table 9's values for PPMI, the paper's Parkinson's cohort
     {k: 5, lambda_subject: 10, lambda_population: 10, lambda_entropy: 1.0e-4, lambda_orthogonal: 1,

@@ -1,0 +1,38 @@
+"""The results that are committed under outputs/."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from atlasite.report.index import write_index
+
+OUTPUTS = Path(__file__).parents[2] / "outputs"
+DATASETS = ["abide", "neurocon"]
+SCAN_ID = r"[A-Za-z0-9]_005[0-9]{4}|(control|patient)0?32[0-9]{3}"
+LOCAL_PATH = r"(?<![\w/+])/(home|Users|root|tmp|work|opt|usr)/"
+
+
+def published(name):
+    return [path for path in (OUTPUTS / name).rglob("*") if path.is_file() and path.parent.name != "logs"]
+
+
+def test_they_are_small():
+    assert 0 < sum(path.stat().st_size for name in DATASETS for path in published(name)) < 25e6
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_they_name_no_scan_and_no_local_path(name):
+    texts = {path: path.read_text() for path in published(name) if path.suffix not in (".png", ".pdf")}
+    assert texts
+    assert not [path for path, text in texts.items() if re.search(f"{SCAN_ID}|{LOCAL_PATH}", text)]
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_their_records_still_merge_into_the_same_rows(name, tmp_path):
+    shutil.copytree(OUTPUTS / name / "studies", tmp_path / "studies")
+    write_index(tmp_path)
+    committed = pd.read_csv(OUTPUTS / name / "results.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv")[committed.columns], committed)
