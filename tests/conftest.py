@@ -5,6 +5,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import atlasite
+from runs import keep_in_process
 
 # Not an address, so that no test, or command that it starts, reaches the real server.
 os.environ["ATLASITE_ABIDE_URL"] = "nowhere"
@@ -15,6 +16,13 @@ def one_thread():
     """Tests run side by side, and their matrices are too small to gain from threads."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture
+def in_process(tmp_path, monkeypatch):
+    """For `main(["run", ...])`, in an empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    keep_in_process(monkeypatch)
 
 
 @pytest.fixture(scope="session")

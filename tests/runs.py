@@ -4,12 +4,15 @@ import subprocess
 import sys
 import time
 
+from atlasite import collecting
 from atlasite.params import load_params
 from atlasite.runner.datasets import prepare
 from atlasite.runner.ledger import Ledger
+from atlasite.runner.pool import attempt
 from atlasite.runner.rosters import register
 from atlasite.runner.schedule import make_schedule
 from atlasite.runner.worker import run_job
+from atlasite.studies import study_of
 from atlasite.workspace import Workspace
 
 COMMAND = [sys.executable, "-m", "atlasite", "run"]
@@ -28,6 +31,24 @@ def results_of(study, dataset, folder):
         for job in batch:
             workspace.ledger.write(job.key, run_job(job, "cpu"), job.described)
     return workspace.recorded(study, fits)
+
+
+def keep_in_process(monkeypatch):
+    """Spares a run its workers and kernels, which take seconds each to start, and the rendering of its figures."""
+
+    def run_here(function, batches, devices, for_gpu, admit, memory):
+        return ((job, attempt(function, job, "cpu")) for batch in batches for job in batch if admit(job))
+
+    def execute(workspace, names, workers):
+        for name in names:
+            workspace.save(study_of(name).summarise(workspace.results(study_of(name))))
+            (workspace.folder / "notebooks").mkdir(exist_ok=True)
+            (workspace.folder / f"notebooks/{name}.ipynb").touch()
+        return {}
+
+    monkeypatch.setattr("atlasite.runner.hardware.run_locally", run_here)
+    monkeypatch.setattr(collecting, "_execute", execute)
+    monkeypatch.setattr("atlasite.report.report.render", lambda figure, title: {"png": b""})
 
 
 def command(folder, *arguments, **options):

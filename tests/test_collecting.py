@@ -7,32 +7,20 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from atlasite import collecting, pipeline
+from atlasite import pipeline
 from atlasite.cli import main
 from atlasite.cli.run import seconds
 from atlasite.io.store import read_cohort, write_cohort
 from atlasite.runner import ledger
-from atlasite.studies import study_of
 from runs import recorded
 
 TINY = ["run", "tiny.yaml", "--device", "cpu", "--jobs", "1"]
 
 
 @pytest.fixture(autouse=True)
-def released(tmp_path, monkeypatch):
-    """The release's outputs in the working folder. Notebooks run in this process, and draw nothing."""
-
-    def execute(workspace, names, workers):
-        for name in names:
-            workspace.save(study_of(name).summarise(workspace.results(study_of(name))))
-            (workspace.folder / "notebooks").mkdir(exist_ok=True)
-            (workspace.folder / f"notebooks/{name}.ipynb").touch()
-        return {}
-
+def released(tmp_path, in_process):
+    """The release's outputs in the working folder."""
     shutil.unpack_archive(Path(__file__).parent / "runner/format1.zip", tmp_path)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(collecting, "_execute", execute)
-    monkeypatch.setattr("atlasite.report.report.render", lambda figure, title: {"png": b""})
 
 
 def tables(folder="outputs/tiny"):

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from atlasite.studies import LESSONS, NOTEBOOKS
 
 ROOT = Path(__file__).parents[1]
@@ -27,16 +25,28 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_the_installed_command_has_its_notebooks_and_parameters(tmp_path, package):
+def installed(tmp_path, package):
     source, site = tmp_path / "source", tmp_path / "site"
     for folder in ("lib", "notebooks", "params"):
-        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
     for file in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / file, source)
-    subprocess.run([*PIP, "install", *OFFLINE, "--target", site, package(source)], check=True)
+    subprocess.run([*PIP, "install", *OFFLINE, "--no-compile", "--target", site, package(source)], check=True)
     shutil.rmtree(source)
+    return site
 
+
+def test_a_git_url_installs_every_file_of_the_package(tmp_path):
+    site = installed(tmp_path, git_url)
+    for folder, place in (("lib/atlasite", ""), ("notebooks", "_bundled/notebooks"), ("params", "_bundled/params")):
+        files = [path.relative_to(ROOT / folder) for path in (ROOT / folder).rglob("[!.]*.*")]
+        files = [name for name in files if not name.parent.name.startswith((".", "__"))]
+        assert files
+        assert [name for name in files if not (site / "atlasite" / place / name).exists()] == []
+
+
+def test_the_installed_command_has_its_notebooks_and_parameters(tmp_path):
+    site = installed(tmp_path, wheel)
     bundled = site / "atlasite/_bundled"
     assert sorted(path.stem for path in bundled.glob("notebooks/*.ipynb")) == [*LESSONS, *NOTEBOOKS]
     smoke = bundled / "params/smoke.yaml"

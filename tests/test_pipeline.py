@@ -13,9 +13,9 @@ import pytest
 from atlasite.cli import main
 from atlasite.runner.ledger import Ledger
 from cohort_files import small_cohort, write_ddnn
-from runs import COMMAND, command, is_running, recorded, wait_for
+from runs import COMMAND, command, is_running, keep_in_process, recorded, wait_for
 
-RUN = ["smoke", "--only", "04", "--set", "folds=6", "--device", "cpu"]
+RUN = ["smoke", "--only", "04", "--set", "folds=12", "--set", "methods=[]", "--device", "cpu"]
 FITS = [*RUN, "--fits-only"]
 
 
@@ -42,12 +42,13 @@ def start(folder, *arguments):
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken")
-    run = command(folder, *RUN, "--jobs", "1")
-    assert run.returncode == 0, run.stderr
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        keep_in_process(monkeypatch)
+        assert main(["run", *RUN, "--output-dir", str(folder / "outputs")]) == 0
     return folder
 
 
-def test_a_killed_run_loses_only_the_fits_in_progress(tmp_path, unbroken):
+def test_a_killed_run_loses_only_the_fits_in_progress(tmp_path, unbroken, in_process, capsys):
     run = start(tmp_path, *RUN, "--jobs", "2")
     wait_for(lambda: len(entries(tmp_path)) >= 3)
     workers = run.children(recursive=True)
@@ -57,9 +58,10 @@ def test_a_killed_run_loses_only_the_fits_in_progress(tmp_path, unbroken):
     assert len(survivors) < len(entries(unbroken))
     survivors[0].write_bytes(survivors[0].read_bytes()[:-40])
 
-    rerun = command(tmp_path, *RUN, "--jobs", "2")
-    assert f"{len(survivors) - 1} fits taken from the ledger" in rerun.stdout
-    assert f"{survivors[0].name} is damaged" in rerun.stderr
+    assert main(["run", *RUN]) == 0
+    printed = capsys.readouterr()
+    assert f"{len(survivors) - 1} fits taken from the ledger" in printed.out
+    assert f"{survivors[0].name} is damaged" in printed.err
     assert recorded(tmp_path / "outputs") == recorded(unbroken / "outputs")
     assert tables(tmp_path) == tables(unbroken)
 
@@ -78,7 +80,7 @@ def test_a_full_disk_is_a_message_and_spoils_nothing(tmp_path, unbroken):
     shutil.copytree(unbroken / "outputs/.cache/cohorts", tmp_path / "outputs/.cache/cohorts")
     shutil.copytree(unbroken / "outputs/smoke", tmp_path / "outputs/smoke", ignore=shutil.ignore_patterns("records"))
     room = (2000, 2000)  # bytes a file: enough for some entries
-    run = command(tmp_path, *FITS, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room))
+    run = command(tmp_path, *FITS, "--jobs", "1", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room))
     assert (run.returncode, "Traceback" in run.stderr, "disk space" in run.stderr) == (2, False, True)
     assert not list(tmp_path.rglob("*.partial"))
     assert recorded(tmp_path / "outputs").items() <= recorded(unbroken / "outputs").items()
@@ -91,10 +93,9 @@ def test_two_runs_at_once(tmp_path, unbroken):
     assert tables(tmp_path) == tables(unbroken)
 
 
-def test_failed_fits_are_reported_and_the_others_go_on(tmp_path):
-    run = command(tmp_path, *RUN, "--jobs", "1", "--set", "settings.aidfusion.init_lr=1e30")
-    assert run.returncode == 1
-    assert "Failed: smoke: aidfusion" in run.stderr
+def test_failed_fits_are_reported_and_the_others_go_on(tmp_path, in_process, capsys):
+    assert main(["run", "smoke", "--only", "04", "--device", "cpu", "--set", "settings.aidfusion.init_lr=1e30"]) == 1
+    assert "Failed: smoke: aidfusion" in capsys.readouterr().err
     assert "logistic" in tables(tmp_path)["results.csv"]
     assert "AIDFusion,aal116to14+schaefer100to8,not run" in tables(tmp_path)["04_resolution.csv"]
 
@@ -121,18 +122,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path, unbroken
     assert recorded(tmp_path / "outputs") == recorded(unbroken / "outputs")
 
 
-def test_a_compute_node_needs_only_the_cache(tmp_path, capsys):
+def test_a_compute_node_needs_only_the_cache(tmp_path, in_process, capsys):
     write_ddnn(tmp_path / "data/neurocon", small_cohort(12, ("aal116", "schaefer100")))
     small = ["--only", "10", "--fits-only", "--set", "folds=2", "--set", "networks={width: 4, max_epochs: 1}"]
     folders = ["--data-dir", str(tmp_path / "data"), "--output-dir", str(tmp_path / "outputs")]
-    assert main(["run", *small, *folders, "--set", "max_network_folds=0"]) == 0
+    assert main(["run", *small, *folders, "--device", "cpu", "--set", "max_network_folds=0"]) == 0
     assert "neurocon: Cohort: 12 scans" in capsys.readouterr().out
 
     node = tmp_path / "node"
     shutil.copytree(tmp_path / "outputs/.cache", node / "outputs/.cache")
     for name in ("nilearn", "nibabel", "papermill", "dgl", "IPython", "jupyter_client", "seaborn"):
         (node / f"{name}.py").write_text("raise ImportError('not on this node')")
-    run = command(node, *small, env=os.environ | {"PYTHONPATH": str(node)})
+    run = command(node, *small, "--jobs", "1", env=os.environ | {"PYTHONPATH": str(node)})
     assert run.returncode == 0, run.stderr
     assert len(entries(node)) == 2
 
@@ -155,19 +156,18 @@ def test_tables_are_never_remade_from_fewer_fits(tmp_path, unbroken, monkeypatch
     assert "the ledger lacks 1 of the fits" in (tmp_path / "outputs/smoke/index.html").read_text()
 
 
-def test_verify_finds_a_record_that_a_refit_does_not_give(tmp_path, unbroken, monkeypatch, capsys):
+def test_verify_finds_a_record_that_a_refit_does_not_give(tmp_path, unbroken, in_process, capsys):
     shutil.copytree(unbroken / "outputs", tmp_path / "outputs")
-    monkeypatch.chdir(tmp_path)
-    verify = ["run", *RUN, "--verify", "99", "--jobs", "1", "--set", "methods=[]"]
+    verify = ["run", *RUN, "--verify", "99"]
     assert main(verify) == 0
-    assert "18 the same and 0 different" in capsys.readouterr().out
+    assert "36 the same and 0 different" in capsys.readouterr().out
 
     ledger = Ledger(tmp_path / "outputs/smoke/ledger")
     entry = next(one for one in ledger.entries("records") if one.header["fit"]["method"] == "logistic")
     ledger.put("records", entry.header["key"], entry.header, entry.arrays | {"scores": entry.arrays["scores"][::-1]})
     before = recorded(tmp_path / "outputs")
     assert main(verify) == 1
-    assert "17 the same and 1 different" in capsys.readouterr().out
+    assert "35 the same and 1 different" in capsys.readouterr().out
     assert recorded(tmp_path / "outputs") == before
 
 

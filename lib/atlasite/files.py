@@ -1,4 +1,4 @@
-"""Writing files so that a reader sees the old content or the new, never a part."""
+"""Where the package's own files are, and writing others so that a reader never sees a part."""
 
 import os
 import uuid
@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+
+_PACKAGE = Path(__file__).parent
+# Holds params/ and notebooks/: inside an installed package, or else the checkout.
+BUNDLED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parents[1]
 
 
 @contextmanager

@@ -20,13 +20,11 @@ from pydantic import (
 from atlasite.data.atlases import canonical_name
 from atlasite.data.synthetic import synthetic_cohort
 from atlasite.errors import InputError, suggest
+from atlasite.files import BUNDLED
 from atlasite.io.loading import load_cohort
 from atlasite.methods.registry import METHODS, method_named
 from atlasite.settings import parse_settings
 
-_PACKAGE = Path(__file__).parent
-# Holds params/ and notebooks/: inside an installed package, or else the checkout.
-BUNDLED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parents[1]
 # A study or the command line decides these, so a parameter file may not.
 RESERVED = {"atlas": "atlases", "atlases": "atlases", "random_state": "seed", "device": "--device"}
 

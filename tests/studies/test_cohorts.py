@@ -7,7 +7,7 @@ import atlasite
 from atlasite.cli import main
 from atlasite.studies import NOTEBOOKS, resolution, study_of
 from cohort_files import small_cohort, write_ddnn, write_plain
-from runs import command, open_dataset, results_of
+from runs import open_dataset, results_of
 
 SMALL = [
     "study.permutations=2",
@@ -17,6 +17,8 @@ SMALL = [
     "settings.svm.kernels=[linear]",
 ]
 PAIR = ("aal116", "schaefer100")
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 
 def test_adni_with_six_classes_and_repeated_scans(tmp_path):
@@ -43,8 +45,7 @@ def test_ppmi_and_matai_run_beside_an_absent_dataset(tmp_path):
     write_ddnn(tmp_path / "data/ppmi", small_cohort(24, PAIR, classes=["control", "swedd", "prodromal", "patient"]))
     matai = small_cohort(16, PAIR, classes=["baseline", "postseason"])
     write_ddnn(tmp_path / "data/matai", matai, [f"{row // 2:02d}" for row in range(16)])
-    run = command(tmp_path, "adni", "ppmi", "matai", "--only", "02", *(f"--set={one}" for one in SMALL))
-    assert run.returncode == 0, run.stderr
+    assert main(["run", "adni", "ppmi", "matai", "--only=02", "--device=cpu", *(f"--set={one}" for one in SMALL)]) == 0
 
     for name, cohort, scans in (("ppmi", "PPMI", 24), ("matai", "Mātai", 16)):
         results = pd.read_csv(tmp_path / f"outputs/{name}/results.csv")

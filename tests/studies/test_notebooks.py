@@ -6,8 +6,8 @@ import nbformat
 import pandas as pd
 import pytest
 
+from atlasite.files import BUNDLED
 from atlasite.methods.registry import METHODS
-from atlasite.params import BUNDLED
 from atlasite.report.published import claims
 from atlasite.runner.notebooks import NotebookRun, execute_notebook
 from atlasite.runner.pool import run_locally

@@ -14,8 +14,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from atlasite.errors import InputError
-from atlasite.files import atomic_write, write_text
-from atlasite.params import BUNDLED
+from atlasite.files import BUNDLED, atomic_write, write_text
 
 FORMAT = 1
 # The cohorts whose ids and labels are public, and whose ledgers are committed.

@@ -10,7 +10,7 @@ from pathlib import Path
 from joblib import cpu_count
 
 from atlasite import __version__
-from atlasite.params import BUNDLED
+from atlasite.files import BUNDLED
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "torch")
 

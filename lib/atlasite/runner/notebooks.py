@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from atlasite.files import write_text
-from atlasite.params import BUNDLED
+from atlasite.files import BUNDLED, write_text
 
 MAX_SOCKET_PATH = 100  # bytes; macOS allows 103, and the kernel's manager adds a number
 
