@@ -21,6 +21,9 @@ substitutes:
   more_atlases: [aal116, ho110, cc200]
   resolutions: [cc200to50, cc200to100, cc200]
 
+network_seeds: 3
+global_signal_rows: true
+
 sites:
   large: [NYU, LEUVEN, UCLA, UM, USM]
   focus: NYU

@@ -13,6 +13,8 @@ folds: 2
 search_budget: 2
 adaptation_budget: 2
 synthetic_seeds: 2
+network_seeds: 2
+global_signal_rows: true
 study: {permutations: 20}
 networks: {width: 8, max_epochs: 3, batch_fraction: 0.3}
 adaptation: {n_components: 6}

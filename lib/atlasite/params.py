@@ -99,6 +99,8 @@ class Params(_Section):
     search_budget: PositiveInt = 8
     adaptation_budget: PositiveInt = 5
     synthetic_seeds: PositiveInt = 20
+    network_seeds: PositiveInt = 1
+    global_signal_rows: bool = False
     study: Study = Study()
 
     networks: dict[str, Any] = {}

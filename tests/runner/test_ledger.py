@@ -71,7 +71,7 @@ def test_only_a_rounded_copy_shares_the_records(tmp_path, dataset, change):
     copy = rosters.recognise(with_series(dataset, change), ledger)
     assert copy.digest != dataset.digest
     assert (key(copy) == key(dataset)) == (change is rounded)
-    assert rosters.same_cohort(copy, dataset.digest, ledger) == (change is rounded)
+    assert (dataset.digest in rosters.digests_of(copy, ledger)) == (change is rounded)
     assert ("do not match" in rosters.strangeness(copy, ledger)) == (change is not rounded)
 
 

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from atlasite import InputError
 from atlasite.lessons import Lesson, at_hand
 from atlasite.params import load_params
 from atlasite.report.report import Report
-from atlasite.studies import ablations
+from atlasite.runner.fits import make_job
+from atlasite.runner.worker import run_job
+from atlasite.studies import ablations, main_results
 from atlasite.studies.rows import kfold
 from atlasite.workspace import Workspace
 from runs import open_dataset, results_of
@@ -63,6 +66,32 @@ def test_ablations_without_an_ablation_show_and_claim_nothing(reading, monkeypat
     section = ablations.summarise(reading[1].results).sections["accuracy"]
     assert "have not run yet" in section.blocks[0]["text"]
     assert [text.get_text()[:16] for figure in drawn for text in figure.axes[0].texts] == ["Nothing to show."]
+
+
+def test_seeds_differ_in_nothing_but_the_seed_and_give_their_spread(tmp_path, in_process):
+    dataset = open_dataset(tmp_path, "methods=[mgt]", "network_seeds=3")
+    rows = ablations.seed_rows(dataset)[1]
+    jobs = [[make_job(dataset, fit) for fit in row.fits] for row in rows]
+    assert [[job.settings["random_state"] for job in row] for row in jobs] == [[0, 1], [2, 3], [4, 5]]
+    assert len({job.key for row in jobs for job in row}) == 6
+    assert len({tuple(row[0].test) for row in jobs}) == 1
+
+    results = results_of(ablations, dataset, tmp_path)
+    table = ablations.summarise(results).frame("seeds").set_index("Method")
+    each = [100 * results.scored(*row.experiments).accuracy for row in rows]
+    assert table.loc["MGT"].tolist() == pytest.approx([*each, np.mean(each), max(each) - min(each)])
+    assert table.loc["AIDFusion"].isna().all()
+
+
+def test_a_global_signal_row_equals_the_plain_row_of_a_regressed_cohort(tmp_path):
+    plain, regressed = open_dataset(tmp_path), open_dataset(tmp_path, "global_signal=true")
+    row = make_job(plain, main_results.global_signal_rows(plain)[0].fits[0])
+    usual, expected = (make_job(one, kfold(one, "logistic", one.atlases).fits[0]) for one in (plain, regressed))
+    assert row.key != usual.key
+    scores = [run_job(job, "cpu")["scores"] for job in (row, expected, usual)]
+    np.testing.assert_array_equal(scores[0], scores[1])
+    assert np.abs(scores[0] - scores[2]).max() > 0.01
+    assert main_results.global_signal_rows(regressed) == []
 
 
 def test_lessons_use_the_cohort_at_hand_if_it_suits_them(reading):

@@ -14,10 +14,10 @@ from atlasite.data.intake.signals import gather
 from atlasite.data.scans import Signals
 from atlasite.errors import InputError
 from atlasite.io import limits
-from atlasite.io.phenotype import Columns, read_phenotype
 from atlasite.io.readers import discovery, listing, selection
 from atlasite.io.readers.custom_atlas import read_custom_atlas
 from atlasite.io.readers.discovery import Collection, Request
+from atlasite.io.readers.phenotype import Columns, read_phenotype
 from atlasite.io.readers.source import Source
 from atlasite.io.roster import make_roster
 

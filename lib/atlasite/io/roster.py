@@ -9,7 +9,7 @@ from atlasite.data.intake.log import Log, examples
 from atlasite.data.intake.people import key_of
 from atlasite.errors import InputError
 from atlasite.io.ids import Identity, Index
-from atlasite.io.phenotype import Phenotype
+from atlasite.io.readers.phenotype import Phenotype
 from atlasite.io.readers.source import Source
 
 UNKNOWN_SITE = "unknown"

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from atlasite.errors import InputError
-from atlasite.report.records import Record, files_of, read_record, record_file
+from atlasite.report.records import Record, files_of, read_record, read_records, record_file
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.results import IDENTITY, Results
-from atlasite.runner.rosters import same_cohort
+from atlasite.runner.rosters import digests_of
 
 # All that a run writes into a dataset's folder, but for the ledger.
 OUTPUTS = [
@@ -26,8 +26,8 @@ OUTPUTS = [
     "run.json",
     "index.html",
 ]
-# These parameters limit a run's work, and change no fit.
-LIMITS = {"methods", "max_network_folds"}
+# These parameters set how many fits a run makes, and change none.
+LIMITS = {"methods", "max_network_folds", "network_seeds", "global_signal_rows"}
 
 
 def _same_parameters(run: dict[str, Any], dataset: Dataset) -> bool:
@@ -64,13 +64,9 @@ def adds_to(results: Results, folder: Path) -> bool:
     return shown <= {one.key for one in finished} and any(one.key not in shown for one in finished if one.fit.reported)
 
 
-def _records(folder: Path) -> list[Record]:
-    return [read_record(path) for path in sorted(folder.glob("studies/*.json"))]
-
-
 def _other_cohorts(records: list[Record], dataset: Dataset, ledger: Ledger) -> list[str]:
     digests = {run["cohort"]["hash"] for record in records for run in record["runs"].values()}
-    return sorted(digest for digest in digests if not same_cohort(dataset, digest, ledger))
+    return sorted(digests - digests_of(dataset, ledger))
 
 
 def _move(source: Path, destination: Path) -> None:
@@ -90,12 +86,12 @@ def refuse_foreign(folder: Path) -> None:
 
 def make_room(folder: Path, dataset: Dataset, ledger: Ledger) -> Path | None:
     """Move another cohort's outputs to a folder under ``earlier``, which is returned, and bring this cohort's back."""
-    if not (others := _other_cohorts(_records(folder), dataset, ledger)):
+    if not (others := _other_cohorts(read_records(folder), dataset, ledger)):
         return None
     names = (folder / "earlier" / f"{others[0][:8]}-{number}" for number in count(1))
     _move(folder, aside := next(name for name in names if not name.exists()))
     for kept in sorted(folder.glob("earlier/*")):
-        if (records := _records(kept)) and not _other_cohorts(records, dataset, ledger):
+        if (records := read_records(kept)) and not _other_cohorts(records, dataset, ledger):
             _move(kept, folder)
             break
     return aside

@@ -11,7 +11,7 @@ from atlasite.files import write_text
 from atlasite.report.claims import CLAIM_COLUMNS, claim_row, with_doubt
 from atlasite.report.html import render_page
 from atlasite.report.published import claims
-from atlasite.report.records import FORMAT, Record, read_record
+from atlasite.report.records import FORMAT, Record, read_records
 from atlasite.report.tables import to_csv
 from atlasite.report.verdicts import WIDEST_INTERVAL, Finding, Verdict
 from atlasite.runner.fits import TOY_DATA
@@ -64,7 +64,7 @@ def write_index(folder: Path, absent: str = "", of_a_paper: bool = False) -> Non
     A paper's cohort, which its records also tell, opens with the claims. Any other opens with its own study, and ends
     with those claims that it could test.
     """
-    records = [read_record(path) for path in sorted(folder.glob("studies/*.json"))]
+    records = read_records(folder)
     claim_rows = _claim_rows(records, absent)
     write_text(folder / "results.csv", to_csv(_rows(records)))
     write_text(folder / "claims.csv", to_csv(pd.DataFrame(claim_rows.values(), columns=CLAIM_COLUMNS)))

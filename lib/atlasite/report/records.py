@@ -40,6 +40,10 @@ def read_record(path: Path) -> Record:
     return record
 
 
+def read_records(folder: Path) -> list[Record]:
+    return [read_record(path) for path in sorted(folder.glob("studies/*.json"))]
+
+
 def _provenance(results: Results) -> dict[str, Any]:
     dataset = results.dataset
     machines = {json.dumps(one.outcome.machine) for one in results.all_finished()}

@@ -45,6 +45,7 @@ class Fit:
     reported: bool = True  # False for a candidate of a search: its test score is shown only if validation picks it
     keeps: tuple[str, ...] = ()  # the bulky diagnostics that a figure needs, by the start of their names
     probe: Probe | None = None  # takes the place of plain fitting and scoring
+    global_signal: bool = False  # whether to regress it out of each scan first
 
     def __str__(self) -> str:
         one = self.experiment
@@ -73,6 +74,7 @@ class Job:
     work: float  # the estimated seconds, before calibration
     memory: float  # the estimated bytes that fitting adds
     probe: Probe | None = None
+    global_signal: bool = False
 
     @property
     def uses_device(self) -> bool:
@@ -136,6 +138,7 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
 
     code = {one.name: one.revision for one in (method, METHODS[fit.experiment.method])}
     data = [identity.confounds] if method.takes == "confounds" else [identity.signals[name] for name in atlases]
+    data += ["without the global signal"] * fit.global_signal
     if fit.probe:
         data += [repr(fit.probe), str(fit.probe.revision), identity.roster]
         data += [identity.confounds] * fit.probe.reads_confounds
@@ -165,4 +168,5 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
         work=_work(dataset, fit, method, settings),
         memory=working_memory(regions, len(fit.train) + len(fit.target), settings),
         probe=fit.probe,
+        global_signal=fit.global_signal,
     )

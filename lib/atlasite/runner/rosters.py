@@ -38,35 +38,40 @@ def recognise(dataset: Dataset, ledger: Ledger) -> Dataset:
     return replace(dataset, known=replace(dataset.identity, signals=signals))
 
 
+def _identities(ledger: Ledger) -> list[Identity]:
+    return [Identity(**entry.header["identity"]) for entry in ledger.entries("cohorts")]
+
+
 def ledger_for(dataset: Dataset, ledger: Ledger) -> Ledger:
     """A published ledger takes no scan, label or site that it has not published."""
     if not ledger.public:
         return ledger
-    published = Ledger(ledger.folder).entries("cohorts")
-    if not published or any(entry.header["identity"]["roster"] == dataset.identity.roster for entry in published):
+    published = {one.roster for one in _identities(Ledger(ledger.folder))}
+    if not published or dataset.identity.roster in published:
         return ledger
     return ledger.privately()
 
 
 def strangeness(dataset: Dataset, ledger: Ledger) -> str:
     """Why the records of the cohorts that the ledger knows cannot serve this one, if they cannot."""
-    known = {Identity(**entry.header["identity"]).digest: entry for entry in ledger.entries("cohorts")}
-    if not known or any(same_cohort(dataset, digest, ledger) for digest in known):
+    known = _identities(ledger)
+    if not known or not digests_of(dataset, ledger).isdisjoint(one.digest for one in known):
         return ""
-    if any(entry.header["identity"]["roster"] == dataset.identity.roster for entry in known.values()):
+    if any(one.roster == dataset.identity.roster for one in known):
         return "These signals do not match those of the ledger's records, beyond rounding. The two are never mixed."
-    sizes = " or ".join(sorted({str(len(entry.arrays["ids"])) for entry in known.values()}))
+    sizes = " or ".join(sorted({str(len(entry.arrays["ids"])) for entry in ledger.entries("cohorts")}))
     return f"These scans, labels or sites do not match the ledger's cohort of {sizes} scans. The two are never mixed."
 
 
-def same_cohort(dataset: Dataset, digest: str, ledger: Ledger) -> bool:
-    """Whether ``digest`` is that of these scans, be it in a rounded copy or under more atlases or fewer."""
+def digests_of(dataset: Dataset, ledger: Ledger) -> set[str]:
+    """Those of these scans, be it in a rounded copy or under more atlases or fewer."""
     ours = dataset.identity
-    return digest == ours.digest or any(
-        (theirs.digest, theirs.roster) == (digest, ours.roster)
+    return {ours.digest} | {
+        theirs.digest
+        for theirs in _identities(ledger)
+        if theirs.roster == ours.roster
         and all(ours.signals.get(atlas, name) == name for atlas, name in theirs.signals.items())
-        for theirs in (Identity(**entry.header["identity"]) for entry in ledger.entries("cohorts"))
-    )
+    }
 
 
 def register(dataset: Dataset, ledger: Ledger) -> None:

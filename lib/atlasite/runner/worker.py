@@ -3,6 +3,7 @@
 import sys
 import time
 import warnings
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from atlasite.data.cohort import Cohort
+from atlasite.data.scans import Scans
 from atlasite.io.store import read_cohort
 from atlasite.methods.registry import METHODS, TOY
 from atlasite.runner.fits import Job
@@ -34,6 +36,9 @@ def _compute(job: Job, model: Any) -> dict[str, np.ndarray]:
     cohort = _cohort(job.cohort_file)
     if any(cohort.scans.under(name).digest != digest for name, digest in job.data.items()):
         raise RuntimeError("The prepared cohort changed during the run. Run it again.")
+    if job.global_signal:
+        scans = Scans(cohort.ids, cohort.persons, cohort.sites, {name: cohort.scans.under(name) for name in job.data})
+        cohort = replace(cohort, scans=scans.without_global_signal())
     if job.probe:
         return job.probe(model, cohort, job.train, job.test)
     train, test, target = (job.method.inputs(cohort[rows]) for rows in (job.train, job.test, job.target))

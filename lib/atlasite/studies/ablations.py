@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from atlasite.report import figures, verdicts
 from atlasite.report.report import Report, Section
@@ -13,7 +14,7 @@ from atlasite.runner.ledger import Outcome
 from atlasite.runner.results import Finished, Results
 from atlasite.studies.attention import draw_attention, mean_attention
 from atlasite.studies.contest import Contest, find
-from atlasite.studies.rows import Row, fits_of, kfold
+from atlasite.studies.rows import Row, fits_of, kfold, reseeded
 
 COMPONENTS = ("incompatible_nodes", "message_passing", "subject_consistency", "population_consistency")
 # The diagnostic that shows each component at work.
@@ -38,10 +39,36 @@ def ablation_rows(dataset: Dataset) -> list[Row]:
     ]
 
 
+def seed_rows(dataset: Dataset) -> list[list[Row]]:
+    """The whole model, and MGT, which has none of its components, each under several seeds."""
+    if len(dataset.atlases) < 2 or (count := dataset.params.network_seeds) < 2:
+        return []
+    return [reseeded(dataset, method, dataset.atlases, count) for method in ("aidfusion", "mgt")]
+
+
 def plan(dataset: Dataset) -> list[Fit]:
     drawn = {f"no_{component}": (name,) for component, name in DRAWN.items()} | {"default": tuple(DRAWN.values())}
-    rows = ablation_rows(dataset)
+    rows = [*ablation_rows(dataset), *(row for rows in seed_rows(dataset) for row in rows)]
     return fits_of(row.keeping(*drawn.get(row.variant, ())) if row.method == "aidfusion" else row for row in rows)
+
+
+def _seeds(section: Section, results: Results) -> None:
+    if not (groups := seed_rows(results.dataset)):
+        section.not_run("It needs two atlases, and `network_seeds` of 2 or more.")
+        return
+    scored = {rows[0].title: [results.scored(*row.experiments) for row in rows] for rows in groups}
+    table = pd.DataFrame(
+        [[100 * one.accuracy if one and one.complete else np.nan for one in seeds] for seeds in scored.values()],
+        pd.Index(scored, name="Method"),
+    ).rename(columns=lambda repeat: f"Seed {repeat + 1}")
+    spread = pd.Series(np.ptp(table.to_numpy(), axis=1), table.index)
+    if spread.notna().any():
+        section.say(f"The seed alone moves accuracy by up to {spread.max():.1f} points. A smaller gap shows nothing.")
+    else:
+        section.say("Not every seed has run, so the spread is unknown.")
+    table = table.assign(Mean=table.mean(axis=1, skipna=False), Spread=spread).reset_index()
+    note = "Spread: the highest less the lowest. An empty cell lacks some of its fits."
+    section.table("seeds", "Accuracy (%) on the same folds, by seed", table, note)
 
 
 def _pairs(results: Results, rows: list[Row], component: str) -> Pairs:
@@ -98,6 +125,7 @@ def summarise(results: Results) -> Report:
     else:
         report.otherwise = Finding("not run", note=TWO_ATLASES)
         accuracy.not_run(TWO_ATLASES)
+    _seeds(report.section("seeds", "The spread over seeds"), results)
 
     views: dict[str, tuple[str, Callable[[Section, Pairs], Finding]]] = {
         "pooled_difference": (

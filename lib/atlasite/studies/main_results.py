@@ -8,7 +8,7 @@ from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
 from atlasite.studies.contest import Contest, by_site, find, judge, metric_note
-from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold
+from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold, without_global_signal
 
 LINEAR = ("logistic", "svm")
 SINGLE_ATLAS_NETWORKS = ("gcn", "transformer", "brainnetcnn")
@@ -30,6 +30,12 @@ def fusion_rows(dataset: Dataset) -> list[Row]:
     return [*rows, kfold(dataset, "aidfusion", atlases, "released", variant="released")]
 
 
+def global_signal_rows(dataset: Dataset) -> list[Row]:
+    """AIDFusion's paper regressed it out. These show what that is worth where the cohort's series still have it."""
+    wanted = dataset.params.global_signal_rows and not dataset.params.global_signal
+    return [without_global_signal(dataset, method, dataset.atlases) for method in ("logistic", "aidfusion") if wanted]
+
+
 def site_designs(dataset: Dataset) -> list[SiteDesign]:
     return [SiteDesign.among(dataset, dataset.large_sites, folds) for folds in (None, TARGET_FOLDS)]
 
@@ -49,12 +55,12 @@ def adaptation_rows(design: SiteDesign) -> list[Row]:
 
 
 def plan(dataset: Dataset) -> list[Fit]:
-    return fits_of(fusion_rows(dataset), *map(adaptation_rows, site_designs(dataset)))
+    return fits_of(fusion_rows(dataset), global_signal_rows(dataset), *map(adaptation_rows, site_designs(dataset)))
 
 
 def _fusion(report: Report) -> None:
     results, dataset = report.results, report.results.dataset
-    rows = fusion_rows(dataset)
+    rows = [*fusion_rows(dataset), *global_signal_rows(dataset)]
     paper, released = find(rows, "aidfusion"), find(rows, "aidfusion", "released")
     published = {}
     for kind, row in (("main", paper), ("released", released)):

@@ -75,6 +75,24 @@ def kfold(dataset: Dataset, method: str, atlases: Sequence[str], variant: str = 
     return replace(row, fits=tuple(fits))
 
 
+def without_global_signal(dataset: Dataset, method: str, atlases: Sequence[str]) -> Row:
+    """As ``kfold``, with the global signal regressed out of each scan."""
+    row = kfold(dataset, method, atlases, "global_signal_regressed")
+    if row.fits and not all(dataset.cohort.scans.under(name).is_series for name in row.atlases):
+        return replace(row, fits=(), absent="Regressing out the global signal needs time series.")
+    return replace(row, fits=tuple(replace(fit, global_signal=True) for fit in row.fits))
+
+
+def reseeded(dataset: Dataset, method: str, atlases: Sequence[str], count: int) -> list[Row]:
+    """The row of ``kfold``, then ``count`` − 1 more on the same folds. No two of their fits share a seed."""
+    rows = [kfold(dataset, method, atlases)]
+    for repeat in range(1, count):
+        row, first = kfold(dataset, method, atlases, f"seed_{repeat + 1}"), repeat * len(dataset.folds)
+        fits = (replace(fit, settings={"random_state": dataset.params.seed + first + fit.fold}) for fit in row.fits)
+        rows.append(replace(row, fits=tuple(fits)))
+    return rows
+
+
 @dataclass(frozen=True, eq=False)
 class SiteDesign:
     """Each of the ``targets`` in turn is tested, with the other ``scans`` (positions in the cohort) as its sources.

@@ -13,10 +13,10 @@ from atlasite.data.atlases import canonical_name
 from atlasite.data.intake.grid import Content
 from atlasite.data.intake.log import examples
 from atlasite.errors import InputError, suggest
-from atlasite.io.phenotype import Columns, Phenotype, read_phenotype
 from atlasite.io.readers import LAYOUTS, conn, dpabi, listing, plain, tree
 from atlasite.io.readers.atlas_names import BUILT_IN, settled
 from atlasite.io.readers.custom_atlas import atlas_described_by, descriptions
+from atlasite.io.readers.phenotype import Columns, Phenotype, read_phenotype
 from atlasite.io.readers.source import UNNAMED, Source
 
 

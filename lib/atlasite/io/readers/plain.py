@@ -8,11 +8,11 @@ from pathlib import Path
 from atlasite.data.atlases import canonical_name
 from atlasite.data.intake.people import key_of, subject_of
 from atlasite.io.ids import Identity, Index
-from atlasite.io.phenotype import Phenotype
 from atlasite.io.readers import tree
 from atlasite.io.readers.arrays import SUFFIXES, read_grid
 from atlasite.io.readers.atlas_names import BUILT_IN, atlases_in, is_atlas
 from atlasite.io.readers.listing import is_phenotype_name
+from atlasite.io.readers.phenotype import Phenotype
 from atlasite.io.readers.source import Source
 
 LAYOUT = "plain"
