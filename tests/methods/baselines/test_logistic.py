@@ -10,6 +10,7 @@ from atlasite import InputError
 from atlasite.data.connectivity import tangent, upper_triangle
 from atlasite.data.splits import inner_folds
 from atlasite.methods.baselines.logistic import Logistic
+from atlasite.methods.common import tuning
 from atlasite.methods.common.edges import Edges, mean_covariance
 from atlasite.methods.common.features import gram
 from atlasite.methods.common.sparse_path import largest_penalty, sparse_path
@@ -27,6 +28,19 @@ def test_the_fit_in_the_span_equals_a_plain_fit_on_the_edges(cohort, n_classes):
     edges = np.hstack([cohort.scans.edges(name) for name in cohort.scans.atlases])
     plain = LogisticRegression(C=model.model_.c, tol=1e-9, max_iter=10_000).fit(edges[:80], labels[:80])
     np.testing.assert_allclose(model.predict_proba(test), plain.predict_proba(edges[80:]), atol=5e-3)
+
+
+@pytest.mark.parametrize(("n_classes", "class_weight", "leading"), [(2, None, 10), (3, "balanced", 10), (2, None, 500)])
+def test_the_solver_for_many_scans_finds_the_same_optimum(cohort, monkeypatch, n_classes, class_weight, leading):
+    labels = np.where((cohort.sites == "site1") & (n_classes == 3) & (np.arange(120) < 60), "other", cohort.labels)
+    exact = Logistic(ATLAS, class_weight=class_weight).fit(cohort.scans, labels)
+    monkeypatch.setattr(tuning, "MAX_SPAN_ROWS", 0)
+    monkeypatch.setattr(tuning, "LEADING_DIRECTIONS", leading)
+    monkeypatch.delattr(tuning, "principal_coordinates")
+    model = Logistic(ATLAS, class_weight=class_weight).fit(cohort.scans, labels)
+    assert model.model_.c == pytest.approx(exact.model_.c)
+    assert model.model_.inner_loss == pytest.approx(exact.model_.inner_loss, abs=2e-3)
+    np.testing.assert_allclose(model.predict_proba(cohort.scans), exact.predict_proba(cohort.scans), atol=2e-3)
 
 
 def test_c_minimises_the_held_out_log_loss(cohort):

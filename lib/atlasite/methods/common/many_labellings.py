@@ -7,122 +7,13 @@ fold is a row of the same few matrix products, which is what makes a thousand pe
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from atlasite.data.splits import Split
 from atlasite.methods.common.features import gram, principal_coordinates
-from atlasite.methods.common.tuning import L2_GRID
+from atlasite.methods.common.l2_solver import all_probabilities, times, tuned_weights
 
-# The size of the last step, relative to the weights, at which a fit has converged.
-INNER_TOLERANCE, FINAL_TOLERANCE = 1e-3, 1e-5
-MAX_STEPS = 300
-# A Newton step that moves no log odds further than this is sure to lower the loss.
-TRUSTED_MOVE = 1.5
-# Once the inner loss is this many times its lowest, weaker penalties only overfit more, and are not tried.
-HOPELESS = 1.15
 # Scores that are worked on at once, so that they stay in the processor's cache.
 BATCH_SCORES = 150_000
-
-
-def _probabilities(scores: np.ndarray) -> np.ndarray:
-    """``scores`` is (fits, outputs, rows), with a single output for two classes."""
-    return expit(scores) if scores.shape[1] == 1 else softmax(scores, axis=1)
-
-
-def _all_probabilities(scores: np.ndarray) -> np.ndarray:
-    """(fits, classes, rows) in float64."""
-    return softmax(np.pad(scores, ((0, 0), (int(scores.shape[1] == 1), 0), (0, 0))).astype(float), axis=1)
-
-
-def _times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    return (stack.reshape(-1, stack.shape[2]) @ matrix).reshape(*stack.shape[:2], -1)
-
-
-def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.einsum("for,for->f", left, right)[:, None, None]
-
-
-def _minimise(
-    inputs: np.ndarray, targets: np.ndarray, counts: np.ndarray, c: np.ndarray, weights: np.ndarray, tolerance: float
-) -> np.ndarray:
-    """Each fit's weights that minimise Σ counts · cross-entropy + |weights|² / 2C, starting from ``weights``.
-
-    ``inputs`` (rows, columns) has orthogonal columns, the last being the unpenalised intercept. So the Hessian is
-    nearly diagonal, and conjugate gradients that are preconditioned by that diagonal take only a few steps.
-    ``targets`` is (fits, outputs, rows), ``counts`` (fits, 1, rows), ``c`` (fits, 1, 1), ``weights`` (fits, outputs,
-    columns).
-    """
-    lengths, tiny = (inputs**2).sum(axis=0), np.float32(1e-30)
-    penalty = (np.arange(inputs.shape[1]) < inputs.shape[1] - 1) / c
-    solved, active = weights.copy(), np.arange(len(weights))
-    scores, probabilities = (scores := _times(weights, inputs.T)), _probabilities(scores)
-    spread = (counts * probabilities * (1 - probabilities)).mean(axis=(1, 2), keepdims=True)
-    diagonal = spread * lengths + penalty + tiny
-    direction, last_gradient, last_size = np.zeros_like(weights), np.zeros_like(weights), np.ones_like(c)
-    for _ in range(MAX_STEPS):
-        gradient = _times(counts * (probabilities - targets), inputs) + penalty * weights
-        scaled = gradient / diagonal
-        size = _dot(scaled, gradient)
-        direction = np.maximum((size - _dot(scaled, last_gradient)) / last_size, 0) * direction - scaled
-        move = _times(direction, inputs.T)
-        weighted = probabilities * move
-        mean = weighted.sum(axis=1, keepdims=True)
-        curvature = _dot(counts * weighted, move) - _dot(counts * mean, mean) + _dot(penalty * direction, direction)
-        reach = TRUSTED_MOVE / min(move.shape[1], 2) / (np.abs(move).max(axis=(1, 2), keepdims=True) + tiny)
-        step = np.clip(-_dot(gradient, direction) / (np.abs(curvature) + tiny), -reach, reach)
-        weights = solved[active] = weights + step * direction
-        scores += step * move
-        last_gradient, last_size = gradient, size + tiny
-        going = (size > tolerance**2 * (_dot(diagonal * weights, weights) + tolerance)).ravel()
-        if not going.any():
-            break
-        if going.mean() < 0.75:
-            state = active, targets, counts, penalty, diagonal, weights, scores, direction, last_gradient, last_size
-            active, targets, counts, penalty, diagonal, weights, scores, direction, last_gradient, last_size = (
-                array[going] for array in state
-            )
-        probabilities = _probabilities(scores)
-    return solved
-
-
-def _counts(one_hot: np.ndarray, chosen: np.ndarray, balanced: bool) -> np.ndarray:
-    """(fits, 1, rows): the weight of each row in a fit's loss, which is 0 unless it is ``chosen``."""
-    members = one_hot * chosen
-    if balanced:
-        members = (
-            members * members.sum(axis=(1, 2), keepdims=True) / members.sum(axis=2, keepdims=True) / len(members[0])
-        )
-    return members.sum(axis=1, keepdims=True)
-
-
-def _tuned_weights(
-    inputs: np.ndarray, labellings: np.ndarray, folds: Sequence[Sequence[Split]], balanced: bool
-) -> np.ndarray:
-    n_classes = labellings.max() + 1
-    one_hot = (labellings[:, None] == np.arange(n_classes)[:, None]).astype(np.float32)
-    outputs = np.s_[:, 1:] if n_classes == 2 else np.s_[:, :]
-    whole = _counts(one_hot, np.ones_like(one_hot[:, :1]), balanced)
-
-    owner = np.repeat(np.arange(len(labellings)), list(map(len, folds)))
-    trained, tested = np.zeros((2, len(owner), 1, len(inputs)), np.float32)
-    for fit, (train, test) in enumerate(split for splits in folds for split in splits):
-        trained[fit, 0, train] = tested[fit, 0, test] = 1
-    counts, judged = _counts(one_hot[owner], trained, balanced), one_hot[owner] * whole[owner] * tested
-
-    losses = np.full((len(L2_GRID), len(labellings)), np.inf)
-    weights = np.zeros((*one_hot[owner][outputs].shape[:2], inputs.shape[1]), np.float32)
-    for step, c in enumerate(L2_GRID):
-        each = np.full((len(owner), 1, 1), c, np.float32)
-        weights = _minimise(inputs, one_hot[owner][outputs], counts, each, weights, INNER_TOLERANCE)
-        logs = np.log(_all_probabilities(_times(weights, inputs.T)) + 1e-300)
-        losses[step, owner] = np.bincount(owner, -_dot(judged, logs).ravel())[owner]
-        hopeful = losses[step, owner] < HOPELESS * losses.min(axis=0)[owner]
-        owner, counts, judged, weights = owner[hopeful], counts[hopeful], judged[hopeful], weights[hopeful]
-        if not len(owner):
-            break
-    best = L2_GRID[losses.argmin(axis=0), None, None].astype(np.float32)
-    start = np.zeros((len(labellings), *weights.shape[1:]), np.float32)
-    return _minimise(inputs, one_hot[outputs], whole, best, start, FINAL_TOLERANCE)
 
 
 def tuned_probabilities(
@@ -142,5 +33,5 @@ def tuned_probabilities(
     )
     size = max(1, BATCH_SCORES // (len(train) * len(folds[0]) * int(labellings.max())))
     batches = (np.s_[start : start + size] for start in range(0, len(labellings), size))
-    weights = np.concatenate([_tuned_weights(inputs, labellings[some], folds[some], balanced) for some in batches])
-    return _all_probabilities(_times(weights, held_out.T)).swapaxes(1, 2)
+    weights = np.concatenate([tuned_weights(inputs, labellings[some], folds[some], balanced)[0] for some in batches])
+    return all_probabilities(times(weights, held_out.T)).swapaxes(1, 2)

@@ -1,23 +1,25 @@
 """Settings chosen on inner folds: the one search, and logistic regression on an array of features."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.extmath import randomized_svd
 
 from atlasite.data.splits import Split
 from atlasite.methods.common.base import ClassWeight
 from atlasite.methods.common.features import mix_rows, principal_coordinates
+from atlasite.methods.common.l2_solver import L2_GRID, tuned_weights
 from atlasite.methods.common.sparse_path import largest_penalty, log_probabilities, sparse_path
 
 Penalty = Literal["l2", "l1", "elasticnet", "none"]
 
-# C, for features whose variances sum to 1.
-L2_GRID = np.logspace(-2, 4, 13)
+# Decomposing the rows' span takes cubic time. Beyond this many rows, only the leading directions are found.
+MAX_SPAN_ROWS, LEADING_DIRECTIONS = 1500, 200
 # λ = 1 / C, as a share of the λ that leaves no weight.
 SPARSE_GRID = 0.5 ** np.arange(7)
 L1_RATIOS = {"l1": 1.0, "elasticnet": 0.5}
@@ -111,6 +113,26 @@ def _class_shares(labels: np.ndarray, n_features: int, class_weight: ClassWeight
     return LinearModel(np.zeros((n_features, len(intercept))), intercept, inner_loss=-logs[labels].mean())
 
 
+def _l2_of_many_rows(
+    centred: np.ndarray, labels: np.ndarray, folds: Sequence[Split], class_weight: ClassWeight
+) -> LinearModel:
+    """The features are cut into their leading principal components and the rest, which leaves the optimum as it is.
+
+    The few directions that dwarf the others then have columns of their own, which the solver can rescale.
+    """
+    axes = randomized_svd(centred, min(LEADING_DIRECTIONS, *centred.shape), n_iter=1, random_state=0)[2]
+    scale = float(np.sqrt(np.einsum("rf,rf->", centred, centred, dtype=float) / len(centred)))
+    scores = centred @ axes.T
+    inputs = np.hstack([scores, centred - scores @ axes, np.full((len(centred), 1), scale)], dtype=np.float32)
+    inputs /= scale
+    [found], losses = tuned_weights(inputs, labels[None], [folds], class_weight == "balanced")
+    leading, rest, [intercept] = np.split(found.T.astype(float), [len(axes), -1])
+    weights = (rest + axes.T @ (leading - axes @ rest)) / scale
+    worth = compute_sample_weight(class_weight, labels)
+    loss = losses.min() / sum(worth[test].sum() for _, test in folds)
+    return LinearModel(weights, intercept, "l2", float(L2_GRID[losses.argmin()] / scale**2), float(loss))
+
+
 def tuned_logistic(
     features: np.ndarray,
     labels: np.ndarray,
@@ -122,6 +144,9 @@ def tuned_logistic(
     if not np.ptp(features, axis=0).any():
         return _class_shares(labels, features.shape[1], class_weight)
     mean = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
+    if len(features) > MAX_SPAN_ROWS and set(penalties) == {"l2"}:
+        model = _l2_of_many_rows(features - mean, labels, folds, class_weight)
+        return replace(model, intercept=model.intercept - mean @ model.weights)
     problem = _Problem(features - mean, labels, class_weight)
     losses = {penalty: problem.losses(penalty, folds) for penalty in penalties}
     penalty = min(losses, key=lambda name: losses[name].min())
