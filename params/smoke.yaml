@@ -20,3 +20,8 @@ networks: {width: 8, max_epochs: 3, batch_fraction: 0.3}
 adaptation: {n_components: 6}
 settings:
   dae: {hidden: [8, 4], max_epochs: 3}
+  logistic: {n_folds: 2}
+  svm: {n_folds: 2}
+  confounds: {n_folds: 2}
+  combat: {n_folds: 2}
+  mida: {n_folds: 2}

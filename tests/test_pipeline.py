@@ -79,7 +79,7 @@ def test_ctrl_c_leaves_no_kernel_or_worker(tmp_path):
 def test_a_full_disk_is_a_message_and_spoils_nothing(tmp_path, unbroken):
     shutil.copytree(unbroken / "outputs/.cache/cohorts", tmp_path / "outputs/.cache/cohorts")
     shutil.copytree(unbroken / "outputs/smoke", tmp_path / "outputs/smoke", ignore=shutil.ignore_patterns("records"))
-    room = (2000, 2000)  # bytes a file: enough for some entries
+    room = (max(path.stat().st_size for path in entries(unbroken)) - 200,) * 2  # bytes a file: enough for some entries
     run = command(tmp_path, *FITS, "--jobs", "1", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room))
     assert (run.returncode, "Traceback" in run.stderr, "disk space" in run.stderr) == (2, False, True)
     assert not list(tmp_path.rglob("*.partial"))

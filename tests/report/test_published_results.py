@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from atlasite.cli import main
 from atlasite.report.index import write_index
 from atlasite.runner.ledger import read_entry
 
@@ -50,6 +51,35 @@ def test_their_records_still_merge_into_the_same_rows(name, tmp_path):
     write_index(tmp_path)
     committed = pd.read_csv(OUTPUTS / name / "results.csv")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv")[committed.columns], committed)
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_their_ledgers_alone_give_their_tables(name, tmp_path, in_process):
+    """After adding records, rebuild the outputs. A chapter that the ledger cannot yet replace is marked, and exempt."""
+    kept = json.loads((OUTPUTS / name / "run.json").read_text())["kept"]
+    numbers = [path.stem[:2] for path in (OUTPUTS / name).glob("studies/*.json") if path.stem not in kept]
+    assert main(["run", name, "--collect", "--only", ",".join(numbers)]) == 0
+    committed, rebuilt = (
+        {path.name: path.read_text() for path in folder.glob(f"{name}/tables/*.csv") if path.name[:2] in numbers}
+        for folder in (OUTPUTS, tmp_path / "outputs")
+    )
+    assert committed
+    assert rebuilt == committed
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/results.md", "docs/cni.md"])
+def test_each_score_that_a_page_gives_with_its_interval_is_in_a_published_table(page):
+    tables = [*OUTPUTS.glob("*/tables/*.md"), *OUTPUTS.glob("cni/test_release/*/tables/*.md")]
+    rows = [line for path in tables for line in path.read_text().splitlines()]
+    quoted = re.findall(r"(\d+\.\d+)%?\s\((\d+\.\d+)\sto\s(\d+\.\d+)", (OUTPUTS.parent / page).read_text())
+    assert quoted
+    for value, low, high in quoted:
+        assert any(f"| {value} " in row for row in rows if f"{low} to {high}" in row), f"{value} ({low} to {high})"
+
+
+@pytest.mark.parametrize("name", [*DATASETS, "cni"])
+def test_they_carry_their_datas_credit_and_terms(name):
+    assert {"Credit", "Terms"} <= set(re.findall(r"\*\*(\w+)\.\*\*", (OUTPUTS / name / "README.md").read_text()))
 
 
 def test_cnis_are_of_the_cohort_alone():

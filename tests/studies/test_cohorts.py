@@ -15,6 +15,7 @@ SMALL = [
     "search_budget=2",
     "networks={width: 4, max_epochs: 1}",
     "settings.svm.kernels=[linear]",
+    *(f"settings.{method}.n_folds=2" for method in ("logistic", "svm", "confounds", "combat", "mida")),
 ]
 PAIR = ("aal116", "schaefer100")
 
