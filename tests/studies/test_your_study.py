@@ -128,7 +128,7 @@ def test_a_network_pair_is_the_mean_of_its_edges(cohort):
     ],
 )
 def test_the_file_chooses_the_method_and_its_settings(overrides, expected):
-    assert load_params("smoke", overrides).study_settings() == expected
+    assert load_params("smoke", ["settings={}", *overrides]).study_settings() == expected
 
 
 @pytest.mark.parametrize(
