@@ -49,6 +49,8 @@ sites:
   atlases:
   - aal116
   - cc200
+network_seeds: 3
+global_signal_rows: true
 settings:
   aidfusion:
     k: 10
