@@ -18,7 +18,7 @@ from atlasite.runner.notebooks import NotebookRun, execute_notebook
 from atlasite.runner.pool import Failure, run_locally
 from atlasite.runner.progress import Progress, say
 from atlasite.runner.results import Results, Tally
-from atlasite.studies import LESSONS, study_of
+from atlasite.studies import LESSONS, studies_among, study_of
 from atlasite.workspace import Workspace, lock
 
 
@@ -76,8 +76,10 @@ def _lessons(workspace: Workspace, names: Sequence[str]) -> list[str]:
     return chosen
 
 
-def collect(workspace: Workspace, names: Sequence[str], workers: int, computed: set[str]) -> dict[str, Failure]:
-    """``computed`` has the keys of the fits that this run made."""
+def collect(
+    workspace: Workspace, names: Sequence[str], workers: int, computed: set[str]
+) -> tuple[Tally, dict[str, Failure]]:
+    """``computed`` has the keys of the fits that this run made. Also returns the notebooks that failed."""
     dataset, folder, ledger = workspace.dataset, workspace.folder, workspace.ledger
     # Two runs of one dataset take turns here, as their notebooks read one parameter file and write the same tables.
     with lock(workspace.output_dir, f"{folder.name}.notebooks"):
@@ -86,8 +88,9 @@ def collect(workspace: Workspace, names: Sequence[str], workers: int, computed: 
                 say(f"{folder.name}: the outputs of another cohort of this name are now in {aside}.")
         if dataset.has_signals:
             _write_logs(workspace)
-        studies = [name for name in names if name not in LESSONS]
+        studies = studies_among(names)
         chosen, kept = _choose(workspace, studies), {}
+        tally = Tally.of((chosen[name] for name in studies), computed)
         for name, results in chosen.items():
             if not dataset.has_signals and (published := published_folder(folder.name)):
                 earlier.borrow(results, published, folder, ledger)
@@ -98,7 +101,7 @@ def collect(workspace: Workspace, names: Sequence[str], workers: int, computed: 
         failures = _execute(workspace, due, workers)
         with lock(workspace.output_dir, folder.name):
             if chosen:
-                write_tally(folder, Tally.of((chosen[name] for name in studies), computed), kept)
+                write_tally(folder, tally, kept)
             write_index(folder)
     say(f"{folder.name}: open {folder / 'index.html'}")
-    return failures
+    return tally, failures

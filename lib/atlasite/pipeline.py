@@ -27,7 +27,7 @@ from atlasite.runner.progress import duration, say
 from atlasite.runner.results import Tally
 from atlasite.runner.rosters import strangeness
 from atlasite.runner.schedule import Schedule, compute, is_wanted, make_schedule
-from atlasite.studies import LESSONS, by_importance, study_of
+from atlasite.studies import by_importance, studies_among, study_of
 from atlasite.workspace import Workspace, cache_folder, lock
 
 # A partial file this old, in seconds, belongs to a run that was killed.
@@ -51,7 +51,7 @@ class Run:
 
     @property
     def studies(self) -> list[str]:
-        return [name for name in self.notebooks if name not in LESSONS]
+        return studies_among(self.notebooks)
 
 
 def _has_data(name: str, run: Run) -> bool:
@@ -203,11 +203,14 @@ def _execute(run: Run, deadline: float | None) -> int:
     failures = {job.title: failure for job, failure in ran.items() if failure}
     computed = {job.key for job, failure in ran.items() if failure is None}
     for workspace in workspaces if run.stage != "dry-run" else ():
-        if run.stage != "fits-only":
-            failures |= collect(workspace, run.notebooks, run.hardware.workers, computed)
-        results = [workspace.recorded(study_of(name), workspace.plans[name]) for name in run.studies]
+        if run.stage == "fits-only":
+            results = (workspace.recorded(study_of(name), workspace.plans[name]) for name in run.studies)
+            tally = Tally.of(results, computed)
+        else:
+            tally, failed = collect(workspace, run.notebooks, run.hardware.workers, computed)
+            failures |= failed
         _name_damage([workspace])
-        say(f"{workspace.folder.name}: {Tally.of(results, computed)}")
+        say(f"{workspace.folder.name}: {tally}")
     if failures:
         _report_failures(run, failures)
     return max(status, bool(failures))

@@ -31,6 +31,10 @@ NOTEBOOKS = (
 IMPORTANCE = ("02", "10", "07", "09", "11", "12", "05", "03", "04", "08", "06")
 
 
+def studies_among(notebooks: Iterable[str]) -> list[str]:
+    return [name for name in notebooks if name not in LESSONS]
+
+
 def by_importance(notebooks: Iterable[str]) -> list[str]:
     return sorted(notebooks, key=lambda name: IMPORTANCE.index(name[:2]) if name[:2] in IMPORTANCE else -1)
 
