@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, NullFormatter
+from PIL import Image
 
 from atlasite.data.atlases import NETWORKS, Atlas
 from atlasite.report.fonts import fallback_fonts
@@ -70,6 +71,13 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4, 3), 
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
+def _in_256_colours(png: bytes) -> bytes:
+    """It looks the same, at under half the size. The PDF keeps the exact colours."""
+    image = Image.open(io.BytesIO(png)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+    image.save(small := io.BytesIO(), "png")
+    return small.getvalue()
+
+
 def render(figure: Figure, title: str) -> dict[str, bytes]:
     """The figure under its title, by file suffix. Text that was added outside ``STYLE`` is brought into line."""
     with mpl.rc_context(STYLE):
@@ -82,7 +90,7 @@ def render(figure: Figure, title: str) -> dict[str, bytes]:
                 figure.savefig(image := io.BytesIO(), format=suffix, dpi=110, metadata=metadata)
                 images[suffix] = image.getvalue()
             figure.set_layout_engine("none")  # the layout is the slow part, and once is enough
-    return images
+    return images | {"png": _in_256_colours(images["png"])}
 
 
 def nothing_to_show(axes: Axes, reason: str = "None of these fits has run yet.") -> None:
