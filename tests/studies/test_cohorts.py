@@ -16,7 +16,7 @@ SMALL = [
     "networks={width: 4, max_epochs: 1}",
     "settings.svm.kernels=[linear]",
     "settings.dae={hidden: [4, 2], max_epochs: 1}",
-    "adaptation={n_components: 4, mu: 1}",
+    "adaptation.n_components=4",
     *(f"settings.{method}.n_folds=2" for method in ("logistic", "svm", "confounds", "combat", "mida", "sitefusion")),
 ]
 PAIR = ("aal116", "schaefer100")
