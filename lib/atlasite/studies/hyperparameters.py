@@ -50,7 +50,7 @@ def search_rows(dataset: Dataset) -> list[Row]:
         kfold(dataset, "aidfusion", dataset.atlases, f"candidate_{at}", **settings)
         for at, settings in enumerate(candidates(dataset))
     ]
-    return [replace(row, fits=tuple(replace(fit, reported=False) for fit in row.fits)) for row in rows]
+    return [row.with_fits(reported=False) for row in rows]
 
 
 def reference_rows(dataset: Dataset) -> list[Row]:

@@ -36,9 +36,13 @@ class Row:
         variant = "" if self.variant == "default" else f", {self.variant.replace('_', ' ')}"
         return f"{METHODS[self.method].title}{variant}{' †' if self.adapts else ''}"
 
+    def with_fits(self, **changes: Any) -> "Row":
+        """With these fields changed in each of its fits."""
+        return replace(self, fits=tuple(replace(fit, **changes) for fit in self.fits))
+
     def keeping(self, *names: str) -> "Row":
         """Its records keep the bulky diagnostics whose names start so, for a figure."""
-        return replace(self, fits=tuple(replace(fit, keeps=names) for fit in self.fits))
+        return self.with_fits(keeps=names)
 
     def at(self, *sites: str) -> "Row":
         return replace(self, fits=tuple(fit for fit in self.fits if fit.experiment.target_site in sites))
@@ -80,7 +84,7 @@ def without_global_signal(dataset: Dataset, method: str, atlases: Sequence[str])
     row = kfold(dataset, method, atlases, "global_signal_regressed")
     if row.fits and not all(dataset.cohort.scans.under(name).is_series for name in row.atlases):
         return replace(row, fits=(), absent="Regressing out the global signal needs time series.")
-    return replace(row, fits=tuple(replace(fit, global_signal=True) for fit in row.fits))
+    return row.with_fits(global_signal=True)
 
 
 def reseeded(dataset: Dataset, method: str, atlases: Sequence[str], count: int) -> list[Row]:

@@ -1,7 +1,6 @@
 """The fits of notebook 12, all on the folds that every notebook shares."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -26,10 +25,6 @@ class Design:
     @property
     def rows(self) -> list[Row]:
         return [self.method, self.majority, self.confounds, self.permuted, self.adjusted, *self.smaller]
-
-
-def _with(row: Row, **changes: Any) -> Row:
-    return replace(row, fits=tuple(replace(fit, **changes) for fit in row.fits))
 
 
 def _nested_parts(dataset: Dataset, train: np.ndarray) -> list[np.ndarray | None]:
@@ -59,12 +54,12 @@ def design(dataset: Dataset) -> Design:
             smaller.append(replace(row, fits=fits))
     main, test = method("study"), Permutations(params.study.permutations, params.folds, params.seed)
     confounds = kfold(dataset, "confounds", (), "study", class_weight=settings.get("class_weight"))
-    permuted = _with(method("study_permuted"), probe=test, keeps=("null",), reported=False)
+    permuted = method("study_permuted").with_fits(probe=test, keeps=("null",), reported=False)
     return Design(
-        method=_with(main, probe=Patterns(main.atlases), keeps=("pattern",)),
+        method=main.with_fits(probe=Patterns(main.atlases), keeps=("pattern",)),
         majority=kfold(dataset, "majority", ()),
-        confounds=_with(confounds, probe=EachConfound()),
-        adjusted=_with(method("study_without_confounds"), probe=WithoutConfounds(main.atlases)),
+        confounds=confounds.with_fits(probe=EachConfound()),
+        adjusted=method("study_without_confounds").with_fits(probe=WithoutConfounds(main.atlases)),
         permuted=permuted if test.count else replace(permuted, fits=(), absent="`study.permutations` is 0."),
         smaller=smaller,
     )
