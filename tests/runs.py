@@ -6,9 +6,9 @@ import time
 
 from atlasite import collecting
 from atlasite.params import load_params
-from atlasite.runner.datasets import prepare
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.pool import attempt
+from atlasite.runner.preparation import prepare
 from atlasite.runner.rosters import register
 from atlasite.runner.schedule import make_schedule
 from atlasite.runner.worker import run_job

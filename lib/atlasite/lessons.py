@@ -10,7 +10,8 @@ from atlasite.data.cohort import Cohort
 from atlasite.data.scans import Scans
 from atlasite.data.splits import rarest_class
 from atlasite.data.synthetic import synthetic_cohort
-from atlasite.runner.datasets import AbsentError, Dataset
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.preparation import AbsentError
 from atlasite.workspace import Workspace
 
 # These keep a chapter within two minutes on one core.
@@ -57,12 +58,12 @@ class Lesson:
         if dataset is None:
             reason = NO_SIGNALS
         else:
-            scans, reason = dataset.cohort.scans, f"{dataset.params.name} lacks two suitable atlases, or enough scans"
+            scans, reason = dataset.cohort.scans, f"{dataset.name} lacks two suitable atlases, or enough scans"
             atlases = [scans.atlas(name) for name in dataset.atlases if not dataset.missing([name])]
             names = [atlas.name for atlas in atlases if atlas.located and len(atlas) <= MOST_REGIONS][:2]
             part = _part(dataset.cohort, _sample(np.arange(len(scans))), names)
             if len(names) == 2 and _has_every_class(part):
-                return cls(part, dataset.params.name)
+                return cls(part, dataset.name)
         return cls(synthetic_cohort(MOST_SCANS, effect=0.6), reason=reason)
 
     @classmethod
@@ -71,14 +72,14 @@ class Lesson:
         if dataset is None:
             reason = NO_SIGNALS
         else:
-            cohort, reason = dataset.cohort, f"{dataset.params.name} lacks two sites of enough scans"
+            cohort, reason = dataset.cohort, f"{dataset.name} lacks two sites of enough scans"
             sites = list(dict.fromkeys([dataset.focus_site, *dataset.large_sites]))
             sites = [site for site in sites if len(set(cohort.persons[cohort.sites == site])) >= FEWEST][:MOST_SITES]
             if len(sites) > 1 and not dataset.missing(atlas := dataset.site_atlases[:1]):
                 rows = np.concatenate([_sample(np.flatnonzero(cohort.sites == site)) for site in sites])
                 part = _part(cohort, np.sort(rows), atlas)
                 if _has_every_class(part[part.sites != sites[0]]):
-                    return cls(part, dataset.params.name, target=sites[0])
+                    return cls(part, dataset.name, target=sites[0])
         return cls(synthetic_cohort(240, n_sites=4, atlases=["aal116"]), reason=reason)
 
     @property

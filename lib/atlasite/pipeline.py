@@ -18,11 +18,11 @@ from atlasite.params import Params, builtin_datasets, load_params
 from atlasite.report.earlier import refuse_foreign
 from atlasite.report.index import write_index
 from atlasite.runner import verification
-from atlasite.runner.datasets import AbsentError, is_present, prepared_file
 from atlasite.runner.fits import Job
 from atlasite.runner.hardware import Hardware
 from atlasite.runner.ledger import PUBLIC, Ledger
 from atlasite.runner.pool import Failure
+from atlasite.runner.preparation import AbsentError, is_present, prepared_file
 from atlasite.runner.progress import duration, say
 from atlasite.runner.results import Tally
 from atlasite.runner.rosters import strangeness

@@ -20,10 +20,11 @@ from atlasite.report.index import write_index, write_tally
 from atlasite.report.records import save_report
 from atlasite.report.report import Report
 from atlasite.runner import rosters, schedule
-from atlasite.runner.datasets import AbsentError, Dataset, NoCohortError, prepare, prepared_file
+from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit, Job, make_job
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.machine import usable_cores
+from atlasite.runner.preparation import AbsentError, NoCohortError, prepare, prepared_file
 from atlasite.runner.results import Results, Tally
 from atlasite.runner.summaries import read_summary, update_summary
 from atlasite.runner.takeover import take_over
@@ -94,7 +95,7 @@ class Workspace:
 
     @property
     def folder(self) -> Path:
-        return self.output_dir / self.dataset.params.name
+        return self.output_dir / self.dataset.name
 
     @property
     def can_compute(self) -> bool:

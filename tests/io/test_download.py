@@ -8,7 +8,7 @@ from atlasite.cli import main
 from atlasite.io import transfer
 from atlasite.io.download import PHENOTYPE, atlases_to_add, download_abide, download_unfinished, quality_checked
 from atlasite.params import load_params
-from atlasite.runner.datasets import prepare
+from atlasite.runner.preparation import prepare
 from cohort_files import small_cohort, write_series
 from pcp_stand_in import Bucket
 

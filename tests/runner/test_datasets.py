@@ -11,7 +11,8 @@ from atlasite.params import load_params
 from atlasite.report import verdicts
 from atlasite.report.claims import claim_row
 from atlasite.report.published import claims
-from atlasite.runner import datasets, rosters
+from atlasite.runner import preparation, rosters
+from atlasite.runner.datasets import Dataset
 from atlasite.runner.ledger import Ledger
 from atlasite.workspace import Workspace
 from cohort_files import small_cohort, write_ddnn, write_participants, write_series
@@ -25,7 +26,7 @@ def neurocon(folder, n_scans=4, atlases=("aal116", "schaefer100")):
 def test_the_prepared_cohort_is_the_whole_cohort(tmp_path):
     dataset = open_dataset(tmp_path)
     stored = read_cohort(dataset.file)
-    assert datasets.Dataset(dataset.params, stored, dataset.file, tmp_path).digest == dataset.digest
+    assert Dataset(dataset.params, stored, dataset.file, tmp_path).digest == dataset.digest
     pd.testing.assert_frame_equal(stored.confounds, dataset.cohort.confounds)
     assert stored.synthetic
 
@@ -53,7 +54,7 @@ def test_it_follows_scans_behind_a_link_and_a_table_two_folders_up(tmp_path):
     (file := tmp_path / "p.yaml").write_text(f"cohort: {{folder: {derivatives}}}\natlases: [mine]\n")
 
     def prepared():
-        return datasets.prepare(load_params(str(file)), tmp_path, tmp_path / "cache")
+        return preparation.prepare(load_params(str(file)), tmp_path, tmp_path / "cache")
 
     assert prepared().file.stat().st_mtime_ns == prepared().file.stat().st_mtime_ns
     write_series(paths[0], truth.scans.series("aal116to6")[0][:15], list("abcdef"))
@@ -114,21 +115,21 @@ def test_abide_is_downloaded_only_when_absent_and_never_in_a_dry_run(tmp_path, m
         asked.append(atlases)
         write_ddnn(data_dir / "ABIDE_pcp", small_cohort(4, ["aal116"]))
 
-    monkeypatch.setattr(datasets, "download_abide", download)
+    monkeypatch.setattr(preparation, "download_abide", download)
     params = load_params("abide", ["positive_class=patient"])
-    with pytest.raises(datasets.AbsentError, match="downloads"):
-        datasets.prepare(params, tmp_path, tmp_path / "cache", dry_run=True)
+    with pytest.raises(preparation.AbsentError, match="downloads"):
+        preparation.prepare(params, tmp_path, tmp_path / "cache", dry_run=True)
     assert not asked
     for cache in ("first", "second"):
-        datasets.prepare(params, tmp_path, tmp_path / cache)
+        preparation.prepare(params, tmp_path, tmp_path / cache)
     assert asked == [["aal116", "ho110", "cc200"]]
-    monkeypatch.setattr(datasets, "download_unfinished", lambda _: len(asked) < 2)
-    datasets.prepare(params, tmp_path, tmp_path / "second")
+    monkeypatch.setattr(preparation, "download_unfinished", lambda _: len(asked) < 2)
+    preparation.prepare(params, tmp_path, tmp_path / "second")
     assert len(asked) == 2
 
 
 def test_real_abide_takes_the_substitutes(real_data, tmp_path):
-    dataset = datasets.prepare(load_params("abide"), real_data, tmp_path, dry_run=True)
+    dataset = preparation.prepare(load_params("abide"), real_data, tmp_path, dry_run=True)
     assert dataset.more_atlases == ["aal116", "ho110", "cc200"]
     assert dataset.large_sites == ["NYU", "LEUVEN", "UCLA", "UM", "USM"]
     assert (len(dataset.sites), len(np.unique(dataset.cohort.sites))) == (16, 17)

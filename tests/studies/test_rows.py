@@ -1,5 +1,7 @@
+import re
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,12 @@ from runs import open_dataset, results_of
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
     return open_dataset(tmp_path_factory.mktemp("smoke"))
+
+
+def test_no_study_reads_the_parameter_object():
+    files = list(Path(multisite.__file__).parent.rglob("*.py"))
+    assert len(files) > len(NOTEBOOKS)
+    assert not [file.name for file in files if re.search(r"\bparams\b", file.read_text())]
 
 
 def test_no_planned_fit_has_a_person_on_both_sides(dataset):

@@ -9,7 +9,7 @@ from atlasite.comparison.entries import Entry, fit_entry, prepare_entry
 from atlasite.comparison.standings import Standings, choose_reference
 from atlasite.data.cohort import Cohort
 from atlasite.data.scans import encode_labels
-from atlasite.errors import InputError, suggest
+from atlasite.errors import InputError
 from atlasite.evaluation import metrics
 from atlasite.evaluation.protocols import Folds, Protocol, outer_folds
 from atlasite.methods.baselines.logistic import Logistic
@@ -70,8 +70,7 @@ def compare(
         raise InputError('Give one method or more, each under its name: {"mine": model}.')
     classes = encode_labels(cohort.scans, cohort.labels)[0].tolist()
     positive = metrics.positive_class(classes, None if positive_class is None else str(positive_class))
-    if positive is not None and positive not in classes:
-        raise InputError(f"positive_class: no scan has the label {positive!r}. {suggest(positive, classes)}")
+    metrics.check_positive_class(classes, positive)
     splits = outer_folds(cohort, protocol, *parse_settings(compare, {"folds": folds, "seed": seed}).values())
     return compare_on(cohort, splits, {str(name): model for name, model in methods.items()}, {}, reference, positive)
 

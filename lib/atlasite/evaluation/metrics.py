@@ -1,10 +1,12 @@
 """Scores of one set of predictions, as fractions. An undefined score is NaN, never zero."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.stats import rankdata
+
+from atlasite.errors import InputError, suggest
 
 METRICS = ("accuracy", "balanced_accuracy", "auc", "sensitivity", "specificity", "ppv", "npv")
 CONTROL_LIKE = re.compile(
@@ -19,6 +21,11 @@ def positive_class(classes: Iterable[str], named: str | None = None) -> str | No
         return named
     cases = [name for name in classes if not CONTROL_LIKE.fullmatch(re.sub(r"[_-]", " ", name.lower()))]
     return (cases or classes)[-1]
+
+
+def check_positive_class(classes: Sequence[str], named: str | None) -> None:
+    if named is not None and named not in classes:
+        raise InputError(f"positive_class: no scan has the label {named!r}. {suggest(named, classes)}")
 
 
 def _share(hits: np.ndarray) -> float:

@@ -30,7 +30,7 @@ def _in_context(claim: Claim, finding: Finding, dataset: Dataset) -> Finding:
     needs = f"It needs the {' or '.join(claim.cohorts)} cohort; docs/datasets.md says how to obtain it."
     if dataset.cohort.synthetic:
         return Finding("not run", note=f"Synthetic data cannot test this. {needs}")
-    if dataset.params.paper_cohort in claim.cohorts:
+    if dataset.paper_cohort in claim.cohorts:
         if finding.verdict == "not run":
             return finding
         if other_copy := noted_differences(dataset.cohort):
@@ -39,7 +39,7 @@ def _in_context(claim: Claim, finding: Finding, dataset: Dataset) -> Finding:
         return finding.noting(f"Differences: {'; '.join(listed)}.")
     if claim.published:
         return Finding("not run", note=needs)
-    substitute = f"Tried on a substitute cohort, {dataset.params.name}, where the rule gives: {finding.verdict}."
+    substitute = f"Tried on a substitute cohort, {dataset.name}, where the rule gives: {finding.verdict}."
     return finding.undecided(substitute).noting(needs)
 
 

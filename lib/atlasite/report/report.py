@@ -84,7 +84,7 @@ class Report:
     @property
     def source(self) -> str:
         """The data, as titles name it."""
-        return "synthetic data" if self.synthetic else self.results.dataset.params.name
+        return "synthetic data" if self.synthetic else self.results.dataset.name
 
     def section(self, name: str, title: str) -> Section:
         self.sections[name] = Section(title, self.results.study[:2], self.source, self.synthetic)
@@ -97,7 +97,7 @@ class Report:
         cohorts = {
             cohort for claim in claims().values() if claim.study == self.results.study for cohort in claim.cohorts
         }
-        return [] if self.synthetic or self.results.dataset.params.paper_cohort in cohorts else sorted(cohorts)
+        return [] if self.synthetic or self.results.dataset.paper_cohort in cohorts else sorted(cohorts)
 
     def claim_rows(self) -> dict[str, dict[str, str]]:
         """Every claim that belongs to this study, by id. A finding under any other id is a slip of the study's."""

@@ -1,42 +1,25 @@
-"""From a parameter file to a prepared cohort, and the atlases and sites that the studies then use."""
+"""A cohort, with the folds, atlases, sites and settings that the studies use."""
 
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from atlasite.data.atlases import builtin_names
 from atlasite.data.cohort import Cohort
-from atlasite.data.merging import merge_signals, parse_merged
-from atlasite.data.scans import Scans
 from atlasite.data.splits import Split, stratified_folds
-from atlasite.data.synthetic import synthetic_cohort
 from atlasite.errors import InputError, suggest
-from atlasite.evaluation.metrics import positive_class
-from atlasite.io.download import DERIVATIVES, FOLDER, PIPELINE, atlases_to_add, download_abide, download_unfinished
-from atlasite.io.inputs import file_states, input_files
-from atlasite.io.loading import available_atlases, load_cohort
-from atlasite.io.store import read_prepared, write_cohort
-from atlasite.params import Params
-from atlasite.runner import abide
-from atlasite.runner.progress import tell
-from atlasite.runner.sources import source_digest
+from atlasite.evaluation.metrics import check_positive_class, positive_class
+from atlasite.params import Params, Study
 
 LARGE_SITES = 5
 
-
-class AbsentError(InputError):
-    """A dataset's files are not there, and its parameter file says how to obtain them."""
-
-
-class NoCohortError(InputError):
-    """A user's own cohort is not where its parameter file says."""
+Role = Literal["atlases", "more_atlases", "resolutions"]
 
 
 @dataclass(frozen=True)
@@ -57,8 +40,21 @@ class Identity:
         return cls(digest_of([roster, exact]), digest_of(roster), digest_of(confounds), names)
 
 
+@dataclass(frozen=True)
+class Effort:
+    """How many candidates, seeds and further rows the studies plan. ``docs/parameters.md`` explains each."""
+
+    search_budget: int
+    adaptation_budget: int
+    synthetic_seeds: int
+    network_seeds: int
+    global_signal_rows: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """A study asks this for each value that it needs, and never reads ``params``."""
+
     params: Params
     cohort: Cohort
     file: Path | None  # the prepared cohort; None if only the ledger knows the cohort, without its signals
@@ -66,15 +62,42 @@ class Dataset:
     known: Identity | None = None  # as the ledger has it
 
     def __post_init__(self) -> None:
-        positive, sites = self.params.positive_class, self.params.sites
+        sites = self.params.sites
         if len(self.classes) < 2:
             raise InputError(f"Every scan has the label {str(self.classes[0])!r}. Check `cohort.label_column`.")
-        if positive is not None and positive not in self.classes:
-            raise InputError(f"positive_class: no scan has the label {positive!r}. {suggest(positive, self.classes)}")
+        check_positive_class(self.classes, self.params.positive_class)
         # A published cohort may be here in part; in a user's own file an unknown site is a slip.
-        for site in () if self.params.paper_cohort else (*sites.large, *sites.leave_out, sites.focus):
+        for site in () if self.paper_cohort else (*sites.large, *sites.leave_out, sites.focus):
             if site is not None and site not in self.cohort.sites:
                 raise InputError(f"sites: no scan is from {site!r}. {suggest(site, set(self.cohort.sites.tolist()))}")
+
+    @property
+    def name(self) -> str:
+        return self.params.name
+
+    @property
+    def paper_cohort(self) -> str | None:
+        return self.params.paper_cohort
+
+    @property
+    def seed(self) -> int:
+        return self.params.seed
+
+    @property
+    def global_signal_regressed(self) -> bool:
+        return self.params.global_signal
+
+    @property
+    def effort(self) -> Effort:
+        return Effort(**{field.name: getattr(self.params, field.name) for field in fields(Effort)})
+
+    @property
+    def study(self) -> Study:
+        """Notebook 12's choices, with the settings that its method gets by default."""
+        return self.params.study.model_copy(update={"settings": self.params.study_settings()})
+
+    def settings_of(self, method: str) -> dict[str, Any]:
+        return self.params.settings_of(method)
 
     @cached_property
     def classes(self) -> list[str]:
@@ -86,26 +109,33 @@ class Dataset:
 
     @cached_property
     def folds(self) -> list[Split]:
-        return stratified_folds(self.cohort.scans, self.cohort.labels, self.params.folds, self.params.seed)
+        return stratified_folds(self.cohort.scans, self.cohort.labels, self.params.folds, self.seed)
 
     def missing(self, atlases: Sequence[str]) -> list[str]:
         return [name for name in atlases if name not in self.cohort.scans.atlases]
 
-    def _or_substitutes(self, own: list[str], substitutes: list[str]) -> list[str]:
+    def in_order(self, atlases: Sequence[str]) -> tuple[str, ...]:
+        return tuple(sorted(atlases, key=self.params.all_atlases().index))
+
+    def asked(self, role: Role) -> list[str]:
+        """The atlases that were named for a role, before any substitute stood in."""
+        return getattr(self.params, role)
+
+    def _or_substitutes(self, role: Role) -> list[str]:
+        own, substitutes = self.asked(role), getattr(self.params.substitutes, role)
         return substitutes if self.missing(own) and substitutes and not self.missing(substitutes) else own
 
     @property
     def atlases(self) -> list[str]:
-        return self._or_substitutes(self.params.atlases, self.params.substitutes.atlases)
+        return self._or_substitutes("atlases")
 
     @property
     def more_atlases(self) -> list[str]:
-        return self._or_substitutes(self.params.more_atlases, self.params.substitutes.more_atlases) or self.atlases
+        return self._or_substitutes("more_atlases") or self.atlases
 
     @property
     def resolutions(self) -> list[str]:
-        own = self.params.resolutions
-        return list(dict.fromkeys(own + self._or_substitutes(own, self.params.substitutes.resolutions)))
+        return list(dict.fromkeys(self.asked("resolutions") + self._or_substitutes("resolutions")))
 
     @property
     def site_atlases(self) -> list[str]:
@@ -140,119 +170,3 @@ class Dataset:
 
 def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
-
-
-def _folder(params: Params, data_dir: Path) -> Path:
-    return data_dir / Path((params.cohort or {})["folder"]).expanduser()
-
-
-def _arguments(params: Params, data_dir: Path) -> dict[str, Any]:
-    """For ``load_cohort``, with the paths as they are from here."""
-    arguments = params.cohort_arguments() | {"folder": _folder(params, data_dir)}
-    if arguments.get("phenotype"):
-        arguments["phenotype"] = arguments["folder"] / Path(arguments["phenotype"]).expanduser()
-    return arguments
-
-
-def _available(params: Params, data_dir: Path) -> list[str]:
-    sources = [merged[0] for name in params.all_atlases() if (merged := parse_merged(name))]
-    return available_atlases(**_arguments(params, data_dir), atlases=[*params.all_atlases(), *sources])
-
-
-def is_present(params: Params, data_dir: Path) -> bool:
-    """Whether this is a real dataset whose files are in ``data_dir``."""
-    unfinished = params.download is not None and download_unfinished(data_dir)
-    return params.cohort is not None and not unfinished and bool(_available(params, data_dir))
-
-
-def prepared_file(params: Params, cache: Path) -> Path:
-    recipe = [params.cohort, params.synthetic, params.global_signal, params.all_atlases()]
-    return cache / "cohorts" / f"{params.name}-{digest_of(recipe)[:12]}.npz"
-
-
-def _origin(params: Params, data_dir: Path) -> str:
-    """Changes when the cohort's files do, or the code that reads them."""
-    if params.cohort is None:
-        return source_digest("atlasite.data.synthetic")
-    arguments = _arguments(params, data_dir)
-    files = file_states(input_files(arguments["folder"], arguments.get("phenotype")))
-    return digest_of(
-        [files, params.paper_cohort, source_digest("atlasite.io.loading", "atlasite.data.merging", abide.__name__)]
-    )
-
-
-def _read(params: Params, data_dir: Path) -> Cohort:
-    """The cohort under whichever of the wanted atlases are there, or can be merged from those that are."""
-    folder, available = _folder(params, data_dir), _available(params, data_dir)
-    sources = {}
-    for name in params.all_atlases():
-        merged = None if name in available else parse_merged(name)
-        source = merged[0] if merged else name
-        if source in available:
-            sources[name] = source
-        elif source not in (*builtin_names(), "basc122", *(DERIVATIVES if params.download else ())):
-            raise InputError(f"{folder} has no atlas {source!r}. {suggest(source, available)}")
-    if not sources:
-        raise InputError(f"{folder} has only the atlases {', '.join(available)}. Name some of them in `atlases`.")
-
-    cohort = load_cohort(**_arguments(params, data_dir), atlases=list(dict.fromkeys(sources.values())))
-    if params.paper_cohort == "ABIDE":
-        cohort = replace(cohort, notes=(*abide.differences(cohort), *cohort.notes))
-    signals = {}
-    for name, source in sources.items():
-        merged = parse_merged(name) if name != source else None
-        signals[name] = merge_signals(cohort.scans.under(source), merged[1]) if merged else cohort.scans.under(name)
-    return replace(cohort, scans=Scans(cohort.ids, cohort.persons, cohort.sites, signals))
-
-
-def _absence(params: Params, data_dir: Path) -> InputError:
-    if params.obtain:
-        return AbsentError(f"The data folder has no cohort in {_folder(params, Path())}. {params.obtain}")
-    return NoCohortError(f"No cohort was found in {_folder(params, data_dir)}. Check `cohort.folder` and --data-dir.")
-
-
-def _download(params: Params, data_dir: Path, is_prepared: bool) -> None:
-    """All of ABIDE, unless a prepared cohort stands for it; or the atlases that an earlier download lacks."""
-    if not (data_dir / FOLDER / PIPELINE).resolve().is_relative_to(_folder(params, data_dir).resolve()):
-        return
-    sources = dict.fromkeys((parse_merged(name) or [name])[0] for name in params.all_atlases())
-    wanted = [name for name in sources if name in DERIVATIVES]
-    if not is_present(params, data_dir):
-        if wanted and (not is_prepared or download_unfinished(data_dir)):
-            download_abide(data_dir, wanted)
-    elif lacking := atlases_to_add(data_dir, wanted):
-        try:
-            download_abide(data_dir, lacking)
-        except InputError as error:
-            tell(f"{params.name} goes on without {', '.join(lacking)}. {error}")
-
-
-def prepare(params: Params, data_dir: Path, cache: Path, *, dry_run: bool = False, download: bool = True) -> Dataset:
-    """Read the cohort's files, unless the prepared cohort is up to date. A dry run downloads and writes nothing.
-
-    Where the files are absent, as on a compute node, the prepared cohort stands for them.
-    """
-    file = prepared_file(params, cache)
-    try:
-        cohort, origin = read_prepared(file)
-    except InputError:
-        cohort, origin = None, None
-
-    if params.cohort is not None and params.download and download and not dry_run:
-        _download(params, data_dir, is_prepared=cohort is not None)
-    if params.cohort is not None and not is_present(params, data_dir):
-        if cohort is None:
-            raise _absence(params, data_dir)
-        return Dataset(params, cohort, file, data_dir)
-
-    current = _origin(params, data_dir)
-    if cohort is None or origin != current:
-        if params.cohort is None:
-            cohort = synthetic_cohort(atlases=params.all_atlases(), **params.cohort_arguments())
-        else:
-            cohort = _read(params, data_dir)
-        if params.global_signal:
-            cohort = replace(cohort, scans=cohort.scans.without_global_signal())
-        if not dry_run:
-            write_cohort(cohort, file, current)
-    return Dataset(params, cohort, file, data_dir)

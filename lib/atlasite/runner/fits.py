@@ -110,7 +110,7 @@ def _settings(dataset: Dataset, fit: Fit, method: Method, seed: int) -> dict[str
     """Every setting, defaults included."""
     atlases = list(fit.experiment.atlases)
     decided = {"atlases": atlases, "atlas": atlases[0] if len(atlases) == 1 else atlases, "random_state": seed}
-    from_file = {} if method is TOY else dataset.params.settings_of(fit.experiment.method)
+    from_file = {} if method is TOY else dataset.settings_of(fit.experiment.method)
     return method.defaults | {key: decided[key] for key in decided.keys() & method.defaults} | from_file | fit.settings
 
 
@@ -133,7 +133,7 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
     method = TOY if fit.experiment.atlases == TOY_DATA else METHODS[fit.experiment.method]
     atlases = () if method is TOY else fit.experiment.atlases
     # One adaptation serves all of a target's folds.
-    seed = fit.settings.get("random_state", dataset.params.seed + (0 if method.family == "adaptation" else fit.fold))
+    seed = fit.settings.get("random_state", dataset.seed + (0 if method.family == "adaptation" else fit.fold))
     settings, labels = _settings(dataset, fit, method, seed), cohort.labels[fit.train]
 
     code = {one.name: one.revision for one in (method, METHODS[fit.experiment.method])}
@@ -152,7 +152,7 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
     regions = [len(cohort.scans.atlas(name)) for name in atlases]
     return Job(
         key=key,
-        title=f"{dataset.params.name}: {fit}",
+        title=f"{dataset.name}: {fit}",
         row=replace(fit.experiment, target_site=""),
         method=method,
         settings=settings,

@@ -64,7 +64,7 @@ class Results:
                 self._finished[fit.experiment][fit.fold] = Finished(fit, key, outcome, dataset)
 
     def __repr__(self) -> str:
-        return f"<Results of {self.study} on {self.dataset.params.name}: {Tally.of([self], self.computed)}>"
+        return f"<Results of {self.study} on {self.dataset.name}: {Tally.of([self], self.computed)}>"
 
     def finished(self, *experiments: Experiment) -> list[Finished]:
         return [one for experiment in experiments for one in self._finished.get(experiment, {}).values()]

@@ -41,7 +41,7 @@ def ablation_rows(dataset: Dataset) -> list[Row]:
 
 def seed_rows(dataset: Dataset) -> list[list[Row]]:
     """The whole model, and MGT, which has none of its components, each under several seeds."""
-    if len(dataset.atlases) < 2 or (count := dataset.params.network_seeds) < 2:
+    if len(dataset.atlases) < 2 or (count := dataset.effort.network_seeds) < 2:
         return []
     return [reseeded(dataset, method, dataset.atlases, count) for method in ("aidfusion", "mgt")]
 

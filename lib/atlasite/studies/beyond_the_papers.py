@@ -118,7 +118,7 @@ def summarise(results: Results) -> Report:
     report = Report(results, "Beyond the papers")
     unseen, mixed = site_out_rows(results.dataset), kfold_rows(results.dataset)
     _unseen_sites(report, unseen)
-    title = f"{results.dataset.params.folds}-fold cross-validation, with sites mixed"
+    title = f"{len(results.dataset.folds)}-fold cross-validation, with sites mixed"
     Contest.against_logistic(results, mixed).present(report.section("kfold", "Sites mixed"), "kfold", title)
     _reliance(report, _drawn(unseen, mixed))
     return report

@@ -147,7 +147,7 @@ def _networks(report: Report) -> None:
     if whole in runs:
         epochs = [len(one.outcome["train_loss"]) for one in runs[whole]]
         ours = f"{np.mean(epochs):.0f} on average, from {min(epochs)} to {max(epochs)}"
-        cap = (METHODS["aidfusion"].defaults | results.dataset.params.settings_of("aidfusion"))["max_epochs"]
+        cap = (METHODS["aidfusion"].defaults | results.dataset.settings_of("aidfusion"))["max_epochs"]
         capped = f"{epochs.count(cap)} of {len(epochs)} folds reached our cap of {cap}; the paper has none."
         section.say(f"AIDFusion's epochs: {ours}. {capped}")
         finding = verdicts.check(min(epochs) <= fact("epochs") <= max(epochs), ours, "It must lie in the folds' range.")

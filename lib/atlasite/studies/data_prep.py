@@ -63,11 +63,11 @@ def measure(dataset: Dataset) -> Summary:
 
 def _judge_cohort(report: Report, people: pd.DataFrame) -> None:
     dataset = report.results.dataset
-    if published := fact("classes").get(dataset.params.paper_cohort):
+    if published := fact("classes").get(dataset.paper_cohort):
         sizes = people["Class"].value_counts().tolist()
         ours = f"{len(people)} ({', '.join(map(str, sizes))})"
         holds = sizes == sorted(published.values(), reverse=True)
-        report.findings[f"classes/{dataset.params.paper_cohort}"] = verdicts.check(holds, ours)
+        report.findings[f"classes/{dataset.paper_cohort}"] = verdicts.check(holds, ours)
     counts = people.loc[people["Site"].isin(dataset.sites), "Class"].value_counts().sort_index().to_dict()
     ours = ", ".join(f"{count} {label}" for label, count in counts.items())
     report.findings["site_classes"] = verdicts.check(counts == fact("malrr_classes"), ours)
@@ -97,7 +97,7 @@ def _cohort(report: Report) -> None:
     axes.set(xlabel="Site", ylabel="Scans")
     figures.legend_below(figure, columns=6)
     section.figure("sites", "Scans by site and class", figure)
-    if dataset.params.paper_cohort:
+    if dataset.paper_cohort:
         _judge_cohort(report, people)
 
 

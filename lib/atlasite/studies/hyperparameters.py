@@ -32,7 +32,7 @@ LAMBDAS = [name for name in GRID if name.startswith("lambda")]
 
 
 def own_settings(dataset: Dataset) -> dict[str, Any]:
-    settings = METHODS["aidfusion"].defaults | dataset.params.settings_of("aidfusion")
+    settings = METHODS["aidfusion"].defaults | dataset.settings_of("aidfusion")
     return {name: settings[name] for name in GRID}
 
 
@@ -41,8 +41,8 @@ def candidates(dataset: Dataset) -> list[dict[str, Any]]:
     own = own_settings(dataset)
     grid = [dict(zip(GRID, values, strict=True)) for values in product(*GRID.values())]
     grid = [settings for settings in grid if settings["init_lr"] >= settings["min_lr"] and settings != own]
-    order = np.random.default_rng(dataset.params.seed).permutation(len(grid))
-    return [own, *(grid[at] for at in order[: dataset.params.search_budget - 1])]
+    order = np.random.default_rng(dataset.seed).permutation(len(grid))
+    return [own, *(grid[at] for at in order[: dataset.effort.search_budget - 1])]
 
 
 def search_rows(dataset: Dataset) -> list[Row]:
@@ -99,12 +99,12 @@ def _search(report: Report) -> None:
     report.results = results.adopting(searched.experiments[0], chosen, len(dataset.folds))
     contest = Contest(report.results, [*reference_rows(dataset), searched], searched)
     contest.present(section, "searched", "Each fold's choice, on its test scans", figure=False)
-    if len(rows) > 1 and dataset.params.paper_cohort:
+    if len(rows) > 1 and dataset.paper_cohort:
         rival = 1 + accuracy[1:].mean(axis=1).argmax()
         ours = f"{accuracy[0].mean():.1f}% on validation data; the best other, {accuracy[rival].mean():.1f}%"
         finding = verdicts.positive(accuracy[0] - accuracy[rival], ours, tried=len(rows) - 1)
         finding = finding.noting(f"Only {len(rows) - 1} other points of the grid were tried.")
-        report.findings[f"search/{dataset.params.paper_cohort}"] = finding.provided(len(folds) == len(dataset.folds))
+        report.findings[f"search/{dataset.paper_cohort}"] = finding.provided(len(folds) == len(dataset.folds))
 
 
 def _stable(contest: Contest, rows: list[Row]) -> Finding:
@@ -127,7 +127,7 @@ def _sensitivity(report: Report) -> None:
     results, dataset = report.results, report.results.dataset
     references, changed = reference_rows(dataset), sensitivity_rows(dataset)
     published = {}
-    for row in (references[-1], *changed) if dataset.params.paper_cohort == "ADNI" else ():
+    for row in (references[-1], *changed) if dataset.paper_cohort == "ADNI" else ():
         if cell := cells("table13").get(row.variant, {}).get("aidfusion"):
             published[row] = cell
             report.findings[f"table13/{row.variant}/aidfusion"] = judge(results, row, number(cell))

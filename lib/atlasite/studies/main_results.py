@@ -32,7 +32,7 @@ def fusion_rows(dataset: Dataset) -> list[Row]:
 
 def global_signal_rows(dataset: Dataset) -> list[Row]:
     """AIDFusion's paper regressed it out. These show what that is worth where the cohort's series still have it."""
-    wanted = dataset.params.global_signal_rows and not dataset.params.global_signal
+    wanted = dataset.effort.global_signal_rows and not dataset.global_signal_regressed
     return [without_global_signal(dataset, method, dataset.atlases) for method in ("logistic", "aidfusion") if wanted]
 
 
@@ -41,16 +41,16 @@ def site_designs(dataset: Dataset) -> list[SiteDesign]:
 
 
 def adaptation_rows(design: SiteDesign) -> list[Row]:
-    params, atlas = design.dataset.params, design.dataset.site_atlases[:1]
+    budget, atlas = design.dataset.effort.adaptation_budget, design.dataset.site_atlases[:1]
     rows = [design.row(method, atlas) for method in ("majority", "logistic", "pca", *ADAPTATION_RIVALS, "malrr")]
-    n_rows = params.settings_of("malrr").get("n_components") or 50
+    n_rows = design.dataset.settings_of("malrr").get("n_components") or 50
     rows += [
         design.row("malrr", atlas, "knn", classifier="knn"),
         design.row("malrr", atlas, "stable", mu=1.0, beta=10.0),
         design.row("malrr", atlas, "rectangular", n_components=None, n_rows=n_rows),
     ]
-    if design.protocol == "site_out" and params.adaptation_budget > 1 and len(design.targets) > 2:
-        rows += [design.row(method, atlas, "tuned", search_budget=params.adaptation_budget) for method in TUNABLE]
+    if design.protocol == "site_out" and budget > 1 and len(design.targets) > 2:
+        rows += [design.row(method, atlas, "tuned", search_budget=budget) for method in TUNABLE]
     return rows
 
 
@@ -64,15 +64,15 @@ def _fusion(report: Report) -> None:
     paper, released = find(rows, "aidfusion"), find(rows, "aidfusion", "released")
     published = {}
     for kind, row in (("main", paper), ("released", released)):
-        if claim := claims().get(name := f"{kind}/{dataset.params.paper_cohort}"):
+        if claim := claims().get(name := f"{kind}/{dataset.paper_cohort}"):
             published[row] = claim.published
             report.findings[name] = judge(results, row, claim.value)
 
     section = report.section("fusion", "Fusing atlases")
-    if dataset.atlases != dataset.params.atlases:
-        section.say(f"Substitute atlases: {'+'.join(dataset.atlases)} stands for {'+'.join(dataset.params.atlases)}.")
+    if dataset.atlases != (asked := dataset.asked("atlases")):
+        section.say(f"Substitute atlases: {'+'.join(dataset.atlases)} stands for {'+'.join(asked)}.")
     contest = Contest(results, rows, paper, published)
-    contest.present(section, "fusion", f"AIDFusion and its baselines, {dataset.params.folds}-fold cross-validation")
+    contest.present(section, "fusion", f"AIDFusion and its baselines, {len(dataset.folds)}-fold cross-validation")
     report.findings["main/best"] = contest.beats([find(rows, method) for method in (*LINEAR, *FUSION_RIVALS)])
 
 
@@ -92,7 +92,7 @@ def _adaptation(report: Report, design: SiteDesign) -> None:
         for name, variant in (("focus/svm", "default"), ("focus/knn", "knn")):
             row, claim = find(rows, "malrr", variant).at(site), claims()[name]
             report.findings[name] = judge(results, row, claim.value)
-            if design.dataset.params.paper_cohort in claim.cohorts:
+            if design.dataset.paper_cohort in claim.cohorts:
                 known[tuple(row.experiments)] = claim.published
         if contest.scores:
             title = f"maLRR and its baselines on {site}, {PROTOCOL_TITLES[protocol]}"

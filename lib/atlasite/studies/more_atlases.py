@@ -58,11 +58,11 @@ def _best_everywhere(contests: list[Contest]) -> Finding:
 def summarise(results: Results) -> Report:
     dataset, report = results.dataset, Report(results, "More atlases")
     groups = rows_by_set(dataset)
-    table = PAPER_TABLES.get(dataset.params.paper_cohort or "", "")
+    table = PAPER_TABLES.get(dataset.paper_cohort or "", "")
     published = compare_with_cells(report, table, [row for rows in groups for row in rows])
 
     section = report.section("sets", "Each set of atlases")
-    own = dataset.params.more_atlases
+    own = dataset.asked("more_atlases")
     mark = "Substitute atlases" if own and dataset.more_atlases != own else "Atlases"
     if mark != "Atlases":
         section.say(

@@ -47,7 +47,7 @@ def unbalanced_rows(dataset: Dataset, atlas: str, share: int, tested_on: str = T
     if dataset.positive is None:
         return []
     cohort, everyone = dataset.cohort, all_site_designs(dataset)[1]
-    shuffled = np.random.default_rng(dataset.params.seed).permutation(everyone.scans)
+    shuffled = np.random.default_rng(dataset.seed).permutation(everyone.scans)
     positive = shuffled[cohort.labels[shuffled] == dataset.positive]
     by_sites = (positive[cohort.sites[positive] == site] for site in dataset.sites)
     dropped = np.concatenate([scans[max(1, round(len(scans) * share / 100)) :] for scans in by_sites])
@@ -72,7 +72,7 @@ def plan(dataset: Dataset) -> list[Fit]:
 
 
 def _paper_cells(dataset: Dataset, table: str) -> dict[str, dict[str, str]]:
-    return cells(table) if dataset.params.paper_cohort == "ABIDE" else {}
+    return cells(table) if dataset.paper_cohort == "ABIDE" else {}
 
 
 def site_scores(contest: Contest) -> pd.DataFrame:

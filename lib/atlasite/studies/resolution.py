@@ -41,7 +41,7 @@ def summarise(results: Results) -> Report:
     section = report.section("resolution", "The second atlas's resolution")
     rows = {method: rows_by_partner(dataset, method) for method in COMPARED}
     fused = rows["aidfusion"]
-    published = compare_with_cells(report, "table12" * (dataset.params.paper_cohort == "ABIDE"), list(fused.values()))
+    published = compare_with_cells(report, "table12" * (dataset.paper_cohort == "ABIDE"), list(fused.values()))
     sizes, similar = partner_sizes(dataset), nearest_in_size(dataset)
     if similar is None:
         reason = next((row.absent for row in fused.values()), "It needs atlases of several sizes in `resolutions`.")
@@ -51,7 +51,7 @@ def summarise(results: Results) -> Report:
 
     anchor = dataset.atlases[0]
     title = f"{anchor} with a second atlas"
-    if substitutes := [name for name in sizes if name not in dataset.params.resolutions]:
+    if substitutes := [name for name in sizes if name not in dataset.asked("resolutions")]:
         section.say(f"Substitute atlases: {', '.join(substitutes)}. A name with `to` merges neighbouring parcels.")
         title += ", substitutes included"
     linear = [rows["logistic"][name] for name in sizes]

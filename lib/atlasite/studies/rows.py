@@ -61,11 +61,11 @@ def _obstacle(dataset: Dataset, method: str, atlases: Sequence[str]) -> str:
         return lacking(missing)
     if not hasattr(estimator := METHODS[method].estimator, "obstacle"):
         return ""
-    return estimator(**dataset.params.settings_of(method)).obstacle([*map(dataset.cohort.scans.atlas, atlases)])
+    return estimator(**dataset.settings_of(method)).obstacle([*map(dataset.cohort.scans.atlas, atlases)])
 
 
 def _empty_row(dataset: Dataset, method: str, atlases: Sequence[str], variant: str) -> Row:
-    used = tuple(sorted(atlases, key=dataset.params.all_atlases().index)) if METHODS[method].takes == "scans" else ()
+    used = dataset.in_order(atlases) if METHODS[method].takes == "scans" else ()
     return Row(method, used, variant, absent=_obstacle(dataset, method, used))
 
 
@@ -92,7 +92,7 @@ def reseeded(dataset: Dataset, method: str, atlases: Sequence[str], count: int) 
     rows = [kfold(dataset, method, atlases)]
     for repeat in range(1, count):
         row, first = kfold(dataset, method, atlases, f"seed_{repeat + 1}"), repeat * len(dataset.folds)
-        fits = (replace(fit, settings={"random_state": dataset.params.seed + first + fit.fold}) for fit in row.fits)
+        fits = (replace(fit, settings={"random_state": dataset.seed + first + fit.fold}) for fit in row.fits)
         rows.append(replace(row, fits=tuple(fits)))
     return rows
 
@@ -125,7 +125,7 @@ class SiteDesign:
         n_folds = min(n_folds, len(set(scans.persons)))
         if rarest_class(scans, labels)[1] < n_folds:
             labels = np.zeros(len(scans), int)
-        return stratified_folds(scans, labels, n_folds, self.dataset.params.seed)
+        return stratified_folds(scans, labels, n_folds, self.dataset.seed)
 
     def _splits(self, site: str) -> tuple[np.ndarray, list[Split]]:
         cohort = self.dataset.cohort

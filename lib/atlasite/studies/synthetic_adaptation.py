@@ -33,7 +33,7 @@ def experiment(method: str, generator: str = "default") -> Experiment:
 
 def plan(dataset: Dataset) -> list[Fit]:
     """A fold is a seed of the generator."""
-    seeds = range(dataset.params.synthetic_seeds)
+    seeds = range(dataset.effort.synthetic_seeds)
     return [
         Fit(
             experiment(method, generator),
@@ -95,7 +95,7 @@ def _table(finished: dict[str, list[Finished]]) -> pd.DataFrame:
 def draw(axes: Axes, results: Results, methods: Sequence[str], generator: str) -> None:
     """Each method's mean accuracy, with its interval over the seeds."""
     finished = {method: results.finished(experiment(method, generator)) for method in ("majority", *methods)}
-    accuracy, seeds, lines = _accuracies(finished), results.dataset.params.synthetic_seeds, {}
+    accuracy, seeds, lines = _accuracies(finished), results.dataset.effort.synthetic_seeds, {}
     for method in methods:
         scores, ran = accuracy[method].dropna(), len(finished[method])
         low, high = np.clip(fold_interval(scores.to_numpy()), 0, 100)

@@ -35,9 +35,7 @@ def _title(evidence: Evidence) -> str:
 def _result(section: Section, evidence: Evidence, scores: Predictions) -> None:
     section.say(text.verdict(evidence, scores))
     rows = {_title(evidence): scores, "Confounds alone": evidence.confounds, "Majority class": evidence.majority}
-    title = (
-        f"{evidence.results.dataset.params.folds}-fold cross-validation on {'+'.join(evidence.design.method.atlases)}"
-    )
+    title = f"{len(evidence.results.dataset.folds)}-fold cross-validation on {'+'.join(evidence.design.method.atlases)}"
     performance.scores_table(section, "scores", title, "model", {name: one for name, one in rows.items() if one})
 
 

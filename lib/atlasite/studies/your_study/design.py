@@ -32,7 +32,7 @@ def _nested_parts(dataset: Dataset, train: np.ndarray) -> list[np.ndarray | None
     scans, labels = dataset.cohort.scans[train], dataset.cohort.labels[train]
     if rarest_class(scans, labels)[1] < PARTS:
         return [None] * (PARTS - 1)
-    parts = [rows for _, rows in stratified_folds(scans, labels, PARTS, dataset.params.seed)]
+    parts = [rows for _, rows in stratified_folds(scans, labels, PARTS, dataset.seed)]
     nested = (np.sort(np.concatenate(parts[:count])) for count in range(1, PARTS))
     fewest = [
         (min(len(set(scans.persons[rows][labels[rows] == one])) for one in dataset.classes), rows) for rows in nested
@@ -41,10 +41,10 @@ def _nested_parts(dataset: Dataset, train: np.ndarray) -> list[np.ndarray | None
 
 
 def design(dataset: Dataset) -> Design:
-    params, settings = dataset.params, dataset.params.study_settings()
+    study = dataset.study
 
     def method(variant: str) -> Row:
-        return kfold(dataset, params.study.method, dataset.atlases, variant, **settings)
+        return kfold(dataset, study.method, dataset.atlases, variant, **study.settings)
 
     smaller = []
     for count, parts in enumerate(zip(*(_nested_parts(dataset, train) for train, _ in dataset.folds), strict=True), 1):
@@ -52,8 +52,8 @@ def design(dataset: Dataset) -> Design:
             row = method(f"study_on_{100 * count // PARTS}_percent")
             fits = tuple(replace(fit, train=parts[fit.fold], reported=False) for fit in row.fits)
             smaller.append(replace(row, fits=fits))
-    main, test = method("study"), Permutations(params.study.permutations, params.folds, params.seed)
-    confounds = kfold(dataset, "confounds", (), "study", class_weight=settings.get("class_weight"))
+    main, test = method("study"), Permutations(study.permutations, len(dataset.folds), dataset.seed)
+    confounds = kfold(dataset, "confounds", (), "study", class_weight=study.settings.get("class_weight"))
     permuted = method("study_permuted").with_fits(probe=test, keeps=("null",), reported=False)
     return Design(
         method=main.with_fits(probe=Patterns(main.atlases), keeps=("pattern",)),

@@ -57,7 +57,7 @@ def _cohort(evidence: Evidence) -> list[str]:
 
 def _model(evidence: Evidence) -> list[str]:
     dataset, row = evidence.results.dataset, evidence.design.method
-    method, changed = METHODS[row.method], dataset.params.study_settings()
+    method, changed = METHODS[row.method], dataset.study.settings
     settings = method.defaults | changed
     atlases = listing(f"{name} ({len(dataset.cohort.scans.atlas(name))} regions)" for name in row.atlases)
     measures = settings.get("measures", [settings.get("measure", "pearson")])
@@ -75,11 +75,11 @@ def _model(evidence: Evidence) -> list[str]:
     if others := [f"{key} = {value}" for key, value in changed.items() if key not in told]:
         model += f" ({', '.join(others)})"
     return [
-        "The global signal was regressed out of each scan." * dataset.params.global_signal,
+        "The global signal was regressed out of each scan." * dataset.global_signal_regressed,
         f"Connectivity between the regions of {atlases} was measured by {measure}.",
         f"The classifier was {model}{', with classes weighted equally' * bool(settings.get('class_weight'))}.",
         "It adapts to a site from that site's unlabelled test scans." * method.adapts,
-        f"It was scored by {dataset.params.folds}-fold cross-validation (seed {dataset.params.seed}), stratified by "
+        f"It was scored by {len(dataset.folds)}-fold cross-validation (seed {dataset.seed}), stratified by "
         "class and site, with each person's scans in one fold. Tuning and fitting used the training folds alone.",
         "Balanced accuracy is the mean of the classes' recalls, and the AUC is the mean over folds"
         + (" and over classes, each against the rest." if len(dataset.classes) > 2 else "."),
