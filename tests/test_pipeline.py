@@ -122,7 +122,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path, unbroken
     assert recorded(tmp_path / "outputs") == recorded(unbroken / "outputs")
 
 
-def test_a_compute_node_needs_only_the_cache(tmp_path, in_process, capsys):
+def test_a_compute_node_needs_only_the_cache_and_trains_the_same_networks(tmp_path, in_process, capsys):
     write_ddnn(tmp_path / "data/neurocon", small_cohort(12, ("aal116", "schaefer100")))
     small = ["--only", "10", "--fits-only", "--set", "folds=2", "--set", "networks={width: 4, max_epochs: 1}"]
     folders = ["--data-dir", str(tmp_path / "data"), "--output-dir", str(tmp_path / "outputs")]
@@ -136,6 +136,9 @@ def test_a_compute_node_needs_only_the_cache(tmp_path, in_process, capsys):
     run = command(node, *small, "--jobs", "1", env=os.environ | {"PYTHONPATH": str(node)})
     assert run.returncode == 0, run.stderr
     assert len(entries(node)) == 2
+
+    assert main(["run", *small, *folders, "--device", "cpu"]) == 0
+    assert recorded(node / "outputs", "neurocon").items() <= recorded(tmp_path / "outputs", "neurocon").items()
 
 
 def test_a_dry_run_counts_the_fits_and_writes_nothing(tmp_path, capsys, monkeypatch):

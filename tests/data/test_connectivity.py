@@ -67,7 +67,7 @@ def test_partial_and_tangent_agree_with_nilearn():
     np.testing.assert_allclose([measures.partial_correlation(one) for one in covariances], partial, atol=1e-9)
     tangent = ConnectivityMeasure(kind="tangent")
     expected = tangent.fit_transform(series)
-    np.testing.assert_allclose(measures.tangent(covariances, tangent.mean_), expected, atol=1e-8)
+    np.testing.assert_allclose(list(measures.tangent(covariances, tangent.mean_)), expected, atol=1e-8)
 
 
 def test_global_signal_regression_equals_the_voxelwise_one_when_regions_cover_the_brain():

@@ -63,6 +63,20 @@ def test_a_quantity_per_fold(values, verdict):
     assert verdicts.positive(values, "").verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("values", "verdict"),
+    [
+        ([48, 55, 52, 45], "reproduced"),
+        ([26, 50, 60, 198], "inconclusive"),
+        ([190, 200, 200, 200], "not reproduced"),
+        ([10, 11, 12, 13], "not reproduced"),
+        ([50], "inconclusive"),
+    ],
+)
+def test_a_rough_value(values, verdict):
+    assert verdicts.about(values, 50, "").verdict == verdict
+
+
 def test_only_the_papers_cohort_decides_a_claim(tmp_path):
     synthetic = open_dataset(tmp_path)
     substitute = replace(synthetic, cohort=replace(synthetic.cohort, synthetic=False))

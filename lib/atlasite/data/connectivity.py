@@ -1,6 +1,6 @@
 """Connectivity measures. A series is (time, regions); a constant region correlates 0 with every other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import numpy as np
@@ -62,10 +62,10 @@ def spectral_map(matrices: np.ndarray, function: Callable[[np.ndarray], np.ndarr
     return (vectors * function(values)[..., None, :]) @ vectors.swapaxes(-1, -2)
 
 
-def tangent(covariances: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """log(R^-½ C R^-½) for each covariance C. The reference R must come from training scans alone."""
+def tangent(covariances: np.ndarray, reference: np.ndarray) -> Iterator[np.ndarray]:
+    """log(R^-½ C R^-½) for each covariance C in turn. The reference R must come from training scans alone."""
     whitening = spectral_map(reference, lambda values: values**-0.5)
-    return np.stack([spectral_map(whitening @ covariance @ whitening, np.log) for covariance in covariances])
+    return (spectral_map(whitening @ covariance @ whitening, np.log) for covariance in covariances)
 
 
 def upper_triangle(matrices: np.ndarray) -> np.ndarray:

@@ -12,6 +12,8 @@ from atlasite.evaluation.statistics import LEVEL, fold_interval
 Verdict = Literal["reproduced", "not reproduced", "inconclusive", "not run"]
 # An interval wider than this, in points of accuracy, would agree with almost any published value.
 WIDEST_INTERVAL = 15
+# "About 50" covers whatever is within this factor of 50.
+ROUGHLY = 1.5
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,16 @@ def agrees(scored: Scored | None, published: float) -> Finding:
     elif high - low > WIDEST_INTERVAL:
         finding = finding.undecided(f"The interval holds the published value, but spans {high - low:.0f} points.")
     return finding.provided(scored.complete)
+
+
+def about(values: Sequence[float], published: float, ours: str) -> Finding:
+    """Whether the mean of a quantity measured once per fold is near a value that was published as a rough one."""
+    low, high = fold_interval(np.asarray(values))
+    least, most = published / ROUGHLY, published * ROUGHLY
+    inside, outside = least <= low and high <= most, high < least or most < low
+    verdict: Verdict = "reproduced" if inside else "not reproduced" if outside else "inconclusive"
+    note = f"The interval is that of the mean; the claim needs it within {span((least, most), 1, '.0f')}."
+    return Finding(verdict, ours, span((low, high), 1, ".0f"), note)
 
 
 def beats(comparisons: Mapping[str, Comparison]) -> Finding:

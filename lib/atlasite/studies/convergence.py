@@ -150,7 +150,7 @@ def _networks(report: Report) -> None:
         cap = (METHODS["aidfusion"].defaults | results.dataset.settings_of("aidfusion"))["max_epochs"]
         capped = f"{epochs.count(cap)} of {len(epochs)} folds reached our cap of {cap}; the paper has none."
         section.say(f"AIDFusion's epochs: {ours}. {capped}")
-        finding = verdicts.check(min(epochs) <= fact("epochs") <= max(epochs), ours, "It must lie in the folds' range.")
+        finding = verdicts.about(epochs, fact("epochs"), ours)
         report.findings["epochs"] = finding.noting(capped).provided(len(epochs) == len(whole.fits))
 
 

@@ -100,7 +100,7 @@ def test_tangent_features_use_the_reference_of_the_training_scans(cohort):
     train, test = cohort.scans[:40], cohort.scans[40:50]
     features = Edges(ATLAS, measure="tangent")
     edges = features.fit_transform(train)
-    expected = tangent(test.covariances(ATLAS), mean_covariance(train.covariances(ATLAS)))
+    expected = np.stack(list(tangent(test.covariances(ATLAS), mean_covariance(train.covariances(ATLAS)))))
     np.testing.assert_allclose(features.transform(test), upper_triangle(expected), atol=1e-6)
     np.testing.assert_array_equal(features.transform(train), edges)
 

@@ -9,7 +9,7 @@ from cachetools import cached
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from atlasite.data.connectivity import spectral_map, upper_triangle
+from atlasite.data.connectivity import spectral_map, tangent, upper_triangle
 from atlasite.data.scans import Scans, check_scans
 from atlasite.methods.common.base import Atlases, State, TunedClassifier, check_regions, choose_atlases
 from atlasite.methods.common.memo import EDGES, digest
@@ -30,10 +30,8 @@ def mean_covariance(covariances: np.ndarray) -> np.ndarray:
 
 
 def tangent_edges(covariances: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """(scans, edges) in float32: ``connectivity.tangent`` above the diagonal, one matrix in memory at a time."""
-    whitening = spectral_map(reference, lambda values: values**-0.5)
-    logarithms = (spectral_map(whitening @ covariance @ whitening, np.log) for covariance in covariances)
-    return np.stack([upper_triangle(logarithm).astype(np.float32) for logarithm in logarithms])
+    """(scans, edges) in float32, with one matrix in memory at a time."""
+    return np.stack([upper_triangle(matrix).astype(np.float32) for matrix in tangent(covariances, reference)])
 
 
 def _content(scan: Scans, atlas: str, measure: EdgeMeasure) -> tuple[Any, ...]:
