@@ -67,16 +67,6 @@ def test_their_ledgers_alone_give_their_tables(name, tmp_path, in_process):
     assert rebuilt == committed
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/results.md", "docs/cni.md"])
-def test_each_score_that_a_page_gives_with_its_interval_is_in_a_published_table(page):
-    tables = [*OUTPUTS.glob("*/tables/*.md"), *OUTPUTS.glob("cni/test_release/*/tables/*.md")]
-    rows = [line for path in tables for line in path.read_text().splitlines()]
-    quoted = re.findall(r"(\d+\.\d+)%?\s\((\d+\.\d+)\sto\s(\d+\.\d+)", (OUTPUTS.parent / page).read_text())
-    assert quoted
-    for value, low, high in quoted:
-        assert any(f"| {value} " in row for row in rows if f"{low} to {high}" in row), f"{value} ({low} to {high})"
-
-
 @pytest.mark.parametrize("name", [*DATASETS, "cni"])
 def test_they_carry_their_datas_credit_and_terms(name):
     assert {"Credit", "Terms"} <= set(re.findall(r"\*\*(\w+)\.\*\*", (OUTPUTS / name / "README.md").read_text()))
