@@ -11,7 +11,7 @@ from atlasite.report.published import claims
 from atlasite.report.report import Report
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.results import Results
-from atlasite.studies import NOTEBOOKS
+from atlasite.studies import NOTEBOOKS, convergence
 from runs import open_dataset
 
 
@@ -119,6 +119,14 @@ def test_a_contrary_result_refutes_only_if_nothing_of_ours_could_explain_it(tmp_
     )
     assert row["verdict"] == verdict
     assert verdict == "not reproduced" or ("12.3" in row["note"] and row["published"] in row["note"])
+
+
+@pytest.mark.parametrize(("folds", "finding"), [(1, verdicts.NOT_COMPUTED), (0, verdicts.NOT_PLANNED)])
+def test_a_claim_waits_for_fits_only_while_its_study_lacks_some(tmp_path, folds, finding):
+    dataset = open_dataset(tmp_path, "paper_cohort=ABIDE")
+    dataset = replace(dataset, cohort=replace(dataset.cohort, synthetic=False))
+    results = Results("08_convergence", dataset, convergence.plan(dataset)[:folds], Ledger(tmp_path))
+    assert Report(results, "Title").claim_rows()["epochs"]["note"].startswith(finding.note)
 
 
 def test_a_misspelt_claim_is_an_error(tmp_path):

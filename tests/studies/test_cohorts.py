@@ -42,6 +42,8 @@ def test_adni_with_six_classes_and_repeated_scans(tmp_path):
     assert len(own) == 35
     assert [name for name in [*own, "ablation", "pooled_difference"] if claims[name]["verdict"] == "not run"] == []
     assert claims["main/ABIDE"]["verdict"] == "not run"
+    assert claims["sites_cc200/best"]["note"].startswith("These sites, atlases and methods give no fit")
+    assert [name for name, row in claims.items() if "not been computed" in row["note"]] == []
 
 
 def test_ppmi_and_matai_run_beside_an_absent_dataset(tmp_path):

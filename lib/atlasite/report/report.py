@@ -15,9 +15,9 @@ from atlasite.report.figures import STYLE, legend_below, nothing_to_show, render
 from atlasite.report.fonts import fallback_fonts
 from atlasite.report.html import render_block
 from atlasite.report.published import claims
-from atlasite.report.verdicts import NOT_COMPUTED, Finding
+from atlasite.report.verdicts import NOT_COMPUTED, NOT_PLANNED, Finding
 from atlasite.runner.fits import Experiment
-from atlasite.runner.results import Results
+from atlasite.runner.results import Results, Tally
 
 
 @dataclass
@@ -104,10 +104,10 @@ class Report:
         own = [name for name, claim in claims().items() if claim.study == self.results.study]
         for name in self.findings.keys() - own:
             raise KeyError(f"{self.results.study} has no claim {name!r}. {suggest(name, own)}")
-        return {
-            name: claim_row(claims()[name], self.findings.get(name, self.otherwise), self.results.dataset)
-            for name in own
-        }
+        findings = {name: self.findings.get(name, self.otherwise) for name in own}
+        if not Tally.of([self.results], set()).lacking:  # more computing would not help
+            findings |= {name: NOT_PLANNED for name, one in findings.items() if NOT_COMPUTED.note in one.note}
+        return {name: claim_row(claims()[name], one, self.results.dataset) for name, one in findings.items()}
 
     def frame(self, name: str) -> pd.DataFrame:
         """One of the tables, by the name that its files have. It is empty if there was nothing to make it of."""

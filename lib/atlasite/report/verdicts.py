@@ -34,6 +34,7 @@ class Finding:
 
 
 NOT_COMPUTED = Finding("not run", note="Its fits have not been computed.")
+NOT_PLANNED = Finding("not run", note="These sites, atlases and methods give no fit that tests it.")
 
 
 def span(interval: Sequence[float], scale: float = 100, form: str = ".1f") -> str:
