@@ -122,7 +122,9 @@ def _cost(results: Results, row: Row) -> dict[str, object]:
     line["Folds"] = progress(scored := results.scored(*row.experiments))
     if scored:
         line["Accuracy (%)"] = 100 * scored.accuracy
-        line["Device"] = " and ".join(sorted({"GPU" if "gpu" in one.outcome.machine else "CPU" for one in finished}))
+        machines = [one.outcome.machine for one in finished]
+        line["Device"] = " and ".join(sorted({"GPU" if "gpu" in one else "CPU" for one in machines}))
+        line["Hardware"] = " and ".join(sorted({one.get("gpu") or one["processor"] for one in machines}))
         line["Processor seconds a fold"] = np.mean([one.outcome.seconds for one in finished])
     if finished and METHODS[row.method].family == "network":
         line["Epochs"] = np.mean([len(one.outcome["train_loss"]) for one in finished])
@@ -134,7 +136,7 @@ def _networks(report: Report) -> None:
     results, section = report.results, report.section("networks", "Training the networks")
     rows = cost_rows(results.dataset)
     note = (
-        "Times are those of the machines in provenance.json, on one thread, tuning and scoring included. "
+        "Times are on one thread, tuning and scoring included; compare only rows of the same hardware. "
         "Fits on a GPU share it, and their times include the wait."
     )
     section.table("cost", "The cost of each method", pd.DataFrame([_cost(results, row) for row in rows]), note)
