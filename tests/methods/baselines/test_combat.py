@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+from neuroCombat import neuroCombat
 
 from atlasite.methods.baselines.combat import ComBat, Harmoniser, site_effects
 
@@ -25,6 +27,17 @@ def test_site_effects_equal_the_plain_iteration_and_beat_the_raw_estimates():
     np.testing.assert_allclose(estimates, plain_site_effects(data), atol=1e-6)
     assert np.std(estimates[0] - shift) < np.std(data.mean(axis=0) - shift)
     assert np.std(estimates[1] - deviation**2) < np.std(data.var(axis=0, ddof=1) - deviation**2)
+
+
+def test_harmonised_edges_equal_neurocombats():
+    rng = np.random.default_rng(0)
+    sites = np.repeat([0, 1, 2], [40, 15, 5])
+    edges = rng.normal(rng.normal(0, 1, (3, 200))[sites], rng.uniform(0.5, 2, (3, 200))[sites])
+    expected = neuroCombat(edges.T, pd.DataFrame({"site": sites}), "site")["data"].T
+    harmoniser = Harmoniser.learn(edges, sites)
+    for site in range(3):
+        gain, offset = harmoniser.site_map(edges[sites == site])
+        np.testing.assert_allclose(gain * edges[sites == site] + offset, expected[sites == site], atol=1e-4)
 
 
 def test_a_new_site_gets_the_training_mean_and_deviation_and_a_constant_edge_stays_constant():
