@@ -36,6 +36,9 @@ def test_the_paired_test_flips_whole_people():
 def test_holm():
     assert holm([0.01, 0.04, 0.03, 0.005, 0.6]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.6])
     assert holm([0.9, 0.8]).tolist() == [1, 1]
+    assert holm([0.02, 0.3, 0.02]) == pytest.approx([0.06, 0.3, 0.06])
+    assert holm([np.nan, 0.02]) == pytest.approx([np.nan, 0.04], nan_ok=True)
+    assert holm([]).tolist() == []
 
 
 def test_the_fold_interval_is_students():

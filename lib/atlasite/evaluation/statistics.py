@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
 LEVEL = 0.05
 RESAMPLES = 2000
@@ -38,7 +37,9 @@ def paired_p_value(first: np.ndarray, second: np.ndarray, persons: np.ndarray) -
 
 def holm(p_values: Sequence[float]) -> np.ndarray:
     """p-values corrected for their number by Holm's step-down method."""
-    return multipletests(p_values, method="holm")[1] if len(p_values) else np.empty(0)
+    order, corrected = np.argsort(p_values), np.empty(len(p_values))
+    corrected[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(p_values), 0, -1))
+    return np.minimum(corrected, 1)
 
 
 def fold_interval(values: np.ndarray, level: float = LEVEL) -> tuple[float, float]:
