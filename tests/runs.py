@@ -34,7 +34,10 @@ def results_of(study, dataset, folder):
 
 
 def keep_in_process(monkeypatch):
-    """Spares a run its workers and kernels, which take seconds each to start, and the rendering of its figures."""
+    """Spares a run its workers and kernels, which take seconds each to start, and the rendering of its figures.
+
+    It spares the glass brains' outlines too, which take a second each. The smoke run draws them.
+    """
 
     def run_here(function, batches, devices, for_gpu, admit, memory):
         return ((job, attempt(function, job, "cpu")) for batch in batches for job in batch if admit(job))
@@ -49,6 +52,7 @@ def keep_in_process(monkeypatch):
     monkeypatch.setattr("atlasite.runner.hardware.run_locally", run_here)
     monkeypatch.setattr(collecting, "_execute", execute)
     monkeypatch.setattr("atlasite.report.report.render", lambda figure, title: {"png": b""})
+    monkeypatch.setattr("nilearn.plotting.displays._axes.plot_brain_schematics", lambda *_, **__: (-99, 99, -99, 99))
 
 
 def command(folder, *arguments, **options):
