@@ -44,11 +44,18 @@ def compare_with_cells(report: Report, table: str, rows: list[Row]) -> dict[Row,
     return matched
 
 
+def _against_rivals(contest: Contest) -> tuple[Finding, float]:
+    """Whether AIDFusion beats its rivals on one set of atlases, and its smallest lead."""
+    rivals = [find(contest.rows, method) for method in FUSION_RIVALS]
+    return contest.beats(rivals), min((one.difference for one in contest.against(rivals).values()), default=0.0)
+
+
 def _best_everywhere(contests: list[Contest]) -> Finding:
     """The claim fails if it fails on any set of atlases, and holds only if it holds on all."""
-    findings = [one.beats([find(one.rows, method) for method in FUSION_RIVALS]) for one in contests]
+    findings, leads = zip(*map(_against_rivals, contests), strict=True)
     order = ("not reproduced", "inconclusive", "reproduced", "not run")
-    worst, contest = min(zip(findings, contests, strict=True), key=lambda pair: order.index(pair[0].verdict))
+    place = min(range(len(contests)), key=lambda one: (order.index(findings[one].verdict), leads[one]))
+    worst, contest = findings[place], contests[place]
     if worst.verdict == "not run":
         return worst
     worst = worst.noting(f"This is on {'+'.join(contest.reference.atlases)}, where the claim fares worst.")
