@@ -67,6 +67,17 @@ def test_their_ledgers_alone_give_their_tables(name, tmp_path, in_process):
     assert rebuilt == committed
 
 
+@pytest.mark.parametrize("name", DATASETS)
+def test_the_set_of_atlases_called_the_worst_has_the_smallest_lead_in_their_tables(name):
+    tables = [pd.read_csv(path) for path in (OUTPUTS / name / "tables").glob("03_*.csv") if "third" not in path.name]
+    rivals = pd.concat(tables).query("Method in ['MGRL', 'MGT', 'METAFormer', 'LeeNet']")
+    worst = rivals.sort_values("Lead").iloc[0]
+    claims = pd.read_csv(OUTPUTS / name / "claims.csv").dropna(subset="note")
+    claims = claims[claims["note"].str.contains("fares worst")]
+    assert set(claims["ours"]) == {f"a lead of {worst['Lead']:.1f} points against {worst['Method']}".replace("-", "−")}
+    assert claims["note"].str.contains(f"This is on {worst['Atlases']},", regex=False).all()
+
+
 @pytest.mark.parametrize("name", [*DATASETS, "cni"])
 def test_they_carry_their_datas_credit_and_terms(name):
     assert {"Credit", "Terms"} <= set(re.findall(r"\*\*(\w+)\.\*\*", (OUTPUTS / name / "README.md").read_text()))
