@@ -42,6 +42,7 @@ releases() {
 }
 
 explain_failure() {
+    tail "$venv/install.log" >&2
     [[ $(releases pip) ]] || fail "pip cannot reach its index. Check the network, or set up on a machine that has one."
     local available machine
     available=$(releases torch || true)
@@ -63,8 +64,9 @@ install() {
     own_torch=$(pip list --format freeze 2>/dev/null | sed -n 's/^torch==//p')
     [[ -z $own_torch || $own_torch == "$pinned_torch" ]] || echo "Keeping its torch $own_torch." >&2
     sed "s/^torch==.*/torch==${own_torch:-$pinned_torch}/" "$root/constraints.txt" >"$venv/constraints.txt"
-    pip install -qq --progress-bar off --log "$venv/install.log" -c "$venv/constraints.txt" \
-        -e "${root}[cluster,dgl,lab${extra:+,$extra}]" >&2 || explain_failure
+    # pip's own --log lists every file of every release: 40 MB, and half as long again.
+    pip install --progress-bar off -c "$venv/constraints.txt" -e "${root}[cluster,dgl,lab${extra:+,$extra}]" \
+        >"$venv/install.log" 2>&1 || explain_failure
     echo "$recipe" | tee "$venv/.atlasite-base" >"$stamp"
 }
 

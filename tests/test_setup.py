@@ -13,7 +13,7 @@ PYTHON = """#!/usr/bin/env bash
 case "$*" in
     *platform*) echo "macOS-13.6-arm64 with Python 3.11.7" ;;
     *"pip list"*) echo "torchvision==0.1"; [[ -z $HAS ]] || echo "torch==$HAS" ;;
-    *"pip install"*) echo "$*" >>"$ATLASITE_VENV/installs"; [[ -z $FAILS ]] ;;
+    *"pip install"*) echo "$*" >>"$ATLASITE_VENV/installs"; [[ -z $FAILS ]] || ! echo "ERROR: pip's reason" >&2 ;;
     *"pip index"*pip) [[ -z $OFFLINE ]] && echo "Available versions: 26.0, 25.0" ;;
     *"pip index"*torch) [[ $OFFERS ]] && echo "Available versions: $OFFERS" ;;
 esac
@@ -69,6 +69,8 @@ def test_a_failure_names_its_cause_and_is_tried_again(setup, tmp_path, variables
     failed = setup(FAILS="1", **variables)
     assert failed.returncode == 2
     assert message in failed.stderr
+    assert "pip's reason" in failed.stderr
+    assert "pip's reason" in (tmp_path / "install.log").read_text()
     assert ("network" in failed.stderr) == ("OFFLINE" in variables)
     assert setup().returncode == 0
     assert len((tmp_path / "installs").read_text().splitlines()) == 2
