@@ -10,6 +10,11 @@ from typing import Any
 from atlasite.files import BUNDLED, write_text
 
 MAX_SOCKET_PATH = 100  # bytes; macOS allows 103, and the kernel's manager adds a number
+KERNEL_ARGUMENTS = (
+    "--log-level=CRITICAL",  # or it reports the interrupt that shuts it down
+    # At Python's usual threshold, a fifth of the imports' time goes on looking for garbage.
+    "--IPKernelApp.exec_lines=import gc; gc.set_threshold(50_000)",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +59,8 @@ def execute_notebook(run: NotebookRun, _device: str) -> None:
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 start_timeout=300,
-                extra_arguments=["--log-level=CRITICAL"],  # or it reports the interrupt that shuts it down
+                extra_arguments=list(KERNEL_ARGUMENTS),
+                shutdown_kernel="immediate",  # its files are written by then, and unloading its modules takes a second
                 kernel_manager_class=Manager,
             )
         except papermill.PapermillExecutionError as error:
