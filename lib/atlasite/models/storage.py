@@ -70,8 +70,10 @@ def save_model(estimator: Any, path: str | Path, *, scans: Scans) -> None:
     arrays: dict[str, Any] = {f"state/{name}": array for name, array in state.items()}
     arrays |= {f"training/{name}": array for name, array in training.items()}
     arrays["header"] = np.frombuffer(header.model_dump_json().encode(), np.uint8)
+    if pickled := [name for name, array in arrays.items() if np.asarray(array).dtype.hasobject]:
+        raise TypeError(f"{pickled[0]} holds Python objects, and a model file has no pickle.")
     with atomic_write(Path(path)) as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(file, **arrays)
 
 
 def _read(file: IO[bytes], path: Path) -> tuple[_Header, dict[str, np.ndarray], Familiarity]:
