@@ -35,7 +35,7 @@ def test_a_slip_is_named(override, message):
     assert "\n" not in str(caught.value)
 
 
-def test_an_exponent_that_yaml_reads_as_text_is_a_number():
+def test_an_exponent_is_a_number():
     assert load_params("smoke", ["networks.init_lr=1e-3"]).settings_of("gcn")["init_lr"] == 0.001
 
 

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-import yaml
-
 from atlasite.files import write_text
 from atlasite.io.quality import constant_regions
 from atlasite.report import earlier
@@ -20,6 +18,7 @@ from atlasite.runner.progress import Progress, say
 from atlasite.runner.results import Results, Tally
 from atlasite.studies import LESSONS, studies_among, study_of
 from atlasite.workspace import Workspace, lock
+from atlasite.yaml_text import to_yaml
 
 
 def _write_logs(workspace: Workspace) -> None:
@@ -33,7 +32,7 @@ def _write_logs(workspace: Workspace) -> None:
 def _execute(workspace: Workspace, names: Sequence[str], workers: int) -> dict[str, Failure]:
     params, folder = workspace.dataset.params, workspace.folder / "notebooks"
     values = {"format": params.format} | params.model_dump(mode="json", exclude_defaults=True)
-    write_text(folder / "parameters.yaml", yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
+    write_text(folder / "parameters.yaml", to_yaml(values))
     parameters = {
         "dataset": "parameters.yaml",
         "data_dir": os.path.relpath(workspace.dataset.data_dir.absolute(), folder.resolve()),

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -24,6 +23,7 @@ from atlasite.files import BUNDLED
 from atlasite.io.loading import load_cohort
 from atlasite.methods.registry import METHODS, method_named
 from atlasite.settings import parse_settings
+from atlasite.yaml_text import parse_assignment, read_yaml
 
 # A study or the command line decides these, so a parameter file may not.
 RESERVED = {"atlas": "atlases", "atlases": "atlases", "random_state": "seed", "device": "--device"}
@@ -165,25 +165,15 @@ def builtin_datasets() -> list[str]:
     return sorted(path.stem for path in (BUNDLED / "params").glob("*.yaml"))
 
 
-def _parse(text: str | bytes, source: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
-
-
 def _override(values: dict[str, Any], assignment: str) -> None:
-    path, equals, text = assignment.partition("=")
-    if not equals:
-        raise InputError(f"--set takes key=value, such as folds=5, but got {assignment!r}.")
-    *parents, key = path.strip().split(".")
+    path, value = parse_assignment(assignment)
+    *parents, key = path.split(".")
     for parent in parents:
-        if values.get(parent) is None:
-            values[parent] = {}
-        values = values[parent]
-        if not isinstance(values, dict):
+        if not isinstance(below := values.get(parent), dict | None):
             raise InputError(f"--set {assignment}: {parent!r} has no keys below it. Set it as a whole.")
-    values[key] = _parse(text, f"--set {assignment}")
+        values[parent] = dict(below or {})  # a copy, since an alias may share it with another key
+        values = values[parent]
+    values[key] = value
 
 
 def load_params(dataset: str, overrides: Sequence[str] = ()) -> Params:
@@ -193,7 +183,7 @@ def load_params(dataset: str, overrides: Sequence[str] = ()) -> Params:
     if not path.is_file():
         remedy = "Check the path." if path.suffix else suggest(dataset, builtin_datasets())
         raise InputError(f"There is no dataset or parameter file {dataset!r}. {remedy}")
-    values = _parse(path.read_bytes(), dataset)
+    values = read_yaml(path, dataset)
     if not isinstance(values, dict):
         raise InputError(f"{dataset} must hold `key: value` lines. `atlasite check --write-params` writes such a file.")
     if isinstance(values.get("format"), int) and values["format"] > 1:

@@ -129,7 +129,7 @@ def test_predict_refuses_another_atlas_and_spares_its_inputs(tmp_path, capsys):
         ("malrr", ["--set", "alhpa=1"], "Did you mean 'alpha'"),
         ("malrr", ["--set", "alpha=-1"], "alpha is -1"),
         ("malrr", ["--set", "alpha"], "--set takes"),
-        ("malrr", ["--set", "alpha=[1"], "--set takes"),
+        ("malrr", ["--set", "alpha=[1"], "--set alpha is not valid YAML"),
         ("malrr", ["--atlases", ATLASES[1]], "Give one of them"),
         ("malrr", ["--target-site", "Site1"], "Did you mean 'site1'"),
         ("malrr", ["--output", "train"], "is a folder"),

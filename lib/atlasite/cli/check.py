@@ -37,12 +37,11 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _write_parameters(path: Path, folder: Path, options: dict[str, Any], cohort: "Cohort") -> None:
-    import yaml
-
     from atlasite.data.splits import rarest_class
     from atlasite.evaluation.metrics import positive_class
     from atlasite.files import write_text
     from atlasite.io.loading import available_atlases
+    from atlasite.yaml_text import to_yaml
 
     classes = sorted(set(cohort.labels.tolist()))
     rarest, people = rarest_class(cohort.scans, cohort.labels)
@@ -69,7 +68,7 @@ def _write_parameters(path: Path, folder: Path, options: dict[str, Any], cohort:
     if len(classes) == 2:
         parameters["positive_class"] = positive_class(classes)
     parameters["folds"] = min(MAX_FOLDS, people)
-    write_text(path, yaml.safe_dump(parameters, sort_keys=False, allow_unicode=True))
+    write_text(path, to_yaml(parameters))
     positive = f" The positive class is {parameters['positive_class']!r}." if len(classes) == 2 else ""
     print(f"\nWrote {path}, with {parameters['folds']} folds.{positive} Next: atlasite run {path} --only 12")
     print("That is notebook 12, your own study. Without --only, the papers' experiments run too, and take far longer.")

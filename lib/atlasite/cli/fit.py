@@ -47,27 +47,15 @@ def describe(cohort: "Cohort") -> None:
         print(f"Excluded {', '.join(ids[:5])}{f' and {len(ids) - 5} more' * (len(ids) > 5)}: {reason}")
 
 
-def _settings(assignments: list[str]) -> dict[str, Any]:
-    import yaml
-
-    settings = {}
-    for assignment in assignments:
-        try:
-            key, text = assignment.split("=", 1)
-            settings[key.strip()] = yaml.safe_load(text)
-        except (ValueError, yaml.YAMLError):
-            raise InputError(f"--set takes a key, = and a YAML value, such as k=5, but got {assignment!r}.") from None
-    return settings
-
-
 def _estimator(args: argparse.Namespace) -> tuple[Any, list[str] | None]:
     """The unfitted estimator, and the atlases to read for it."""
     from atlasite.settings import parse_settings
+    from atlasite.yaml_text import parse_assignment
 
     method = METHODS[args.method]
     if args.target_site is not None and not method.adapts:
         raise InputError(f"{method.title} is not fitted for one site. Leave out --target-site.")
-    settings = parse_settings(method.estimator, _settings(args.set))
+    settings = parse_settings(method.estimator, dict(map(parse_assignment, args.set)))
     if "device" in method.defaults:
         settings.setdefault("device", args.device)
     key = "atlases" if "atlases" in method.defaults else "atlas"

@@ -6,9 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from atlasite.methods.registry import METHODS
+from atlasite.yaml_text import read_yaml
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def number(cell: str) -> float:
 
 @cache
 def _contents() -> dict[str, Any]:
-    return yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+    return read_yaml(Path(__file__).with_suffix(".yaml"))
 
 
 def fact(name: str) -> Any:
