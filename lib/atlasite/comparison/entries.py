@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
 
 from atlasite.data.cohort import Cohort
@@ -71,11 +73,18 @@ def prepare_entry(name: str, model: Any, cohort: Cohort) -> tuple[Any, Entry]:
     return model, Entry(method.name if method else "", _atlases(model, cohort), sees_site)
 
 
-def _groups(model: Any, persons: np.ndarray) -> dict[str, np.ndarray]:
-    """The argument of ``fit`` that a search with a grouped splitter needs, be it the last step of a pipeline."""
-    if isinstance(model, Pipeline):
-        return {f"{model.steps[-1][0]}__{name}": persons for name in _groups(model[-1], persons)}
-    return {"groups": persons} if "Group" in type(getattr(model, "cv", None)).__name__ else {}
+def _splits_by_group(model: Any) -> bool:
+    """Whether the model, or an estimator inside it, has a ``cv`` that needs each scan's group."""
+    return any("Group" in type(getattr(part, "cv", None)).__name__ for part in _parts(model))
+
+
+def _fit_by_person(model: Any, scans: Any, train: Cohort, extra: dict[str, Any]) -> None:
+    """scikit-learn's metadata routing takes the persons to each splitter, and to anyone's ``fit`` that names them."""
+    with config_context(enable_metadata_routing=True):
+        for part in _parts(model):
+            if hasattr(part, "set_fit_request") and has_fit_parameter(part, "groups"):
+                part.set_fit_request(groups=True)
+        model.fit(scans, train.labels, groups=train.persons, **extra)
 
 
 def _test(model: Any, cohort: Cohort, split: Split, is_site: bool) -> dict[str, np.ndarray]:
@@ -84,7 +93,10 @@ def _test(model: Any, cohort: Cohort, split: Split, is_site: bool) -> dict[str, 
     seen, unseen = (method.inputs(part) if method else part.scans for part in (train, test))
     extra: dict[str, Any] = {"target_scans": unseen} if is_site and adapts(model) else {}
     model = clone(model, safe=False)
-    model.fit(seen, train.labels, **extra, **_groups(model, train.persons))
+    if _splits_by_group(model):
+        _fit_by_person(model, seen, train, extra)
+    else:
+        model.fit(seen, train.labels, **extra)
     return answers(model, unseen, train.labels)
 
 
