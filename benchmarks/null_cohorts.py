@@ -17,8 +17,9 @@ import atlasite
 from atlasite.data.cohort import Cohort
 from atlasite.data.scans import Scans, Signals
 from atlasite.data.splits import stratified_folds
+from atlasite.evaluation.metrics import metrics_of_draws
 from atlasite.evaluation.permutation import p_value
-from atlasite.evaluation.predictions import OVERALL, metrics_of_draws
+from atlasite.evaluation.predictions import OVERALL
 from atlasite.evaluation.probes import Permutations
 from atlasite.evaluation.statistics import LEVEL
 
@@ -54,7 +55,7 @@ def test(cohort: Cohort, permutations: int, seed: int) -> dict[str, float]:
     scores = np.hstack([np.vstack([one["scores"][None], one["null_ranks"]]) for one in records])
     truth = probe.labellings(cohort)[:, np.concatenate([rows for _, rows in folds])]
     fold = np.repeat(range(FOLDS), [len(rows) for _, rows in folds])
-    found = metrics_of_draws(truth, predicted, scores, fold, np.ones((1, len(cohort))))
+    found = metrics_of_draws(truth, predicted, scores, fold)
     return {name: p_value(found[name][0], found[name][1:]) for name in OVERALL} | {
         "real": found["balanced_accuracy"][0]
     }

@@ -1,12 +1,14 @@
 """``atlasite.compare``, against loops written out with scikit-learn."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import ttest_1samp
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegressionCV, Ridge, RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, StratifiedGroupKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
@@ -79,8 +81,7 @@ def test_the_baselines_join_on_the_same_atlas_and_leads_are_tested_against_logis
     gains = right[["mine", "majority"]].sub(right["logistic"], axis=0)
     np.testing.assert_allclose(table.loc[gains.columns, "lead"], gains.mean())
     assert table.loc["majority", "lead_low"] < table.loc["majority", "lead"] < table.loc["majority", "lead_high"] < 0
-    mcnemar = gains.apply(lambda gain: binomtest((gain > 0).sum(), (gain != 0).sum()).pvalue).sort_values()
-    np.testing.assert_allclose(table.loc[mcnemar.index, "p"], np.maximum.accumulate(mcnemar * [2, 1]).clip(upper=1))
+    assert (table.loc[gains.columns, "p"] > ttest_1samp(gains, 0).pvalue).all()
 
 
 def test_any_kind_of_method_enters_and_the_reference_can_be_chosen(cohort):
@@ -101,6 +102,32 @@ def test_any_kind_of_method_enters_and_the_reference_can_be_chosen(cohort):
     piped = result.scores.query("method == 'piped'")
     assert ((piped["score"] > 0.5) == (piped["predicted"] == "control")).all()
     assert (piped.groupby(piped["id"].map(dict(zip(cohort.ids, persons, strict=True))))["fold"].nunique() == 1).all()
+
+
+class WatchedGroupKFold(StratifiedGroupKFold):
+    """Notes the groups that it is given."""
+
+    seen: ClassVar[list] = []
+
+    def split(self, X, y=None, groups=None):
+        self.seen.append(groups)
+        return super().split(X, y, groups)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda cv: LogisticRegressionCV(Cs=2, cv=cv),
+        lambda cv: make_pipeline(Edges(ATLAS), CalibratedClassifierCV(RidgeClassifier(), cv=cv)),
+        lambda cv: GridSearchCV(CalibratedClassifierCV(GaussianNB(), cv=cv), {"method": ["sigmoid"]}, cv=2),
+        lambda cv: GridSearchCV(make_pipeline(Edges(), GaussianNB()), {"edges__measure": ["pearson"]}, cv=cv),
+    ],
+)
+def test_a_splitter_of_groups_gets_the_persons_wherever_it_is(cohort, make):
+    WatchedGroupKFold.seen.clear()
+    compare(cohort, {"mine": make(WatchedGroupKFold(2)), "logistic": QUICK}, folds=2)
+    assert WatchedGroupKFold.seen and all(set(groups) < set(cohort.persons) for groups in WatchedGroupKFold.seen)
 
 
 def test_test_labels_never_reach_a_method(cohort, mine, result):

@@ -97,3 +97,20 @@ def test_differences_count_each_person_once():
     assert table.index.tolist() == ["site", "IQ"]
     expected = stats.kruskal(*(iq[cohort.labels == label] for label in "ab"), nan_policy="omit").pvalue
     assert table.loc["IQ", ["Missing", "p (no difference)"]].tolist() == [2, pytest.approx(expected)]
+
+
+def test_confounds_are_compared_within_people_who_are_in_both_classes(cohort):
+    before = np.random.default_rng(0).uniform(0.05, 0.5, 30)
+    table = pd.DataFrame(
+        {
+            "motion": np.r_[before, before + np.linspace(0.01, 0.02, 30)],
+            "age": np.tile(np.arange(30.0), 2),
+            "drug": ["no"] * 38 + ["yes"] * 22,
+        }
+    )
+    scans = Scans(range(60), np.tile(range(30), 2), ["one"] * 60, {})
+    paired = replace(cohort, scans=scans, labels=np.repeat(["before", "after"], 30), confounds=table)
+    found = differences(paired).set_index("Confound")["p (no difference)"]
+    assert found.to_dict() == pytest.approx({"motion": 2 / 2**30, "age": 1, "drug": 2 / 2**22}, rel=1e-6, abs=0)
+    # Only the youngest ten came back.
+    assert differences(paired[np.arange(40)]).set_index("Confound").loc["age", "p (no difference)"] < 0.001

@@ -29,7 +29,7 @@ def sitting(folder, *overrides):
 def test_the_merged_tables_have_their_promised_columns(tmp_path):
     assert list(sitting(tmp_path, "methods=[]")) == COLUMNS.split()
     claims = pd.read_csv(tmp_path / "smoke/claims.csv")
-    assert list(claims) == ["paper", "item", "claim", "published", "ours", "interval", "verdict", "note"]
+    assert list(claims) == ["paper", "item", "claim", "published", "ours", "interval", "verdict", "note", "kind"]
     assert claims["note"].notna().all()
 
 
@@ -49,7 +49,7 @@ def test_folds_of_another_split_are_not_mixed_in(tmp_path):
     assert set(sitting(tmp_path, "methods=[]")["fold"]) == {0, 1}
 
 
-@pytest.mark.parametrize(("content", "message"), [("{", "damaged"), ('{"format": 2}', "newer atlasite")])
+@pytest.mark.parametrize(("content", "message"), [("{", "damaged"), ('{"format": 3}', "newer atlasite")])
 def test_a_record_that_cannot_be_read_is_not_overwritten(tmp_path, content, message):
     record = tmp_path / "smoke/studies/04_resolution.json"
     record.parent.mkdir(parents=True)

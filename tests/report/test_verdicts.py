@@ -1,12 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from atlasite.evaluation.scored import Scored, compare
+from atlasite.evaluation.predictions import Predictions, leads
 from atlasite.report import verdicts
-from atlasite.report.claims import claim_row
+from atlasite.report.claims import claim_row, count_verdicts, folded
 from atlasite.report.published import claims
 from atlasite.report.report import Report
 from atlasite.runner.ledger import Ledger
@@ -16,8 +15,10 @@ from runs import open_dataset
 
 
 def scored(right, n, planned=1):
-    scans = pd.DataFrame({"person": range(n), "correct": np.arange(n) < right})
-    return Scored(scans, pd.DataFrame({"n_test": [n]}), planned, np.array(["a", "b"]), "b")
+    ids, zeros = np.arange(n), np.zeros(n, int)
+    truth = ids % 2
+    predicted = np.where(ids < right, truth, 1 - truth)
+    return Predictions(["a", "b"], ids, truth, predicted, np.eye(2)[predicted], ids, zeros, zeros, planned=planned)
 
 
 @pytest.mark.parametrize(
@@ -40,14 +41,38 @@ def test_a_published_accuracy(ours, published, verdict):
     [([50, 40], "reproduced"), ([50, 68], "inconclusive"), ([50, 72], "inconclusive"), ([50, 90], "not reproduced")],
 )
 def test_beating_rivals(rivals, verdict):
-    comparisons = compare(scored(70, 100), {str(right): scored(right, 100) for right in rivals})
+    comparisons = leads({str(right): scored(right, 100) for right in rivals}, scored(70, 100))
     assert verdicts.beats(comparisons).verdict == verdict
 
 
-def test_comparisons_are_paired_on_shared_scans_and_corrected():
-    alone = compare(scored(70, 100), {"rival": scored(64, 80)})["rival"]
-    assert (alone.difference, alone.p_value) == pytest.approx((6 / 80, 2 / 2**6))
-    assert not compare(scored(70, 100), dict.fromkeys("abc", scored(64, 80)))["a"].significant
+def test_a_model_that_gives_every_scan_one_class_reproduces_nothing():
+    constant = replace(scored(400, 800), predicted=np.zeros(800, int))
+    assert verdicts.agrees(scored(400, 800), 50).verdict == "reproduced"
+    assert verdicts.agrees(constant, 50).verdict == "inconclusive"
+    assert verdicts.agrees(constant, 70).verdict == "not reproduced"
+    halves = np.arange(800) // 400
+    assert verdicts.agrees(replace(constant, predicted=halves, folds=halves, planned=2), 50).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("published", "verdict"),
+    [
+        ([65, 66, 64, 65], "reproduced"),
+        ([65, 66, 64, None], "inconclusive"),
+        ([65, 66, 64, 68.5], "inconclusive"),  # outside its interval, but not after the correction
+        ([65, 66, None, 75], "not supported"),
+        ([None] * 4, "not run"),
+    ],
+)
+def test_the_cells_of_a_table_count_as_one_claim_and_descriptions_count_apart(published, verdict):
+    cells = [name for name, claim in claims().items() if claim.table == "table12"]
+    findings = {
+        name: verdicts.agrees(scored(520, 800) if value else None, value)
+        for name, value in zip(cells, published, strict=True)
+    }
+    findings["adjacency"] = verdicts.check(True, "")
+    rows = folded({name: claim_row(claims()[name], finding) for name, finding in findings.items()})
+    assert count_verdicts(rows) == {"result": {verdict: 1}, "description": {"reproduced": 1}}
 
 
 @pytest.mark.parametrize(
@@ -88,6 +113,7 @@ def test_only_the_papers_cohort_decides_a_claim(tmp_path):
     assert [row["verdict"] for row in rows["main/ABIDE"]] == ["not run", "not run", "reproduced"]
     assert [row["verdict"] for row in rows["main/best"]] == ["not run", "inconclusive", "reproduced"]
     assert rows["main/best"][0]["ours"] == ""
+    assert claim_row(claims()["main/best"], verdicts.check(False, "50"), substitute)["verdict"] == "not supported"
     assert "48 scans, not 1,025; 2 folds, not 10; width = 8" in rows["main/ABIDE"][2]["note"]
 
 
@@ -104,10 +130,10 @@ def test_every_table_and_figure_of_both_appendices_has_a_claim():
 @pytest.mark.parametrize(
     ("name", "verdict"),
     [
-        ("main/ABIDE", "inconclusive"),
-        ("released/ABIDE", "inconclusive"),
-        ("toy/best", "inconclusive"),
-        ("overlap/ho48/schaefer100", "inconclusive"),
+        ("main/ABIDE", "not supported"),
+        ("released/ABIDE", "not supported"),
+        ("toy/best", "not supported"),
+        ("overlap/ho48/schaefer100", "not supported"),
         ("site_ages", "not reproduced"),
         ("adjacency", "not reproduced"),
     ],
@@ -118,7 +144,7 @@ def test_a_contrary_result_refutes_only_if_nothing_of_ours_could_explain_it(tmp_
         claims()[name], verdicts.check(False, "12.3"), replace(dataset, cohort=replace(dataset.cohort, synthetic=False))
     )
     assert row["verdict"] == verdict
-    assert verdict == "not reproduced" or ("12.3" in row["note"] and row["published"] in row["note"])
+    assert ("The cause could be" in row["note"]) == (verdict == "not supported")
 
 
 @pytest.mark.parametrize(("folds", "finding"), [(1, verdicts.NOT_COMPUTED), (0, verdicts.NOT_PLANNED)])

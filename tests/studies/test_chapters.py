@@ -9,6 +9,7 @@ from atlasite import InputError
 from atlasite.lessons import Lesson, at_hand
 from atlasite.params import load_params
 from atlasite.report.report import Report
+from atlasite.report.tables import p_text
 from atlasite.runner.fits import make_job
 from atlasite.runner.worker import run_job
 from atlasite.studies import ablations, main_results
@@ -107,3 +108,15 @@ def test_lessons_without_data_are_marked_synthetic_and_write_nothing(tmp_path):
     lesson = Lesson.of_several_sites(at_hand("adni", str(tmp_path / "data"), str(tmp_path / "outputs"), [], True))
     assert lesson.source == "synthetic data"
     assert not list(tmp_path.iterdir())
+
+
+def test_a_claim_quotes_its_tables_lead_and_p(reading):
+    workspace, report = reading
+    data = workspace.dataset
+    rows = [kfold(data, "majority", ()), *(kfold(data, "logistic", one) for one in (data.atlases[:1], data.atlases))]
+    contest = workspace.contest(report, rows, compute=True)
+    table, finding = contest.table(), contest.beats(rows[:1])
+    assert table["Lead"][0] == pytest.approx(table["Accuracy (%)"][0] - table["Accuracy (%)"][2])
+    assert finding.interval == table["Lead's interval"][0]
+    assert p_text(table["p (Holm)"][0]) in finding.note
+    assert "Every scan is given one class by Majority class" in finding.note

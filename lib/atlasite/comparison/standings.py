@@ -12,9 +12,9 @@ import pandas as pd
 from atlasite.comparison.entries import Entry
 from atlasite.data.cohort import Cohort
 from atlasite.errors import InputError, suggest
-from atlasite.evaluation.predictions import Predictions
+from atlasite.evaluation.predictions import Predictions, leads
 from atlasite.evaluation.protocols import Folds
-from atlasite.evaluation.scored import Scored, Tested, compare
+from atlasite.evaluation.statistics import METHOD_NOTE
 from atlasite.files import atomic_write
 from atlasite.report import figures, tables
 from atlasite.report.verdicts import span
@@ -53,59 +53,42 @@ class Standings:
         return np.unique(self._cohort.labels).tolist()
 
     @cached_property
-    def _tested(self) -> dict[str, dict[int | str, Tested]]:
-        def tested(fold: int | str, answers: Mapping[str, np.ndarray]) -> Tested:
-            return Tested(self._cohort, self._folds[fold][1], answers, self._classes, self.positive_class)
+    def _predictions(self) -> dict[str, Predictions]:
+        def of_fit(fold: int | str, answers: Mapping[str, np.ndarray]) -> Predictions:
+            return Predictions.of_fit(self._cohort, self._folds[fold], answers, self._classes, self.positive_class)
 
         return {
-            name: {fold: tested(fold, one) for fold, one in row.tested.items()} for name, row in self._entries.items()
+            name: Predictions.joined([of_fit(*fit) for fit in entry.tested.items()], len(self._folds))
+            for name, entry in self._entries.items()
         }
-
-    def _predictions(self, name: str) -> Predictions:
-        folds, cohort = list(self._tested[name].values()), self._cohort
-        rows = np.concatenate([fold.rows for fold in folds])
-        predicted = np.concatenate([fold.answers["predicted"] for fold in folds])
-        return Predictions(
-            self._classes,
-            np.searchsorted(self._classes, cohort.labels[rows]),
-            np.searchsorted(self._classes, predicted),
-            np.concatenate([fold.scores for fold in folds]),
-            cohort.persons[rows],
-            cohort.sites[rows],
-            np.repeat(range(len(folds)), [len(fold.rows) for fold in folds]),
-        )
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row per method. Metrics are fractions, and a lead is the row's accuracy less the reference's."""
-        scored = {name: Scored.of(list(folds.values()), len(self._folds)) for name, folds in self._tested.items()}
-        rivals = compare(scored[self.reference], {name: scored[name] for name in scored if name != self.reference})
-        lines = {}
+        """A row per method. Metrics are fractions, and a lead is the row's accuracy minus the reference's."""
+        rivals = {name: one for name, one in self._predictions.items() if name != self.reference}
+        paired, lines = leads(rivals, self._predictions[self.reference]), {}
         for name, entry in self._entries.items():
-            others, lead = self._predictions(name).metrics, [np.nan] * 4
-            if paired := rivals.get(name):
-                lead = [*(0 - np.array([paired.difference, *paired.interval[::-1]])), paired.p_value]
-            lines[name] = [
-                *(scored[name].accuracy, *scored[name].interval),
-                *(*others.loc["balanced_accuracy"], *others.loc["auc"], *lead),
-                *(len(entry.tested), "+".join(entry.atlases), entry.adapts),
-            ]
+            scores = self._predictions[name].table.loc[["accuracy", "balanced_accuracy", "auc"]].to_numpy().ravel()
+            lead = [one.difference, *one.interval, one.p_value] if (one := paired.get(name)) else [np.nan] * 4
+            lines[name] = [*scores, *lead, len(entry.tested), "+".join(entry.atlases), entry.adapts]
         return pd.DataFrame(lines.values(), pd.Index(lines, name="method"), COLUMNS)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row per method and tested scan."""
-        parts = []
-        for name, folds in self._tested.items():
-            for fold, tested in folds.items():
-                scans, by_class = tested.predictions, dict(zip(self._classes, tested.scores.T, strict=True))
-                predicted = scans["predicted"].to_numpy()
-                of_predicted = tested.scores[np.arange(len(scans)), np.searchsorted(self._classes, predicted)]
-                columns = {"method": name, "id": scans.index, "fold": fold, "label": scans["truth"].to_numpy()}
-                columns |= {"predicted": predicted, "score": by_class.get(self.positive_class or "", of_predicted)}
-                if len(by_class) > 2:
-                    columns |= {f"score_{label}": column for label, column in by_class.items()}
-                parts.append(pd.DataFrame(columns))
+        parts, classes = [], np.array(self._classes)
+        for name, one in self._predictions.items():
+            by_class = dict(zip(self._classes, one.scores.T, strict=True))
+            of_predicted, folds = (
+                one.scores[np.arange(len(one)), one.predicted],
+                np.array([*self._entries[name].tested]),
+            )
+            columns = {"method": name, "id": one.ids, "fold": folds[one.folds], "label": classes[one.truth]}
+            columns["predicted"] = classes[one.predicted]
+            columns["score"] = by_class.get(self.positive_class or "", of_predicted)
+            if len(by_class) > 2:
+                columns |= {f"score_{label}": column for label, column in by_class.items()}
+            parts.append(pd.DataFrame(columns))
         return pd.concat(parts, ignore_index=True)
 
     @property
@@ -120,8 +103,8 @@ class Standings:
     @property
     def _note(self) -> str:
         return (
-            f"Lead: the row's accuracy less that of {self.reference}, in points, on the scans that both were tested "
-            "on. 95% intervals resample people. p is corrected by Holm's method over the rows."
+            f"Lead: the row's accuracy minus that of {self.reference}, in points, on the scans that both were tested "
+            f"on. {METHOD_NOTE} p is corrected by Holm's method over the rows."
             + (f" The positive class is {self.positive_class}." if self.positive_class else "")
             + (" † Adapts to the test site's unlabelled scans." if self.table["adapts"].any() else "")
         )

@@ -1,10 +1,14 @@
 """Confounds: how they differ between classes, and taking them out of features."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 from scipy import stats
+from statsmodels.stats.contingency_tables import mcnemar
 
 from atlasite.data.cohort import Cohort
+from atlasite.evaluation.statistics import holm
 from atlasite.methods.common.confound_design import ConfoundDesign, is_category
 
 # A category with more levels is described by their number.
@@ -40,11 +44,48 @@ def _describe(values: pd.Series, levels: list[str] | None) -> str:
     return ", ".join(f"{level}: {(values == level).sum()}" for level in levels)
 
 
+def _unpaired_p_value(values: pd.Series, categories: bool) -> float:
+    """``values`` is indexed by class and person, and has each person once."""
+    labels = values.index.get_level_values(0)
+    if values.nunique() < 2 or labels.nunique() < 2:
+        return np.nan
+    if categories:
+        return stats.chi2_contingency(pd.crosstab(labels, values.to_numpy())).pvalue
+    return stats.kruskal(*(group for _, group in values.groupby(labels))).pvalue
+
+
+def _paired_p_values(first: pd.Series, second: pd.Series, categories: bool) -> list[float]:
+    """Of the same people in two classes: one test of a number, or one for each level of a category."""
+    if (first == second).all():
+        return [1.0]
+    if not categories:
+        return [stats.wilcoxon(first, second).pvalue]
+    levels = sorted({*first, *second})
+    tables = (np.bincount(2 * (first == level) + (second == level), minlength=4).reshape(2, 2) for level in levels)
+    return [mcnemar(table).pvalue for table in tables][: 1 if len(levels) == 2 else None]
+
+
+def _p_value(values: pd.Series, categories: bool) -> float:
+    """``values`` is indexed by class and person."""
+    if values.index.get_level_values(1).is_unique:
+        return _unpaired_p_value(values, categories)
+    tests = []
+    for pair in combinations(values.index.unique(0), 2):
+        smaller, larger = sorted(pair, key=lambda label: len(values[label]))
+        if len(both := values[smaller].index.intersection(values[larger].index)):
+            tests += _paired_p_values(values[smaller][both], values[larger][both], categories)
+        apart = pd.concat({smaller: values[smaller], larger: values[larger].drop(both)})
+        tests.append(_unpaired_p_value(apart, categories))
+    return float(np.nanmin(holm(tests)))
+
+
 def differences(cohort: Cohort) -> pd.DataFrame:
     """A row per confound: its summary in each class, the people who lack it, and a test of no difference.
 
     A person counts once in a class, with their mean or their first value. Numbers get the Kruskal-Wallis test, and
-    categories the chi-squared test.
+    categories the chi-squared test. Where people are in several classes, as before and after a treatment, each two
+    classes are also compared within those people, by Wilcoxon's or McNemar's test. Between people, they count in the
+    smaller class alone. The p-value is then the least of Holm's.
     """
     classes, lines = np.unique(cohort.labels).tolist(), []
     for name, column in confounds_of(cohort).items():
@@ -52,12 +93,7 @@ def differences(cohort: Cohort) -> pd.DataFrame:
         known = people.dropna()
         labels, levels = known.index.get_level_values(0), sorted(set(known)) if is_category(column) else None
         groups = [known[labels == label] for label in classes]
-        if known.nunique() < 2 or labels.nunique() < 2:
-            p_value = np.nan
-        elif levels is None:
-            p_value = stats.kruskal(*filter(len, groups)).pvalue
-        else:
-            p_value = stats.chi2_contingency(pd.crosstab(labels, known.to_numpy())).pvalue
+        p_value = _p_value(known, levels is not None)
         lines.append([name, *(_describe(group, levels) for group in groups), len(people) - len(known), p_value])
     return pd.DataFrame(
         lines, columns=["Confound", *(f"In {label}" for label in classes), "Missing", "p (no difference)"]

@@ -33,7 +33,7 @@ def external_predictions(cohort: Cohort, classes: list[str], table: pd.DataFrame
     """``table`` is the model's, with ``predicted`` and, last, a column of scores for each class."""
     truth, predicted = (in_classes(labels, classes) for labels in (cohort.labels, table["predicted"].to_numpy(str)))
     scores, folds = table.iloc[:, -len(classes) :].to_numpy(float), np.zeros(len(cohort), int)
-    return Predictions(classes, truth, predicted, scores, cohort.persons, cohort.sites, folds)
+    return Predictions(classes, cohort.ids, truth, predicted, scores, cohort.persons, cohort.sites, folds)
 
 
 def external_null(cohort: Cohort, scores: Predictions) -> pd.DataFrame | None:

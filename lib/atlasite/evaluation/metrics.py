@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from atlasite.errors import InputError, suggest
+from atlasite.evaluation.statistics import Estimate
 
 METRICS = ("accuracy", "balanced_accuracy", "auc", "sensitivity", "specificity", "ppv", "npv")
 CONTROL_LIKE = re.compile(
@@ -28,32 +29,113 @@ def check_positive_class(classes: Sequence[str], named: str | None) -> None:
         raise InputError(f"positive_class: no scan has the label {named!r}. {suggest(named, classes)}")
 
 
-def _share(hits: np.ndarray) -> float:
-    return float(hits.mean()) if len(hits) else np.nan
+def _undefined(scans: int) -> Estimate:
+    return Estimate.mean(np.zeros(scans), np.zeros(scans, bool))
 
 
-def _auc(is_positive: np.ndarray, scores: np.ndarray) -> float:
-    """``roc_auc_score``, as a test shows, without the checks that would take most of a table's time."""
-    positives, negatives = is_positive.sum(), (~is_positive).sum()
-    return float((rankdata(scores)[is_positive].sum() - positives * (positives + 1) / 2) / (positives * negatives))
+def _average(parts: Sequence[Estimate]) -> Estimate:
+    weights, residuals = (np.mean([getattr(one, name) for one in parts], axis=0) for name in ("weights", "residuals"))
+    return Estimate(float(np.mean([one.value for one in parts])), weights, residuals)
+
+
+def _auc_of_class(is_class: np.ndarray, scores: np.ndarray) -> Estimate:
+    """From each scan's share of the other side's scans that it is rightly ranked against (DeLong et al. 1988)."""
+    rightly = np.empty(len(scores))
+    for side, values in ((is_class, scores), (~is_class, -scores)):
+        others = np.sort(values[~side])
+        below, not_above = (np.searchsorted(others, values[side], end) for end in ("left", "right"))
+        rightly[side] = (below + not_above) / (2 * len(others))
+    both = _average([Estimate.mean(rightly, is_class), Estimate.mean(rightly, ~is_class)])
+    return Estimate(both.value, both.weights, 2 * both.residuals)  # the two sides' errors add up
+
+
+def _auc(truth: np.ndarray, scores: np.ndarray, folds: np.ndarray) -> Estimate:
+    """Scores of different fits have different scales, so it is the mean over folds, weighted by their sizes."""
+    values, weights, residuals = np.zeros((3, len(truth)))
+    for rows in (np.flatnonzero(folds == fold) for fold in np.unique(folds)):
+        if len(present := np.unique(truth[rows])) > 1:
+            own = _average([_auc_of_class(truth[rows] == k, scores[rows, k].astype(float)) for k in present])
+            values[rows], weights[rows], residuals[rows] = own.value, len(rows) * own.weights, len(rows) * own.residuals
+    if not (scans := np.count_nonzero(weights)):
+        return _undefined(len(truth))
+    value = float(values[weights > 0].mean())
+    return Estimate(value, weights / scans, (residuals + weights * (values - value)) / scans)
+
+
+def estimates(
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    scores: np.ndarray,
+    folds: np.ndarray,
+    classes: Sequence[str],
+    positive: str | None,
+) -> dict[str, Estimate]:
+    """Return each of ``METRICS``, and each class's ``recall_<class>``.
+
+    Parameters
+    ----------
+    truth, predicted : ndarray of shape (scans,)
+        Positions in ``classes``.
+    scores : ndarray of shape (scans, classes)
+        Higher means likelier.
+    folds : ndarray of shape (scans,)
+        Which fit scored each scan.
+    classes : sequence of str
+        Balanced accuracy and AUC are means over those in ``truth`` (AUC: each against the rest), and need two.
+    positive : str or None
+        Sensitivity, specificity, PPV and NPV set it against the rest, and need it to be named.
+    """
+    correct = truth == predicted
+    recalls = {f"recall_{name}": Estimate.mean(correct, truth == k) for k, name in enumerate(classes)}
+    found = dict.fromkeys(METRICS, _undefined(len(truth))) | {"accuracy": Estimate.mean(correct)}
+    if len(present := [one for one in recalls.values() if not np.isnan(one.value)]) > 1:
+        found["balanced_accuracy"], found["auc"] = _average(present), _auc(truth, scores, folds)
+    if positive is not None:
+        is_positive, called = truth == classes.index(positive), predicted == classes.index(positive)
+        among = {"sensitivity": is_positive, "specificity": ~is_positive, "ppv": called, "npv": ~called}
+        found |= {name: Estimate.mean(is_positive == called, rows) for name, rows in among.items()}
+    return found | recalls
 
 
 def score(
     truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray, classes: np.ndarray, positive: str | None
 ) -> dict[str, float]:
-    """``scores`` is (scans, classes), higher meaning likelier.
+    """Return the ``METRICS`` of one fit, whose labels are names among the sorted ``classes``."""
+    truth, predicted = np.searchsorted(classes, truth), np.searchsorted(classes, predicted)
+    found = estimates(truth, predicted, scores, np.zeros(len(truth)), classes.tolist(), positive)
+    return {name: found[name].value for name in METRICS}
 
-    Balanced accuracy and AUC are means over the classes in ``truth`` (AUC: each against the rest), and need two.
-    Sensitivity, specificity, PPV and NPV set ``positive`` against the rest, and need it to be named.
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _mean_of_defined(values: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    """Along the first axis."""
+    return _ratio(np.nansum(values * weights, axis=0), (np.isfinite(values) * weights).sum(axis=0))
+
+
+def _rank_sum_auc(is_class: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    members, others = is_class.sum(axis=1), (~is_class).sum(axis=1)
+    return _ratio((rankdata(scores, axis=1) * is_class).sum(axis=1) - members * (members + 1) / 2, members * others)
+
+
+def metrics_of_draws(
+    truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray, folds: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return the balanced accuracy, AUC and accuracy of many permutations at once, as ``estimates`` defines them.
+
+    ``truth`` and ``predicted`` are (draws, scans), and ``scores`` is (draws, scans, classes).
     """
-    correct = truth == predicted
-    present = [(column, truth == label) for column, label in enumerate(classes) if (truth == label).any()]
-    found = dict.fromkeys(METRICS, np.nan) | {"accuracy": _share(correct)}
-    if len(present) > 1:
-        found["balanced_accuracy"] = float(np.mean([_share(correct[rows]) for _, rows in present]))
-        found["auc"] = float(np.mean([_auc(rows, scores[:, column]) for column, rows in present]))
-    if positive is not None:
-        is_positive, called = truth == positive, predicted == positive
-        found["sensitivity"], found["specificity"] = _share(called[is_positive]), _share(~called[~is_positive])
-        found["ppv"], found["npv"] = _share(is_positive[called]), _share(~is_positive[~called])
-    return found
+    classes, correct = range(scores.shape[2]), truth == predicted
+    recall = np.array([_ratio((correct & (truth == k)).sum(axis=1), (truth == k).sum(axis=1)) for k in classes])
+    by_fold = [folds == fold for fold in np.unique(folds)]
+    aucs = [
+        _mean_of_defined(np.array([_rank_sum_auc(truth[:, rows] == k, scores[:, rows, k]) for k in classes]))
+        for rows in by_fold
+    ]
+    return {
+        "balanced_accuracy": np.where(np.isfinite(recall).sum(axis=0) > 1, _mean_of_defined(recall), np.nan),
+        "auc": _mean_of_defined(np.array(aucs), np.sum(by_fold, axis=1, keepdims=True)),
+        "accuracy": correct.mean(axis=1),
+    }

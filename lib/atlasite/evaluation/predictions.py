@@ -1,5 +1,6 @@
-"""One model's held-out predictions for any number of classes: metrics with intervals over people, and their curves."""
+"""One method's held-out predictions: the table of scores that every study, `compare` and `evaluate` rest on."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -9,75 +10,77 @@ import pandas as pd
 from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
-from atlasite.evaluation.statistics import LEVEL, RESAMPLES
+from atlasite.data.cohort import Cohort
+from atlasite.data.splits import Split
+from atlasite.evaluation.metrics import METRICS, estimates, metrics_of_draws
+from atlasite.evaluation.statistics import Comparison, Estimate, Sample, corrected, paired_test, score_interval
 
 CALIBRATION_BINS = 5
 # Those that sum up all classes, with their names in a sentence.
 OVERALL = {"balanced_accuracy": "balanced accuracy", "auc": "AUC", "accuracy": "accuracy"}
-
-
-def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return part / np.where(whole > 0, whole, np.nan)
-
-
-def _mean_of_defined(values: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
-    """Along the first axis."""
-    return _ratio(np.nansum(values * weights, axis=0), (np.isfinite(values) * weights).sum(axis=0))
-
-
-def _auc(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted share of (positive, negative) pairs that are in order, for each row. A tie counts half."""
-    positives, negatives = weights * is_positive, weights * ~is_positive
-    lower = np.pad(np.take_along_axis(negatives, scores.argsort(axis=1), axis=1).cumsum(axis=1), ((0, 0), (1, 0)))
-    ends = rankdata(scores, "min", axis=1).astype(int) - 1, rankdata(scores, "max", axis=1).astype(int)
-    beaten = sum(np.take_along_axis(lower, end, axis=1) for end in ends) / 2
-    return _ratio((positives * beaten).sum(axis=1), positives.sum(axis=1) * negatives.sum(axis=1))
-
-
-def metrics_of_draws(
-    truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray, folds: np.ndarray, weights: np.ndarray
-) -> dict[str, np.ndarray]:
-    """The metrics of many resamples or permutations at once, by the rules of ``Scored.metrics``.
-
-    ``truth``, ``predicted`` and ``weights`` are (draws, scans), and ``scores`` is (draws, scans, classes). Any may have
-    one row that serves for all draws. ``recall`` comes out as (classes, draws), and the others as (draws,).
-    """
-    classes, correct = range(scores.shape[2]), truth == predicted
-    recall = np.array(
-        [_ratio((weights * (correct & (truth == k))).sum(1), (weights * (truth == k)).sum(1)) for k in classes]
-    )
-    aucs, sizes = [], []
-    for rows in (folds == fold for fold in np.unique(folds)):
-        each = [_auc(truth[:, rows] == k, scores[:, rows, k], weights[:, rows]) for k in classes]
-        aucs.append(_mean_of_defined(np.array(each)))
-        sizes.append(weights[:, rows].sum(axis=1))
-    return {
-        "accuracy": _ratio((weights * correct).sum(axis=1), weights.sum(axis=1)),
-        "balanced_accuracy": np.where(np.isfinite(recall).sum(axis=0) > 1, _mean_of_defined(recall), np.nan),
-        "auc": _mean_of_defined(np.array(aucs), np.array(sizes)),
-        "recall": recall,
-    }
+PER_SCAN = ("ids", "truth", "predicted", "scores", "persons", "sites", "folds")
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """Every array but ``classes`` has a row per scan. ``truth`` and ``predicted`` are positions in ``classes``."""
+    """Every array has a row per scan. ``truth`` and ``predicted`` are positions in ``classes``."""
 
     classes: list[str]
+    ids: np.ndarray
     truth: np.ndarray
     predicted: np.ndarray
     scores: np.ndarray  # (scans, classes), higher meaning likelier
     persons: np.ndarray
     sites: np.ndarray
     folds: np.ndarray  # which fit scored the scan: scores of different fits are never ranked against each other
+    positive: str | None = None
+    n_train: float = np.inf  # a fit's training scans, on average; infinite where one given model is judged
+    planned: int = 1  # folds
+
+    @classmethod
+    def of_fit(
+        cls, cohort: Cohort, split: Split, answers: Mapping[str, np.ndarray], classes: list[str], positive: str | None
+    ) -> Self:
+        """Return one fit's ``classes``, ``predicted`` and ``scores`` beside the labels of its test scans.
+
+        A class that training lacked is equally unlikely for every scan.
+        """
+        train, test = split
+        scores = np.zeros((len(test), len(classes)), answers["scores"].dtype)
+        scores[:, np.searchsorted(classes, answers["classes"])] = answers["scores"]
+        truth, predicted = (np.searchsorted(classes, labels) for labels in (cohort.labels[test], answers["predicted"]))
+        ids, persons, sites, folds = cohort.ids[test], cohort.persons[test], cohort.sites[test], np.zeros_like(truth)
+        return cls(classes, ids, truth, predicted, scores, persons, sites, folds, positive, len(train))
+
+    @classmethod
+    def joined(cls, fits: Sequence[Self], planned: int) -> Self:
+        """Return the predictions of the finished ``fits`` together, out of ``planned`` folds."""
+        arrays = {name: np.concatenate([getattr(one, name) for one in fits]) for name in PER_SCAN}
+        arrays["folds"] = np.repeat(range(len(fits)), [len(one) for one in fits])
+        return replace(fits[0], **arrays, n_train=float(np.mean([one.n_train for one in fits])), planned=planned)
 
     def __len__(self) -> int:
         return len(self.truth)
 
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(self, **{name: getattr(self, name)[rows] for name in PER_SCAN})
+
     def at(self, site: str) -> Self:
-        rows = self.sites == site
-        names = ("truth", "predicted", "scores", "persons", "sites", "folds")
-        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+        return self[self.sites == site]
+
+    @property
+    def n_folds(self) -> int:
+        return len(np.unique(self.folds))
+
+    @property
+    def complete(self) -> bool:
+        return self.n_folds == self.planned
+
+    @property
+    def gives_one_class(self) -> bool:
+        """Whether each fit gave all its scans the same class, as the majority class does."""
+        answers = set(zip(self.folds.tolist(), self.predicted.tolist(), strict=True))
+        return len(answers) == self.n_folds < len(self) or len(np.unique(self.predicted)) == 1
 
     @property
     def people(self) -> dict[str, int]:
@@ -89,41 +92,53 @@ class Predictions:
         return bool((self.scores >= 0).all() and np.allclose(self.scores.sum(axis=1), 1, atol=1e-3))
 
     @cached_property
-    def _weights(self) -> np.ndarray:
-        """(1 + resamples, scans): ones, then how often each scan's person was drawn. Each class keeps its size."""
-        _, first, person = np.unique(self.persons, return_index=True, return_inverse=True)
-        rng, drawn = np.random.default_rng(0), np.ones((1 + RESAMPLES, len(first)))
-        for label in np.unique(self.truth[first]):
-            size = (members := self.truth[first] == label).sum()
-            drawn[1:, members] = rng.multinomial(size, np.full(size, 1 / size), RESAMPLES)
-        return drawn[:, person]
+    def sample(self) -> Sample:
+        """Where no fit was tested on two sites, the sites were targets in turn, and their folds belong together."""
+        by_site = len(set(zip(self.folds.tolist(), self.sites.tolist(), strict=True))) == self.n_folds
+        is_one_site = len(np.unique(self.sites)) == 1
+        return Sample(self.persons, self.sites if by_site and not is_one_site else self.folds, self.n_train)
 
     @cached_property
-    def _draws(self) -> dict[str, np.ndarray]:
-        found = metrics_of_draws(self.truth[None], self.predicted[None], self.scores[None], self.folds, self._weights)
-        recalls = {f"recall_{name}": one for name, one in zip(self.classes, found.pop("recall"), strict=True)}
-        return found | recalls
+    def estimates(self) -> dict[str, Estimate]:
+        return estimates(self.truth, self.predicted, self.scores, self.folds, self.classes, self.positive)
 
     @cached_property
-    def metrics(self) -> pd.DataFrame:
-        """``value, low, high`` of accuracy, balanced accuracy, AUC and each ``recall_<class>``, as fractions.
+    def metrics(self) -> dict[str, float]:
+        """The ``METRICS`` as fractions: over all test scans together, but for AUC, which is a mean over folds."""
+        return {name: self.estimates[name].value for name in METRICS}
 
-        Every resample of a perfect score is perfect, so at 0 and 1 the interval is the exact binomial one.
-        """
-        table, people = _with_intervals(self._draws), list(self.people.values())
-        fewest = min(filter(None, people))
-        bound = (LEVEL / 2) ** (1 / np.maximum([len(set(self.persons)), fewest, fewest, *people], 1))
-        low, high = table["low"].mask(table["value"] == 1, bound), table["high"].mask(table["value"] == 0, 1 - bound)
-        return table.assign(low=low, high=high)
+    @property
+    def accuracy(self) -> float:
+        return self.metrics["accuracy"]
 
-    def lead_over(self, rival: Self) -> pd.DataFrame:
-        """As ``metrics``, for the difference from a rival that scored the same scans. Resamples are paired."""
-        return _with_intervals({name: draws - rival._draws[name] for name, draws in self._draws.items()})
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the accuracy."""
+        return score_interval(self.estimates["accuracy"], self.sample)
+
+    @property
+    def fold_accuracies(self) -> pd.Series:
+        return pd.Series(self.truth == self.predicted).groupby(self.folds).mean()
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """``value, low, high`` of accuracy, balanced accuracy, AUC and each ``recall_<class>``, as fractions."""
+        names = ["accuracy", "balanced_accuracy", "auc", *(f"recall_{name}" for name in self.classes)]
+        lines = [(one.value, *score_interval(one, self.sample)) for one in map(self.estimates.__getitem__, names)]
+        return pd.DataFrame(lines, pd.Index(names, name="metric"), ["value", "low", "high"])
+
+    def lead_over(self, reference: Self, metric: str = "accuracy") -> Comparison:
+        """Return this score minus that of ``reference``, on the scans that both were tested on, with its test."""
+        _, ours, theirs = np.intersect1d(self.ids, reference.ids, return_indices=True)
+        row, reference = self[ours], reference[theirs]
+        # The fewer blocks and training scans count, so that the test is the same whichever is the reference.
+        coarser = min(row.sample, reference.sample, key=lambda sample: len(np.unique(sample.blocks)))
+        sample = replace(coarser, n_train=min(row.n_train, reference.n_train))
+        return paired_test(row.estimates[metric], reference.estimates[metric], sample)
 
     def null_metrics(self, truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
         """The ``OVERALL`` metrics of these scans and folds, a row for each draw; shapes as in ``metrics_of_draws``."""
-        found = metrics_of_draws(truth, predicted, scores, self.folds, np.ones((1, len(self))))
-        return pd.DataFrame({name: found[name] for name in OVERALL})
+        return pd.DataFrame(metrics_of_draws(truth, predicted, scores, self.folds))
 
     def confusion(self) -> np.ndarray:
         """Scans by (true class, predicted class)."""
@@ -148,8 +163,7 @@ class Predictions:
         return scans.groupby(group).mean()
 
 
-def _with_intervals(draws: dict[str, np.ndarray]) -> pd.DataFrame:
-    """The first of each metric's draws is its value, and the rest are resamples."""
-    table = pd.DataFrame(draws)
-    low, high = (table.iloc[1:].quantile(share) for share in (LEVEL / 2, 1 - LEVEL / 2))
-    return pd.DataFrame({"value": table.iloc[0], "low": low, "high": high}).rename_axis("metric")
+def leads(rows: Mapping[str, Predictions], reference: Predictions) -> dict[str, Comparison]:
+    """Return each row's lead in accuracy over ``reference``, with Holm's p-values, if they share test scans."""
+    sharing = {name: row for name, row in rows.items() if np.isin(row.ids, reference.ids).any()}
+    return corrected({name: row.lead_over(reference) for name, row in sharing.items()})

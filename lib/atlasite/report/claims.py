@@ -1,12 +1,23 @@
 """Rows of ``claims.csv``: a finding, held against the cohort that it was found on."""
 
-from atlasite.report.published import Claim, fact
-from atlasite.report.verdicts import Finding
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from atlasite.evaluation.statistics import LEVEL, holm
+from atlasite.report.published import Claim, claims, fact
+from atlasite.report.verdicts import CONTRARY, Finding, Verdict
 from atlasite.runner.abide import noted_differences
 from atlasite.runner.datasets import Dataset
 
-CLAIM_COLUMNS = ("paper", "item", "claim", "published", "ours", "interval", "verdict", "note")
+CLAIM_COLUMNS = ("paper", "item", "claim", "published", "ours", "interval", "verdict", "note", "kind")
 RECONSTRUCTED = "equations reconstructed without the main text"
+
+# The ``CLAIM_COLUMNS``; the ``p_value`` of an accuracy; and, once a table is folded into one row, its ``cells``.
+ClaimRow = dict[str, Any]
 
 
 def _differences(claim: Claim, dataset: Dataset) -> list[str]:
@@ -24,9 +35,20 @@ def _differences(claim: Claim, dataset: Dataset) -> list[str]:
     return found + [text.rstrip(".") for paper, text in params.differences.items() if paper == claim.paper]
 
 
-def _in_context(claim: Claim, finding: Finding, dataset: Dataset) -> Finding:
-    if not claim.cohorts:
+def with_doubt(claim: Claim, finding: Finding, other_data: bool = False) -> Finding:
+    """A contrary result is ``not reproduced`` only if nothing of ours could explain it, and else ``not supported``.
+
+    ``other_data`` says that our data or protocol differ from the paper's.
+    """
+    doubts = dict.fromkeys(filter(None, ["our data or protocol" * (other_data and not claim.any_copy), claim.doubt]))
+    if finding.verdict != "not reproduced" or not doubts:
         return finding
+    return replace(finding, verdict="not supported").noting(f"The cause could be {', or '.join(doubts)}.")
+
+
+def _in_context(claim: Claim, finding: Finding, dataset: Dataset | None) -> Finding:
+    if dataset is None or not claim.cohorts:
+        return with_doubt(claim, finding)
     needs = f"It needs the {' or '.join(claim.cohorts)} cohort; docs/datasets.md says how to obtain it."
     if dataset.cohort.synthetic:
         return Finding("not run", note=f"Synthetic data cannot test this. {needs}")
@@ -35,27 +57,66 @@ def _in_context(claim: Claim, finding: Finding, dataset: Dataset) -> Finding:
             return finding
         if other_copy := noted_differences(dataset.cohort):
             return finding.undecided(other_copy[0])
-        listed = [*_differences(claim, dataset), RECONSTRUCTED]
-        return finding.noting(f"Differences: {'; '.join(listed)}.")
+        listed = _differences(claim, dataset)
+        return with_doubt(claim, finding, bool(listed)).noting(f"Differences: {'; '.join([*listed, RECONSTRUCTED])}.")
     if claim.published:
         return Finding("not run", note=needs)
-    substitute = f"Tried on a substitute cohort, {dataset.name}, where the rule gives: {finding.verdict}."
-    return finding.undecided(substitute).noting(needs)
+    substitute = f"Tried on a substitute cohort, {dataset.name}"
+    if finding.verdict in CONTRARY:
+        return replace(finding, verdict="not supported").noting(f"{substitute}. {needs}")
+    return finding.undecided(substitute + (", where it holds." if finding.verdict == "reproduced" else ".")).noting(
+        needs
+    )
 
 
-def with_doubt(claim: Claim, row: dict[str, str]) -> dict[str, str]:
-    """A claim is ``not reproduced`` only if nothing of ours could explain the result. A stored row is judged alike."""
-    other_data = "Differences: " in row["note"] and f"Differences: {RECONSTRUCTED}" not in row["note"]
-    doubts = dict.fromkeys(filter(None, ["our data or protocol" * (other_data and not claim.any_copy), claim.doubt]))
-    if row["verdict"] != "not reproduced" or not doubts:
-        return row
-    theirs = f"the published {claim.published}" if claim.published else "the claim"
-    note = f"Ours ({row['ours']}) goes against {theirs}, but {', or '.join(doubts)} could explain that."
-    return row | {"verdict": "inconclusive", "note": f"{note} {row['note']}".strip()}
+def claim_row(claim: Claim, finding: Finding, dataset: Dataset | None = None) -> ClaimRow:
+    """Return the row of one claim, or of one cell of a published table, as a study's record stores it."""
+    values = vars(claim) | {"kind": claim.kind} | vars(_in_context(claim, finding, dataset).noting(claim.caution))
+    return {column: values[column] for column in (*CLAIM_COLUMNS, "p_value")}
 
 
-def claim_row(claim: Claim, finding: Finding, dataset: Dataset | None = None) -> dict[str, str]:
-    if dataset is not None:
-        finding = _in_context(claim, finding, dataset)
-    values = vars(claim) | vars(finding.noting(claim.caution))
-    return with_doubt(claim, {column: values[column] for column in CLAIM_COLUMNS})
+def _table_verdict(cells: list[ClaimRow]) -> str:
+    """Some of many accuracies lie outside their intervals by chance, so their p-values are corrected first."""
+    p_values = holm([np.nan if cell.get("p_value") is None else cell["p_value"] for cell in cells])
+    significant = {cell["verdict"] for cell, p in zip(cells, p_values, strict=True) if np.isnan(p) or p < LEVEL}
+    if contrary := [verdict for verdict in CONTRARY if verdict in significant]:
+        return contrary[0]
+    found = {cell["verdict"] for cell in cells}
+    return found.pop() if found in ({"reproduced"}, {"not run"}) else "inconclusive"
+
+
+def _table_row(claim: Claim, cells: list[ClaimRow]) -> ClaimRow:
+    counts, verdict = Counter(cell["verdict"] for cell in cells), _table_verdict(cells)
+    ours = ", ".join(f"{counts[one]} {one}" for one in get_args(Verdict) if counts[one])
+    example = next((cell for cell in cells if cell["verdict"] == verdict), None)
+    example = example or next(cell for cell in cells if cell["verdict"] != "not run")
+    note = example["note"]
+    if verdict != "not run":
+        note = f"For example, {example['claim']}: {example['published']} published, {example['ours']} ours. {note}"
+    if verdict not in CONTRARY and counts.keys() & CONTRARY:
+        note = f"No value differs significantly after Holm's correction. {note}"
+    title = f"The values of {claim.item}" + f" on {' or '.join(claim.cohorts)}" * bool(claim.cohorts)
+    texts = {"claim": title, "published": f"{len(cells)} values", "ours": ours * (verdict != "not run"), "interval": ""}
+    return example | texts | {"verdict": verdict, "note": note.strip(), "p_value": None, "cells": cells}
+
+
+def folded(rows: Mapping[str, ClaimRow]) -> dict[str, ClaimRow]:
+    """Return the claims that count, by id: the cells of one published table become one, under its first cell's id."""
+    groups: dict[str, dict[str, ClaimRow]] = {}
+    for name, row in rows.items():
+        claim = claims()[name]
+        groups.setdefault(claim.table or name, {})[name] = row | {"kind": claim.kind}
+    found = {}
+    for group in groups.values():
+        name, first = next(iter(group.items()))
+        found[name] = _table_row(claims()[name], [*group.values()]) if len(group) > 1 else first
+    return found
+
+
+def count_verdicts(rows: Mapping[str, ClaimRow]) -> dict[str, dict[str, int]]:
+    """Return how many of the ``folded`` rows have each verdict, for results and then for descriptions."""
+    counts = Counter((row["kind"], row["verdict"]) for row in rows.values())
+    return {
+        kind: {verdict: counts[kind, verdict] for verdict in get_args(Verdict) if counts[kind, verdict]}
+        for kind in ("result", "description")
+    }

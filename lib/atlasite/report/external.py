@@ -42,6 +42,6 @@ def evaluation_files(
     page = render_page(
         "evaluation.html", name=f"{model} on {data}", about=about, warnings=warnings, sections=[result, details]
     )
-    texts = {"metrics.csv": to_csv(scores.metrics.reset_index()), "scores.csv": to_csv(scans), "index.html": page}
+    texts = {"metrics.csv": to_csv(scores.table.reset_index()), "scores.csv": to_csv(scans), "index.html": page}
     files = result.files | details.files | {name: text.encode() for name, text in texts.items()}
     return {Path(name): content for name, content in files.items()}

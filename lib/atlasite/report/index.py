@@ -1,19 +1,19 @@
 """Merging the studies' records into ``results.csv``, ``claims.csv``, ``provenance.json`` and ``index.html``."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 
 from atlasite.files import write_text
-from atlasite.report.claims import CLAIM_COLUMNS, claim_row, with_doubt
+from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, claim_row, count_verdicts, folded
 from atlasite.report.html import render_page
 from atlasite.report.published import claims
 from atlasite.report.records import FORMAT, Record, read_records
 from atlasite.report.tables import to_csv
-from atlasite.report.verdicts import WIDEST_INTERVAL, Finding, Verdict
+from atlasite.report.verdicts import WIDEST_INTERVAL, Finding
 from atlasite.runner.fits import TOY_DATA
 from atlasite.runner.results import COLUMNS, Tally
 
@@ -21,10 +21,10 @@ OWN_STUDY = "12_your_study"
 TOY_ATLASES = "+".join(TOY_DATA)
 
 
-def _claim_rows(records: list[Record], absent: str) -> dict[str, dict[str, str]]:
+def _claim_rows(records: list[Record], absent: str) -> dict[str, ClaimRow]:
     recorded = {name: row for record in records for name, row in record["claims"].items()}
     return {
-        name: with_doubt(claim, recorded[name])
+        name: recorded[name]
         if name in recorded
         else claim_row(claim, Finding("not run", note=absent or f"Notebook {claim.study[:2]} has not been run."))
         for name, claim in claims().items()
@@ -65,7 +65,7 @@ def write_index(folder: Path, absent: str = "", of_a_paper: bool = False) -> Non
     with those claims that it could test.
     """
     records = read_records(folder)
-    claim_rows = _claim_rows(records, absent)
+    claim_rows = folded(_claim_rows(records, absent))
     write_text(folder / "results.csv", to_csv(_rows(records)))
     write_text(folder / "claims.csv", to_csv(pd.DataFrame(claim_rows.values(), columns=CLAIM_COLUMNS)))
     write_text(folder / "provenance.json", json.dumps(_provenance(records), indent=1, ensure_ascii=False) + "\n")
@@ -76,7 +76,6 @@ def write_index(folder: Path, absent: str = "", of_a_paper: bool = False) -> Non
     papers: dict[str, Any] = defaultdict(lambda: defaultdict(list))
     for name, row in claim_rows.items():
         papers[row["paper"]][row["item"], claims()[name].study].append(row)
-    counts = Counter(row["verdict"] for row in claim_rows.values())
     page = render_page(
         "index.html",
         of_a_paper=of_a_paper,
@@ -84,7 +83,7 @@ def write_index(folder: Path, absent: str = "", of_a_paper: bool = False) -> Non
         summary=" ".join(dict.fromkeys(f"{run['cohort']['summary']}." for run in latest)),
         synthetic=any(run["synthetic"] for run in latest),
         absent="" if records else absent,
-        counts={verdict: counts[verdict] for verdict in get_args(Verdict) if of_a_paper or counts[verdict]},
+        counts=count_verdicts(claim_rows),
         widest=WIDEST_INTERVAL,
         last_run=_last_run(folder),
         papers=papers,

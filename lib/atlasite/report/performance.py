@@ -13,11 +13,12 @@ from atlasite.evaluation.predictions import CALIBRATION_BINS, OVERALL, Predictio
 from atlasite.evaluation.statistics import LEVEL
 from atlasite.report import figures
 from atlasite.report.report import Section
+from atlasite.report.tables import p_text
 from atlasite.report.verdicts import WIDEST_INTERVAL
 
-# With fewer people in a class, a resampled interval cannot be trusted to be wide enough.
+# With fewer people in a class, a sample says little about it, however narrow the interval.
 FEWEST_PEOPLE = 20
-INTERVALS = "Brackets hold 95% intervals, from resampling people."
+INTERVALS = "Brackets hold 95% intervals over people. Under cross-validation they allow for shared training scans."
 
 
 def title_of(metric: str) -> str:
@@ -39,14 +40,10 @@ def with_interval(metrics: pd.DataFrame, metric: str, unit: str = "", preface: s
     return f"{value}{'' if metric == 'auc' else unit} ({preface}{low} to {high})"
 
 
-def p_text(p: float) -> str:
-    return f"p = {p:.3f}" if p >= 0.001 else "p < 0.001"
-
-
 def scores_sentence(scores: Predictions) -> str:
-    balanced, auc = (with_interval(scores.metrics, name, "%", "95% CI ") for name in ("balanced_accuracy", "auc"))
+    balanced, auc = (with_interval(scores.table, name, "%", "95% CI ") for name in ("balanced_accuracy", "auc"))
     if not balanced:
-        accuracy = with_interval(scores.metrics, "accuracy", "%", "95% CI ")
+        accuracy = with_interval(scores.table, "accuracy", "%", "95% CI ")
         return f"Accuracy was {accuracy}. The scans are of one class, so balanced accuracy and AUC are undefined."
     return f"Balanced accuracy was {balanced}" + (f" and the AUC {auc}." if auc else ".")
 
@@ -54,7 +51,7 @@ def scores_sentence(scores: Predictions) -> str:
 def smallness(scores: Predictions) -> str:
     """Why the sample is too small to conclude from, if it is."""
     people, label = min((count, label) for label, count in scores.people.items() if count)
-    _, low, high = 100 * scores.metrics.loc["balanced_accuracy"]
+    _, low, high = 100 * scores.table.loc["balanced_accuracy"]
     if people < FEWEST_PEOPLE:
         cause = f"class {label} has {people} {'person' if people == 1 else 'people'}, fewer than {FEWEST_PEOPLE}"
     elif high - low > WIDEST_INTERVAL:
@@ -66,10 +63,10 @@ def smallness(scores: Predictions) -> str:
 
 def scores_table(section: Section, name: str, title: str, key: str, rows: Mapping[str, Predictions]) -> None:
     """A line for each of the ``rows``. Its CSV file has ``key, metric, value, low, high``, as fractions."""
-    tidy = pd.concat({row: one.metrics for row, one in rows.items()}, names=[key]).reset_index()
+    tidy = pd.concat({row: one.table for row, one in rows.items()}, names=[key]).reset_index()
     shown = pd.DataFrame(
         {key.capitalize(): row, "Scans": len(one)}
-        | {title_of(name) + " (%)" * (name != "auc"): with_interval(one.metrics, name) for name in one.metrics.index}
+        | {title_of(name) + " (%)" * (name != "auc"): with_interval(one.table, name) for name in one.table.index}
         for row, one in rows.items()
     )
     section.table(name, title, tidy, INTERVALS, shown)
@@ -77,7 +74,7 @@ def scores_table(section: Section, name: str, title: str, key: str, rows: Mappin
 
 def chance_table(scores: Predictions, null: pd.DataFrame) -> pd.DataFrame:
     """``metric, value, p``, from the metrics of permuted labels."""
-    values = scores.metrics["value"][list(OVERALL)]
+    values = scores.table["value"][list(OVERALL)]
     tests = [np.nan if np.isnan(value) else p_value(value, null[name].to_numpy()) for name, value in values.items()]
     return values.reset_index().assign(p=tests)
 

@@ -22,6 +22,12 @@ class Claim:
     # What of our own making could explain a contrary result, even on the paper's data. Empty if nothing could.
     doubt: str = "our reading of the method"
     any_copy: bool = False  # whether every copy of the cohort must agree, whichever scans it has
+    table: str = ""  # the published table that it is a cell of
+
+    @property
+    def kind(self) -> str:
+        """A ``result``, or a ``description`` of data or atlases. Those are notebook 01's, which fits nothing."""
+        return "description" if self.study == "01_data_prep" else "result"
 
     @property
     def value(self) -> float:
@@ -71,5 +77,5 @@ def claims() -> dict[str, Claim]:
             for column, cell in columns.items():
                 if column in table.get("claimed", columns):
                     text = table["claim"].format(row=row, column=METHODS[column].title if column in METHODS else column)
-                    found[f"{name}/{row}/{column}"] = _claim(table | {"claim": text, "published": cell})
+                    found[f"{name}/{row}/{column}"] = _claim(table | {"claim": text, "published": cell, "table": name})
     return dict(sorted(found.items(), key=lambda entry: _order(entry[1])))

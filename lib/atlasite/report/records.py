@@ -19,7 +19,9 @@ from atlasite.runner.datasets import digest_of
 from atlasite.runner.machine import commit, describe_machine
 from atlasite.runner.results import IDENTITY, Results
 
-FORMAT = 1
+FORMAT = 1  # of provenance.json and run.json
+# Of a study's record. The claims of format 1 have no `kind` and no `p_value`, and are read as they stand.
+RECORD_FORMAT = 2
 KEPT = "Kept from earlier runs"
 
 Record = dict[str, Any]
@@ -32,7 +34,7 @@ def record_file(folder: Path, study: str) -> Path:
 def read_record(path: Path) -> Record:
     try:
         record = json.loads(path.read_bytes())
-        newer = record["format"] > FORMAT
+        newer = record["format"] > RECORD_FORMAT
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}). Restore it, or delete it and run its notebook again.") from None
     if newer:
@@ -116,7 +118,7 @@ def save_report(report: Report, folder: Path) -> None:
     results, provenance = report.results, _provenance(report.results)
     run = digest_of(provenance)[:8]
     record: Record = {
-        "format": FORMAT,
+        "format": RECORD_FORMAT,
         "study": results.study,
         "title": report.title,
         "run": run,

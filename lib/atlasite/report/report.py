@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from atlasite.errors import suggest
 from atlasite.report import escaping, tables
-from atlasite.report.claims import CLAIM_COLUMNS, claim_row
+from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, claim_row, folded
 from atlasite.report.figures import STYLE, legend_below, nothing_to_show, render
 from atlasite.report.fonts import fallback_fonts
 from atlasite.report.html import render_block
@@ -99,7 +99,7 @@ class Report:
         }
         return [] if self.synthetic or self.results.dataset.paper_cohort in cohorts else sorted(cohorts)
 
-    def claim_rows(self) -> dict[str, dict[str, str]]:
+    def claim_rows(self) -> dict[str, ClaimRow]:
         """Every claim that belongs to this study, by id. A finding under any other id is a slip of the study's."""
         own = [name for name, claim in claims().items() if claim.study == self.results.study]
         for name in self.findings.keys() - own:
@@ -156,10 +156,10 @@ class Report:
         """Display the claims that this data could test, in a notebook."""
         from IPython.display import HTML, Markdown, display
 
-        rows = pd.DataFrame(self.claim_rows().values(), columns=CLAIM_COLUMNS)
+        rows = pd.DataFrame(folded(self.claim_rows()).values(), columns=CLAIM_COLUMNS)
         tested = rows[rows["verdict"] != "not run"]
         if len(tested):
-            cells = tables.as_text(tested.drop(columns="paper"))
+            cells = tables.as_text(tested.drop(columns=["paper", "kind"]))
             display(HTML(render_block({"kind": "table", "title": "Verdicts", "cells": cells, "note": ""})))
         if untested := len(rows) - len(tested):
             display(Markdown(f"{untested} of this chapter's {len(rows)} claims are *not run*; `claims.csv` says why."))

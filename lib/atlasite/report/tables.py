@@ -11,6 +11,11 @@ def decimal(value: float) -> str:
     return f"{value:z.1f}".replace("-", "−")
 
 
+def p_text(p: float) -> str:
+    """Return a p-value for a sentence, rounded as in a table."""
+    return f"p = {p:.3f}" if p >= 0.001 else "p < 0.001"
+
+
 def _text(column: str, value: Any) -> str:
     if pd.isna(value):
         return ""

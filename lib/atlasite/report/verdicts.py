@@ -6,10 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from atlasite.evaluation.scored import Comparison, Scored
-from atlasite.evaluation.statistics import LEVEL, fold_interval
+from atlasite.evaluation.predictions import Predictions
+from atlasite.evaluation.statistics import LEVEL, Comparison, mean_test, score_p_value
+from atlasite.report.tables import decimal, p_text
 
-Verdict = Literal["reproduced", "not reproduced", "inconclusive", "not run"]
+Verdict = Literal["reproduced", "not reproduced", "not supported", "inconclusive", "not run"]
+# The claim came out otherwise: in the paper's own experiment, or on our data.
+CONTRARY = ("not reproduced", "not supported")
 # An interval wider than this, in points of accuracy, would agree with almost any published value.
 WIDEST_INTERVAL = 15
 # "About 50" covers whatever is within this factor of 50.
@@ -22,6 +25,7 @@ class Finding:
     ours: str = ""
     interval: str = ""
     note: str = ""
+    p_value: float | None = None  # against a published accuracy, for the claim that its table is folded into
 
     def noting(self, note: str) -> "Finding":
         return replace(self, note=f"{self.note} {note}".strip())
@@ -31,6 +35,13 @@ class Finding:
 
     def provided(self, complete: bool) -> "Finding":
         return self if complete else self.undecided("Some of the fits that this needs have not run.")
+
+    def resting_on(self, models: Mapping[str, Predictions]) -> "Finding":
+        """A model that gives every scan one class reproduces nothing."""
+        if not (names := [name.removesuffix(" †") for name, one in models.items() if one.gives_one_class]):
+            return self
+        reason = f"Every scan is given one class by {' and '.join(names)}."
+        return self.undecided(reason) if self.verdict == "reproduced" else self.noting(reason)
 
 
 NOT_COMPUTED = Finding("not run", note="Its fits have not been computed.")
@@ -42,33 +53,30 @@ def span(interval: Sequence[float], scale: float = 100, form: str = ".1f") -> st
     return f"{low} to {high}" if np.isfinite(interval).all() else ""
 
 
-def lead(points: float, rival: str) -> str:
-    return f"a lead of {f'{points:z.1f}'.replace('-', '−')} points against {rival}"
-
-
 def check(holds: bool, ours: str, note: str = "") -> Finding:
     """For a claim that has no sampling error to speak of."""
     return Finding("reproduced" if holds else "not reproduced", ours, note=note)
 
 
-def agrees(scored: Scored | None, published: float) -> Finding:
+def agrees(scored: Predictions | None, published: float) -> Finding:
     """Whether our interval holds a published accuracy."""
     if scored is None:
         return NOT_COMPUTED
     low, high = (100 * end for end in scored.interval)
-    finding = Finding("reproduced", f"{100 * scored.accuracy:.2f}", span(scored.interval))
+    p_value = score_p_value(scored.estimates["accuracy"], scored.sample, published / 100)
+    finding = Finding("reproduced", f"{100 * scored.accuracy:.2f}", span(scored.interval), p_value=p_value)
     if not low <= published <= high:
         finding = replace(
             finding, verdict="not reproduced", note=f"Ours is {'lower' if published > high else 'higher'}."
         )
     elif high - low > WIDEST_INTERVAL:
         finding = finding.undecided(f"The interval holds the published value, but spans {high - low:.0f} points.")
-    return finding.provided(scored.complete)
+    return finding.resting_on({"the model": scored}).provided(scored.complete)
 
 
 def about(values: Sequence[float], published: float, ours: str) -> Finding:
     """Whether the mean of a quantity measured once per fold is near a value that was published as a rough one."""
-    low, high = fold_interval(np.asarray(values))
+    low, high = mean_test(np.asarray(values), folds=True).interval
     least, most = published / ROUGHLY, published * ROUGHLY
     inside, outside = least <= low and high <= most, high < least or most < low
     verdict: Verdict = "reproduced" if inside else "not reproduced" if outside else "inconclusive"
@@ -76,32 +84,34 @@ def about(values: Sequence[float], published: float, ours: str) -> Finding:
     return Finding(verdict, ours, span((low, high), 1, ".0f"), note)
 
 
-def beats(comparisons: Mapping[str, Comparison]) -> Finding:
-    """Whether the reference is significantly ahead of every rival, or significantly behind one."""
+def beats(comparisons: Mapping[str, Comparison], *, reference_wins: bool = True) -> Finding:
+    """Whether the reference is significantly ahead of every row, or significantly behind one; or else the reverse.
+
+    The finding quotes the row that is least in the claim's favour, with the lead and the p-value of its table.
+    """
     if not comparisons:
         return NOT_COMPUTED
-    name, closest = min(comparisons.items(), key=lambda entry: entry[1].difference)
-    verdict: Verdict = "inconclusive"
-    if any(one.significant and one.difference < 0 for one in comparisons.values()):
-        verdict = "not reproduced"
-    elif all(one.significant for one in comparisons.values()):
-        verdict = "reproduced"
-    ahead = sum(one.significant and one.difference > 0 for one in comparisons.values())
+    margins = {name: -one.difference if reference_wins else one.difference for name, one in comparisons.items()}
+    decided = {name: margin for name, margin in margins.items() if comparisons[name].significant}
+    lost = [name for name, margin in decided.items() if margin < 0]
+    name = min(lost or [name for name in margins if name not in decided] or margins, key=margins.__getitem__)
+    verdict: Verdict = "not reproduced" if lost else "reproduced" if decided == margins else "inconclusive"
+    quoted, won = comparisons[name], len(decided) - len(lost)
+    note = f"{won} of {len(margins)} tests significantly favour the claim; for {name}, {p_text(quoted.p_value)}."
     return Finding(
-        verdict,
-        lead(100 * closest.difference, name),
-        span(closest.interval),
-        f"Significantly ahead in {ahead} of {len(comparisons)} comparisons; against {name}, p = {closest.p_value:.2g}.",
+        verdict, f"{name} has a lead of {decimal(100 * quoted.difference)} points", span(quoted.interval), note
     )
 
 
-def positive(differences: Sequence[float] | np.ndarray, ours: str, tried: int = 1) -> Finding:
-    """Whether a quantity measured once per fold or seed is above zero, being the least of ``tried`` such."""
+def positive(differences: Sequence[float] | np.ndarray, ours: str, tried: int = 1, *, folds: bool = True) -> Finding:
+    """Whether a quantity measured once per fold or seed is above zero, being the least of ``tried`` such.
+
+    Without ``folds``, each value comes from data of its own, such as a generator's seed.
+    """
     if not len(differences):
         return NOT_COMPUTED
-    low, high = fold_interval(np.asarray(differences), LEVEL / tried)
+    low, high = mean_test(np.asarray(differences), folds=folds, level=LEVEL / tried).interval
     verdict: Verdict = "reproduced" if low > 0 else "not reproduced" if high < 0 else "inconclusive"
-    note = (
-        f"The interval is that of the difference, over {len(differences)} folds or seeds; the claim needs it above 0."
-    )
+    fits = f"{len(differences)} {'folds' if folds else 'seeds'}"
+    note = f"The interval is that of the difference, over {fits}; the claim needs it above 0."
     return Finding(verdict, ours, span((low, high), 1, ".3g"), note)

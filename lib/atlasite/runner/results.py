@@ -8,10 +8,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from atlasite.evaluation.metrics import METRICS, score
-from atlasite.evaluation.scored import Scored, Tested
+from atlasite.evaluation.predictions import Predictions
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import TOY_DATA, Experiment, Fit, make_job
 from atlasite.runner.ledger import Ledger, Outcome
@@ -29,13 +28,9 @@ class Finished:
     dataset: Dataset
 
     @cached_property
-    def tested(self) -> Tested:
-        dataset = self.dataset
-        return Tested(dataset.cohort, self.fit.test, self.outcome.arrays, dataset.classes, dataset.positive)
-
-    @property
-    def predictions(self) -> pd.DataFrame:
-        return self.tested.predictions
+    def predictions(self) -> Predictions:
+        dataset, split = self.dataset, (self.fit.train, self.fit.test)
+        return Predictions.of_fit(dataset.cohort, split, self.outcome.arrays, dataset.classes, dataset.positive)
 
     @cached_property
     def metrics(self) -> dict[str, float]:
@@ -44,7 +39,7 @@ class Finished:
             truth, predicted = outcome["labels"].astype(int).astype(str), np.where(scores > 0, "1", "0")
             found = score(truth, predicted, np.column_stack([-scores, scores]), np.array(["0", "1"]), "1")
             return {"n_test": len(truth)} | (dict.fromkeys(found, np.nan) if outcome["collapsed"] else found)
-        return self.tested.metrics
+        return {"n_test": len(self.predictions)} | self.predictions.metrics
 
 
 class Results:
@@ -81,12 +76,12 @@ class Results:
         more._finished = self._finished | {experiment: {one.fit.fold: one for one in fits}}
         return more
 
-    def scored(self, *experiments: Experiment) -> Scored | None:
+    def scored(self, *experiments: Experiment) -> Predictions | None:
         """The experiments' predictions together, such as one method's at every site; None if there are none."""
         if not (finished := self.finished(*experiments)):
             return None
         planned = sum(len(self.planned.get(experiment, ())) for experiment in experiments)
-        return Scored.of([one.tested for one in finished], planned)
+        return Predictions.joined([one.predictions for one in finished], planned)
 
     def identify(self, experiment: Experiment) -> dict[str, str]:
         """The ``IDENTITY`` columns of an experiment's rows."""

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from atlasite.errors import InputError
-from atlasite.evaluation.scored import Comparison, Scored, compare
+from atlasite.evaluation.predictions import Predictions, leads
+from atlasite.evaluation.statistics import METHOD_NOTE, Comparison
 from atlasite.report import figures, verdicts
 from atlasite.report.published import number
 from atlasite.report.report import Report, Section
@@ -33,18 +34,18 @@ FIT_COLUMNS = ("Row", "Site", "Fold")
 NOT_YET = "The fits that this is about have not run yet."
 
 
-def progress(scored: Scored | None) -> str:
+def progress(scored: Predictions | None) -> str:
     if scored is None:
         return "not run"
-    return str(scored.planned) if scored.complete else f"{len(scored.folds)} of {scored.planned}"
+    return str(scored.planned) if scored.complete else f"{scored.n_folds} of {scored.planned}"
 
 
-def describe(scored: Scored) -> str:
+def describe(scored: Predictions) -> str:
     partial = "" if scored.complete else f", on {progress(scored)} folds"
     return f"{100 * scored.accuracy:.1f}% (95% interval {span(scored.interval)}{partial})"
 
 
-def plotted(scored: Scored | None) -> dict[str, Any]:
+def plotted(scored: Predictions | None) -> dict[str, Any]:
     """The columns of ``figures.score_plot`` that come from the scores."""
     if scored is None:
         return {}
@@ -114,37 +115,48 @@ class Contest:
         return row.title if row.atlases in ((), self.reference.atlases) else f"{row.title} ({'+'.join(row.atlases)})"
 
     @cached_property
-    def scores(self) -> dict[Row, Scored]:
+    def scores(self) -> dict[Row, Predictions]:
         """Of the rows that have run."""
         return {row: scored for row in self.rows if (scored := self.results.scored(*row.experiments))}
 
-    def against(self, rivals: Iterable[Row]) -> dict[str, Comparison]:
-        if self.reference not in self.scores:
-            return {}
-        scores = {
-            self.name(row): self.scores[row] for row in rivals if row in self.scores and row is not self.reference
-        }
-        return compare(self.scores[self.reference], scores)
-
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
-        return self.against(self.rows)
+        """Each row's lead over the reference, by name. The p-values are corrected for all rows of the table."""
+        if self.reference not in self.scores:
+            return {}
+        rivals = {self.name(row): scored for row, scored in self.scores.items() if row is not self.reference}
+        return leads(rivals, self.scores[self.reference])
+
+    def against(self, rivals: Iterable[Row]) -> dict[str, Comparison]:
+        """Some of the table's ``comparisons``, so that a claim and its table show the same p."""
+        return {name: self.comparisons[name] for name in map(self.name, rivals) if name in self.comparisons}
 
     def complete(self, rows: Iterable[Row]) -> bool:
         return all(row in self.scores and self.scores[row].complete for row in (self.reference, *rows))
 
+    def resting_on(self, finding: Finding, rows: Sequence[Row]) -> Finding:
+        """A finding about the reference and ``rows``, undecided if one lacks fits or gives every scan one class."""
+        involved = {self.name(row): self.scores[row] for row in (self.reference, *rows) if row in self.scores}
+        return finding.resting_on(involved).provided(self.complete(rows))
+
     def beats(self, rivals: Sequence[Row]) -> Finding:
-        """Whether the reference beats these, with the tests corrected for their number."""
+        """Whether the reference beats these rows of the table."""
         if absent := self.reference.absent or next((row.absent for row in rivals if row.absent), ""):
             return Finding("not run", note=absent)
-        return verdicts.beats(self.against(rivals)).provided(self.complete(rivals))
+        return self.resting_on(verdicts.beats(self.against(rivals)), rivals)
+
+    def loses_to(self, row: Row) -> Finding:
+        """Whether a row of the table beats the reference."""
+        if absent := self.reference.absent or row.absent:
+            return Finding("not run", note=absent)
+        return self.resting_on(verdicts.beats(self.against([row]), reference_wins=False), [row])
 
     def _line(self, row: Row) -> dict[str, Any]:
         scored = self.scores.get(row)
         line: dict[str, Any] = {"Method": row.title, "Atlases": "+".join(row.atlases), "Folds": progress(scored)}
         if scored:
             line |= {"Accuracy (%)": 100 * scored.accuracy, "95% interval": span(scored.interval)}
-            line["Fold SD"] = 100 * scored.folds["accuracy"].std()
+            line["Fold SD"] = 100 * scored.fold_accuracies.std()
             line |= {METRIC_TITLES[metric]: 100 * scored.metrics[metric] for metric in ("balanced_accuracy", "auc")}
         if comparison := self.comparisons.get(self.name(row)):
             line |= {"Lead": 100 * comparison.difference, "Lead's interval": span(comparison.interval)}
@@ -160,8 +172,8 @@ class Contest:
         if not self.scores:
             return ""
         finished = [row for row, scored in self.scores.items() if scored.complete] or list(self.scores)
-        most = max(len(self.scores[row].scans) for row in finished)
-        alike = [row for row in finished if len(self.scores[row].scans) == most]
+        most = max(len(self.scores[row]) for row in finished)
+        alike = [row for row in finished if len(self.scores[row]) == most]
         best = max(alike, key=lambda row: self.scores[row].accuracy)
         said = [
             f"The highest accuracy on all {most} scans is that of {self.name(best)}: {describe(self.scores[best])}."
@@ -170,8 +182,8 @@ class Contest:
             said.append(f"{self.reference.title} scores {describe(self.scores[self.reference])}.")
         if self.comparisons:
             significant = {name: one.difference for name, one in self.comparisons.items() if one.significant}
-            ahead = "; ".join(name for name, lead in significant.items() if lead > 0) or "none"
-            behind = "; ".join(name for name, lead in significant.items() if lead < 0) or "none"
+            ahead = "; ".join(name for name, lead in significant.items() if lead < 0) or "none"
+            behind = "; ".join(name for name, lead in significant.items() if lead > 0) or "none"
             said.append(
                 f"Of {len(self.comparisons)} paired tests, {self.reference.title} is significantly ahead of: {ahead}. "
                 f"It is significantly behind: {behind}."
@@ -244,8 +256,8 @@ class Contest:
             return
         section.say(f"{title}. {self.sentences() if self._has_run(about) else NOT_YET}")
         note = (
-            f"Lead: the accuracy of {self.reference.title} less the row's, in points, on the scans that both were "
-            f"tested on. Intervals resample people. {metric_note(self.results, self.rows)}"
+            f"Lead: the row's accuracy minus that of {self.reference.title}, in points, on the scans that both were "
+            f"tested on. {METHOD_NOTE} {metric_note(self.results, self.rows)}"
         )
         section.table(name, title, self.table(), note)
         if figure:
@@ -277,7 +289,7 @@ def by_site(
                 line["Published accuracy"] = published.get(site, {}).get(row.method) if row.variant == "default" else ""
             if scored:
                 line |= {METRIC_TITLES[metric]: 100 * value for metric, value in scored.metrics.items()}
-                line |= {"Accuracy's interval": span(scored.interval), "Scans": str(len(scored.scans))}
+                line |= {"Accuracy's interval": span(scored.interval), "Scans": str(len(scored))}
             lines.append(line)
     return pd.DataFrame(lines)
 

@@ -120,7 +120,7 @@ def _stable(contest: Contest, rows: list[Row]) -> Finding:
         finding = replace(finding, verdict="reproduced")
     elif any(one.significant and np.abs(one.interval).min() > margin for one in comparisons.values()):
         finding = replace(finding, verdict="not reproduced")
-    return finding.provided(contest.complete(rows))
+    return contest.resting_on(finding, rows)
 
 
 def _sensitivity(report: Report) -> None:

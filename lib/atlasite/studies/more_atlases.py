@@ -47,7 +47,7 @@ def compare_with_cells(report: Report, table: str, rows: list[Row]) -> dict[Row,
 def _against_rivals(contest: Contest) -> tuple[Finding, float]:
     """Whether AIDFusion beats its rivals on one set of atlases, and its smallest lead."""
     rivals = [find(contest.rows, method) for method in FUSION_RIVALS]
-    return contest.beats(rivals), min((one.difference for one in contest.against(rivals).values()), default=0.0)
+    return contest.beats(rivals), min((-one.difference for one in contest.against(rivals).values()), default=0.0)
 
 
 def _best_everywhere(contests: list[Contest]) -> Finding:
@@ -86,11 +86,12 @@ def summarise(results: Results) -> Report:
         report.otherwise = Finding("not run", note="It needs three atlases in `more_atlases`.")
         section.not_run(report.otherwise.note)
         return report
-    for method in ("mgrl", "metaformer", "aidfusion"):
+    for method in ("mgrl", "metaformer"):
         *pairs, every = (find(rows, method) for rows in groups)
         report.findings[f"table11/all/{method}"] = Contest(results, [*pairs, every], every).beats(pairs)
     fused, linear = ([find(rows, method) for rows in groups] for method in ("aidfusion", "logistic"))
-    report.findings["table10/pair"] = Contest(results, fused, fused[0]).beats(fused[-1:])
     contest = Contest(results, [find(groups[0], "majority"), *linear, *fused], fused[-1], published)
+    report.findings["table11/all/aidfusion"] = contest.beats(fused[:-1])
+    report.findings["table10/pair"] = contest.loses_to(fused[0])
     contest.present(section, "third_atlas", f"{mark} in pairs, against {'+'.join(fused[-1].atlases)}", about=fused[-1:])
     return report

@@ -12,7 +12,7 @@ from atlasite.methods.registry import METHODS
 from atlasite.report import figures
 from atlasite.report.published import cells, claims, number
 from atlasite.report.report import Report, Section
-from atlasite.report.verdicts import Finding, check, span
+from atlasite.report.verdicts import Finding, span
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
@@ -203,20 +203,13 @@ def _unbalanced(report: Report) -> None:
         )
         for method, cell in cells("unbalanced").get(atlas, {}).items():
             report.findings[f"unbalanced/{atlas}/{method}"] = judge(results, fewest[method], number(cell)).noting(note)
-    least, most = (
-        results.scored(*groups[dataset.site_atlases[0], share, WHOLE][-1].experiments)
-        for share in (SHARES[0], SHARES[-1])
-    )
-    if least and most:
-        apart = least.interval[1] < most.interval[0] or most.interval[1] < least.interval[0]
-        ours = f"{100 * least.accuracy:.1f} at {SHARES[0]}%, {100 * most.accuracy:.1f} at {SHARES[-1]}%"
+    least, most = (groups[dataset.site_atlases[0], share, WHOLE][-1] for share in (SHARES[0], SHARES[-1]))
+    trend = Contest(results, [least, most], most)
+    if len(trend.scores) == 2:
+        low, high = (100 * trend.scores[row].accuracy for row in (least, most))
+        ours = f"{low:.1f} at {SHARES[0]}%, {high:.1f} at {SHARES[-1]}%"
         section.say(f"On the whole site, maLRR's accuracy is {ours} of the {dataset.positive} scans.")
-        finding = replace(
-            check(least.accuracy < most.accuracy, ours), interval=f"{span(least.interval)}; {span(most.interval)}"
-        )
-        finding = finding.noting("Tested on the whole site.")
-        finding = finding if apart else finding.undecided("The two intervals overlap.")
-        report.findings["unbalanced/trend"] = finding.provided(least.complete and most.complete)
+        report.findings["unbalanced/trend"] = trend.beats([least]).noting(f"On the whole site it is {ours}.")
 
 
 def summarise(results: Results) -> Report:

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from scipy.spatial.distance import pdist
-from scipy.stats import wilcoxon
 
-from atlasite.evaluation.statistics import fold_interval, holm
+from atlasite.evaluation.statistics import Comparison, corrected, mean_test
 from atlasite.methods.registry import METHODS
 from atlasite.report import figures, verdicts
 from atlasite.report.published import cells, number
@@ -66,24 +65,29 @@ def _accuracies(finished: dict[str, list[Finished]]) -> pd.DataFrame:
     return pd.DataFrame(by_seed, dtype=float)
 
 
-def _leads(accuracy: pd.DataFrame) -> pd.DataFrame:
-    return accuracy.rsub(accuracy["malrr"], axis=0).drop(columns="malrr").dropna(axis=1, how="all")
+def _interval(accuracies: pd.Series) -> tuple[float, float]:
+    return mean_test(accuracies.dropna().to_numpy(), folds=False).interval
+
+
+def _leads(accuracy: pd.DataFrame) -> dict[str, Comparison]:
+    """Each method's accuracy minus maLRR's, as a fraction."""
+    leads = accuracy.sub(accuracy["malrr"], axis=0).drop(columns="malrr").dropna(axis=1, how="all") / 100
+    return corrected({str(name): mean_test(lead.dropna().to_numpy(), folds=False) for name, lead in leads.items()})
 
 
 def _table(finished: dict[str, list[Finished]]) -> pd.DataFrame:
     accuracy = _accuracies(finished)
     leads = _leads(accuracy)
-    tests = [wilcoxon(lead.dropna()).pvalue if lead.any() else 1 for _, lead in leads.items()]
     columns = {
         "Method": {method: METHODS[method].title for method in accuracy},
         "Seeds": {method: str(len(fits) or "not run") for method, fits in finished.items()},
         "Solution": {method: _collapse(fits) for method, fits in finished.items()},
         "Accuracy (%)": accuracy.mean(),
-        "95% interval": {method: span(fold_interval(one.dropna().to_numpy()), 1) for method, one in accuracy.items()},
+        "95% interval": {method: span(_interval(one), 1) for method, one in accuracy.items()},
         "Lowest": accuracy.min(),
         "Highest": accuracy.max(),
-        "Lead": leads.mean(),
-        "p (Holm)": dict(zip(leads, holm(tests), strict=True)),
+        "Lead": {method: 100 * one.difference for method, one in leads.items()},
+        "p (Holm)": {method: one.p_value for method, one in leads.items()},
         "Seeds with a warning": {
             name: sum(bool(one.outcome.warnings) for one in fits) for name, fits in finished.items()
         },
@@ -98,7 +102,7 @@ def draw(axes: Axes, results: Results, methods: Sequence[str], generator: str) -
     accuracy, seeds, lines = _accuracies(finished), results.dataset.effort.synthetic_seeds, {}
     for method in methods:
         scores, ran = accuracy[method].dropna(), len(finished[method])
-        low, high = np.clip(fold_interval(scores.to_numpy()), 0, 100)
+        low, high = np.clip(_interval(scores), 0, 100)
         partial = _collapse(finished[method]) or f"{ran} of {seeds} seeds" * (0 < ran < seeds)
         published = number(cells("toy")["target"].get(method, "nan"))
         lines[METHODS[method].title] = (method, scores.mean(), low, high, partial, published)
@@ -112,7 +116,7 @@ def _accuracy(section: Section, results: Results, generator: str, finished: dict
         best = table.loc[table["Accuracy (%)"].idxmax()]
         section.say(f"With {domains}, {best['Method']} has the highest mean accuracy: {best['Accuracy (%)']:.1f}%.")
     note = (
-        "Intervals are over seeds. Lead: maLRR's accuracy less the row's, with Wilcoxon's signed-rank test. "
+        "Intervals are over seeds. Lead: the row's accuracy minus maLRR's, with a paired t-test. "
         "A collapsed solution shrinks the sources towards zero, and is given no accuracy. "
         "In two dimensions, centring + PCA is centring alone."
     )
@@ -135,9 +139,7 @@ def _judge(report: Report, finished: dict[str, list[Finished]]) -> None:
         note = "None of the solver's settings that we tried keeps the sources and lowers the objective."
         report.findings |= dict.fromkeys(("toy/best", "toy/compact"), Finding("inconclusive", collapse, note=note))
     elif rivals := [method for method in ADAPTATION_RIVALS if method in leads]:
-        closest = leads[rivals].mean().idxmin()
-        ours = verdicts.lead(leads[closest].mean(), METHODS[closest].title)
-        finding = verdicts.positive(leads[closest].dropna().to_numpy(), ours, tried=len(rivals))
+        finding = verdicts.beats({METHODS[method].title: leads[method] for method in rivals})
         report.findings["toy/best"] = finding.provided(bool(accuracy.notna().all(axis=None)))
 
 
@@ -165,7 +167,7 @@ def _pictures(report: Report, malrr: list[Finished], rdalr: list[Finished]) -> N
     ours, theirs = (np.array([domain_gap(one.outcome) for one in fits]) for fits in (malrr, rdalr))
     gaps = f"{ours.mean():.2f} after maLRR, {theirs.mean():.2f} after RDALR"
     section.say(f"The gap between the domains' class centres, in units of the points' spread: {gaps}.")
-    report.findings["toy/compact"] = verdicts.positive(theirs - ours, f"a gap of {gaps}")
+    report.findings["toy/compact"] = verdicts.positive(theirs - ours, f"a gap of {gaps}", folds=False)
 
 
 def summarise(results: Results) -> Report:

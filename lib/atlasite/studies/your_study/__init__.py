@@ -57,7 +57,8 @@ def _confounds(section: Section, evidence: Evidence, scores: Predictions) -> Non
         section.say("Name columns of the phenotype table in `cohort.confounds`, such as IQ, motion or medication.")
         return
     note = (
-        "People, or their mean ± SD. Kruskal-Wallis tests of numbers and chi-squared tests of categories, uncorrected."
+        "People, or their mean ± SD. Kruskal-Wallis tests of numbers and chi-squared tests of categories; where a "
+        "person is in several classes, paired tests too. They are not corrected for the number of confounds."
     )
     section.table("confounds_by_class", "Confounds by class", evidence.differences, note)
     row, method = evidence.design.confounds, evidence.design.method.method
@@ -69,7 +70,7 @@ def _confounds(section: Section, evidence: Evidence, scores: Predictions) -> Non
     ]
     rows = {name: one for name, _, one in lines if one}
     performance.scores_table(section, "confounds", "Connectivity against the confounds", "model", rows)
-    table = pd.DataFrame({name: 100 * one.metrics.loc[text.BALANCED] for name, one in rows.items()}).T
+    table = pd.DataFrame({name: 100 * one.table.loc[text.BALANCED] for name, one in rows.items()}).T
     table = table.reindex([name for name, *_ in lines]).assign(method=[method for _, method, _ in lines])
     labels = ("Balanced accuracy (%)", "Guessing")
     figure = figures.score_figure(table, "value", chance=100 / len(scores.classes), labels=labels)
@@ -87,7 +88,7 @@ def _learning(section: Section, evidence: Evidence, scores: Predictions) -> None
     figure, [panels] = figures.panels(1, 2, size=(4, 2.8))
     colour = figures.colour_of(evidence.design.method.method)
     for axes, (metric, guess) in zip(panels, {text.BALANCED: 1 / len(scores.classes), "auc": 0.5}.items(), strict=True):
-        value, low, high = np.array([one.metrics.loc[metric] for one in evidence.curve.values()]).T
+        value, low, high = np.array([one.table.loc[metric] for one in evidence.curve.values()]).T
         axes.plot(list(evidence.curve), value, "o-", color=colour, label=_title(evidence))
         axes.fill_between(list(evidence.curve), low, high, color=colour, alpha=0.15, linewidth=0, label="95% interval")
         axes.axhline(guess, color=figures.GREY, linestyle="--", label="Guessing")

@@ -30,14 +30,12 @@ class Evidence:
     def predictions(self, row: Row, suffix: str = "") -> Predictions | None:
         if not (finished := self.finished(row)):
             return None
-        cohort, classes = self.results.dataset.cohort, self.results.dataset.classes
-        rows = np.concatenate([one.fit.test for one in finished])
-        predicted, scores = (
-            np.concatenate([one.outcome[name + suffix] for one in finished]) for name in ("predicted", "scores")
-        )
-        folds = np.concatenate([np.full(len(one.fit.test), one.fit.fold) for one in finished])
-        truth, predicted = np.searchsorted(classes, cohort.labels[rows]), np.searchsorted(classes, predicted)
-        return Predictions(classes, truth, predicted, scores, cohort.persons[rows], cohort.sites[rows], folds)
+        dataset, fits = self.results.dataset, []
+        for one in finished:
+            answers = one.outcome.arrays | {name: one.outcome[name + suffix] for name in ("predicted", "scores")}
+            split = one.fit.train, one.fit.test
+            fits.append(Predictions.of_fit(dataset.cohort, split, answers, dataset.classes, dataset.positive))
+        return Predictions.joined(fits, len(fits))
 
     @cached_property
     def method(self) -> Predictions | None:

@@ -7,16 +7,21 @@ from collections.abc import Iterable
 import numpy as np
 
 from atlasite.evaluation.predictions import Predictions
-from atlasite.evaluation.statistics import LEVEL, RESAMPLES
+from atlasite.evaluation.statistics import LEVEL
 from atlasite.methods.registry import METHODS
 from atlasite.report.performance import chance_sentence, scores_sentence, smallness, with_interval
+from atlasite.report.tables import decimal
+from atlasite.report.verdicts import span
 from atlasite.studies.your_study.evidence import Evidence
 
 REFERENCES = {
     "Haufe et al. 2014": "On the interpretation of weight vectors of linear models in multivariate neuroimaging. "
     "NeuroImage.",
+    "Korn and Graubard 1998": "Confidence intervals for proportions with small expected number of positive counts "
+    "estimated from survey data. Survey Methodology 24, 193-201.",
     "Ledoit and Wolf 2004": "A well-conditioned estimator for large-dimensional covariance matrices. "
     "Journal of Multivariate Analysis 88, 365-411.",
+    "Nadeau and Bengio 2003": "Inference for the generalization error. Machine Learning 52, 239-281.",
     "Ojala and Garriga 2010": "Permutation tests for studying classifier performance. "
     "Journal of Machine Learning Research 11.",
     "Snoek et al. 2019": "How to control for confounds in decoding analyses of neuroimaging data. "
@@ -83,8 +88,9 @@ def _model(evidence: Evidence) -> list[str]:
         "class and site, with each person's scans in one fold. Tuning and fitting used the training folds alone.",
         "Balanced accuracy is the mean of the classes' recalls, and the AUC is the mean over folds"
         + (" and over classes, each against the rest." if len(dataset.classes) > 2 else "."),
-        f"Confidence intervals come from {RESAMPLES:,} resamples of the people within classes; they take the fitted "
-        "models as given.",
+        "Confidence intervals take people as the unit, with a variance that is corrected for the training scans that "
+        "folds share (Nadeau and Bengio 2003). Those of scores are exact binomial intervals at the effective sample "
+        "size (Korn and Graubard 1998), and those of differences are paired t intervals.",
     ]
 
 
@@ -140,11 +146,12 @@ def chance(evidence: Evidence, scores: Predictions) -> str:
 
 
 def _balanced(scores: Predictions) -> str:
-    return with_interval(scores.metrics, BALANCED, "%")
+    return with_interval(scores.table, BALANCED, "%")
 
 
 def _lead(scores: Predictions, rival: Predictions) -> str:
-    return with_interval(scores.lead_over(rival), BALANCED, " points")
+    lead = scores.lead_over(rival, BALANCED)
+    return f"{decimal(100 * lead.difference)} points ({span(lead.interval)})"
 
 
 def confounds(evidence: Evidence, scores: Predictions) -> str:
@@ -175,7 +182,7 @@ def learning(evidence: Evidence) -> str:
         return ""
     *smaller, whole = evidence.curve
     half = min(smaller, key=lambda size: abs(2 * size - whole))
-    rising = evidence.curve[whole].lead_over(evidence.curve[half]).loc[BALANCED, "low"] > 0
+    rising = evidence.curve[whole].lead_over(evidence.curve[half], BALANCED).interval[0] > 0
     return (
         f"From {half} to {whole} training scans, balanced accuracy changed by "
         f"{_lead(evidence.curve[whole], evidence.curve[half])}, "
@@ -189,10 +196,10 @@ def verdict(evidence: Evidence, scores: Predictions) -> str:
 
 
 def results(evidence: Evidence, scores: Predictions) -> str:
-    recalls = listing(f"{with_interval(scores.metrics, f'recall_{name}', '%')} for {name}" for name in scores.classes)
-    accuracy = f"Accuracy was {with_interval(scores.metrics, 'accuracy', '%')}"
+    recalls = listing(f"{with_interval(scores.table, f'recall_{name}', '%')} for {name}" for name in scores.classes)
+    accuracy = f"Accuracy was {with_interval(scores.table, 'accuracy', '%')}"
     if evidence.majority is not None:
-        accuracy += f", against {evidence.majority.metrics.loc['accuracy', 'value']:.1%} for the majority class"
+        accuracy += f", against {evidence.majority.accuracy:.1%} for the majority class"
     sentences = [f"Recall was {recalls}.", f"{accuracy}.", confounds(evidence, scores), learning(evidence)]
     synthetic = "These results are from synthetic data." * evidence.results.dataset.cohort.synthetic
     return _paragraph([synthetic, scores_sentence(scores), chance(evidence, scores), *sentences, smallness(scores)])
