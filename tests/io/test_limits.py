@@ -3,10 +3,12 @@ import tracemalloc
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 from atlasite import InputError, load_cohort
 from atlasite.io import limits
+from atlasite.io.readers.tables import read_table
 from cohort_files import small_cohort, write_plain
 
 ATLAS = "aal116to6"
@@ -44,6 +46,9 @@ def unwritten_hdf5(path):
         (f"{ATLAS}/sub-01.npy", npy_header((10**9, 6)), "20,000 time points"),
         (f"{ATLAS}/sub-01.mat", unwritten_hdf5, "50,000 regions"),
         (f"{ATLAS}/sub-01.tsv", lambda path: path.write_text("1\t2\n" * 30_000), "20,000 time points"),
+        (f"{ATLAS}/sub-01.tsv", lambda path: path.write_text("1 2\n" * 2_000_001), "2,000,000 lines"),
+        (f"{ATLAS}/sub-01.tsv", lambda path: path.write_text("1 " * 10**6 + "\n1 2"), "1,000,000 characters"),
+        ("participants.tsv", lambda path: path.write_text("id\tdx\n" + "a\t" * 60_000), "50,000 columns"),
         (f"{ATLAS}/atlas.tsv", lambda path: path.write_text("name\n" + "a\n" * 2001), "2,001 regions"),
     ],
 )
@@ -80,3 +85,22 @@ def test_ten_times_abide_and_adni_under_schaefer1000_are_admitted(scans, rows, r
     assert scans <= limits.MAX_SCANS
     assert max(regions) <= limits.MAX_REGIONS
     assert 4 * scans * rows * sum(regions) <= limits.MAX_COHORT_BYTES
+
+
+@pytest.mark.parametrize(
+    ("name", "limit", "message"),
+    [
+        ("table.csv", "MAX_TABLE_ROWS", "50 rows"),
+        ("table.csv", "MAX_TABLE_CELLS", "50 cells"),
+        ("table.xlsx", "MAX_TABLE_ROWS", "50 rows"),
+        ("table.xlsx", "MAX_WORKBOOK_CELLS", "50 cells in a workbook"),
+        ("table.xlsx", "MAX_LINES", "50 lines"),
+    ],
+)
+def test_too_large_a_table_is_refused(tmp_path, monkeypatch, name, limit, message):
+    table = pd.DataFrame({"id": range(60), "dx": "a"})
+    (table.to_csv if name.endswith("csv") else table.to_excel)(tmp_path / name, index=False)
+    assert len(read_table(tmp_path / name, ["id"]).rows) == 60
+    monkeypatch.setattr(limits, limit, 50)
+    with pytest.raises(InputError, match=f"{name} is over the limit of {message}"):
+        read_table(tmp_path / name, ["id"])

@@ -42,6 +42,15 @@ def workbook(folder):
         )
 
 
+def stray(cell, text):
+    def write(folder):
+        with pd.ExcelWriter(folder / "table.xlsx", engine="openpyxl") as writer:
+            TABLE.to_excel(writer, index=False)
+            writer.book.active[cell] = text
+
+    return write
+
+
 FORMS = {
     "clean": csv(),
     "bids": lambda folder: TABLE.to_csv(folder / "participants.tsv", sep="\t", index=False, na_rep="n/a"),
@@ -50,7 +59,11 @@ FORMS = {
     "quoted decimal commas": csv(decimal=","),
     "bom": csv(encoding="utf-8-sig", lineterminator="\r\n"),
     "utf-16": csv(encoding="utf-16", sep="\t"),
-    "utf-16 without a mark": csv(encoding="utf-16-le"),
+    "utf-8 that is valid cp1252 too": csv(TABLE.assign(**{"Aβ42": 600})[["Aβ42", *TABLE]]),
+    "a wide empty row and blank lines": csv(after="," * 16_384 + "\n" * 60_000),
+    "a space in the sheet's last cell": stray("XFD1048576", " "),
+    "a word in the sheet's last row": stray("Z1048576", "end"),
+    "a remark beside a row": stray("H3", "rescan"),
     "cp1252": csv(encoding="cp1252"),
     "title and empty rows": csv(before="Our study, by site, 2024,,\n,,,\n\n", after=",,,\n\n"),
     "headers": csv(TABLE.set_axis([" Participant ID", "GROUP", "Site ", "AGE_AT_SCAN "], axis=1)),
@@ -145,6 +158,7 @@ def test_sessions_share_their_persons_row_or_have_their_own(folder):
         ("id,group\n1,a\n2,b,c\n", {}, "line 3"),
         ('id,group\n1,"a\n2,b\n', {}, "line 2: a quotation mark"),
         ("id,group\n", {}, "no rows"),
+        ("i\0d\0,\0g\0", {}, "save it in UTF-8"),
         ("<html>Not found</html>", {}, "HTML"),
     ],
 )

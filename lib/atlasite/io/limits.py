@@ -15,6 +15,12 @@ MIN_TIME_POINTS = series.MIN_TIME_POINTS
 MAX_TIME_POINTS = 20_000
 MAX_FOLDER_ENTRIES = 2_000_000
 MAX_TABLE_BYTES = 64 * MIB  # a phenotype or atlas table
+MAX_TABLE_ROWS = 200_000  # that are not empty
+MAX_TABLE_COLUMNS = 50_000
+MAX_TABLE_CELLS = 10_000_000
+MAX_WORKBOOK_CELLS = 2_000_000  # on all sheets; they take far longer to read than text
+MAX_LINES = 2_000_000  # of any text file or sheet, empty ones too; a full Excel sheet has 1,048,576
+MAX_LINE_LENGTH = 1_000_000  # characters in a line of a series or matrix
 MAX_FILE_BYTES = 256 * MIB  # one scan, or a label volume
 MAX_STACK_BYTES = 12 * GIB  # a file that holds every scan
 MAX_COHORT_BYTES = 16 * GIB  # all signals in memory, as float32
@@ -28,6 +34,14 @@ def check_bytes(path: Path, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(
             f"{path} takes {_readable(size)}, over the limit of {_readable(limit)}. "
+            "Check that it is the right file, or remove from it what is not needed."
+        )
+
+
+def check_count(path: Path, count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InputError(
+            f"{path} is over the limit of {limit:,} {things}. "
             "Check that it is the right file, or remove from it what is not needed."
         )
 

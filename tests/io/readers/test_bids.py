@@ -77,10 +77,15 @@ def test_a_parcel_with_low_coverage_correlates_zero(tmp_path, truth, as_matrix):
 
 
 @pytest.mark.parametrize("already_censored", [False, True])
-def test_flagged_frames_are_left_out_once(tmp_path, truth, already_censored):
+@pytest.mark.parametrize("censor_between", [False, True])
+def test_flagged_frames_are_left_out_once(tmp_path, truth, already_censored, censor_between):
     flags = np.isin(np.arange(24), [0, 7, 8])
     write_series(tmp_path, truth, make=lambda table: table[~flags] if already_censored else table)
-    write(tmp_path, truth, "outliers", lambda _: pd.DataFrame({"framewise_displacement": flags.astype(float)}))
+    columns = {"framewise_displacement": flags}
+    if censor_between:
+        between = np.arange(24) == 7
+        columns = {"framewise_displacement": flags & ~between, "censor_between": between, "denoising": flags}
+    write(tmp_path, truth, "outliers", lambda _: pd.DataFrame(columns, dtype=float))
     expected = np.corrcoef(truth.scans.series("aal116to6")[2][~flags].T)
     np.testing.assert_allclose(load_cohort(tmp_path).scans.connectivity("mine")[2], expected, atol=1e-5)
 

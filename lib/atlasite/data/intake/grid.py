@@ -1,5 +1,6 @@
 """A scan's numbers as they were supplied, before anything is known of their meaning."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -59,9 +60,22 @@ def check_numeric(where: object, dtype: np.dtype) -> None:
         raise InputError(f"{where} holds values of type {dtype}. Supply the series or matrix as real numbers.")
 
 
+def refuse_flattened(where: object, count: int) -> None:
+    """Refuse a single row or column that has as many values as one triangle of a matrix."""
+    regions = (1 + math.isqrt(1 + 8 * count)) // 2
+    if regions > 2 and regions * (regions - 1) // 2 == count:
+        raise InputError(
+            f"{where} is one line of {count} values, which looks like the flattened triangle of a {regions} × "
+            f"{regions} matrix. Tools differ in the order of its edges, so supply the time series, or the square "
+            "matrix: scipy.spatial.distance.squareform(values) makes it from an upper triangle listed row by row."
+        )
+
+
 def as_matrix(where: object, values: np.ndarray) -> np.ndarray:
     """Real numbers on two axes, in float64; axes of length one, as nilearn and MATLAB leave them, do not count."""
     check_numeric(where, values.dtype)
+    if np.squeeze(values).ndim == 1:
+        refuse_flattened(where, values.size)
     if np.squeeze(values).ndim != 2 or not values.size:
         raise InputError(
             f"{where} has shape {values.shape}. Supply one scan in each file or array, "

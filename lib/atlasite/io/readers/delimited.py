@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from atlasite.data.intake.grid import Grid, is_coded, is_count
+from atlasite.data.intake.grid import Grid, is_coded, is_count, refuse_flattened
 from atlasite.data.intake.values import is_missing
 from atlasite.errors import InputError
 from atlasite.io import limits
@@ -170,6 +170,11 @@ def _grid(path: Path, lines: list[Line], delimiter: str | None) -> Grid:
 def read_delimited(path: Path) -> Grid:
     text = read_text(path, limits.MAX_FILE_BYTES)
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;|"\xa0')]
+    limits.check_count(
+        path, max((len(line) for _, line in lines), default=0), limits.MAX_LINE_LENGTH, "characters a line"
+    )
+    if len(lines) == 1 and all(map(is_number, cells := _cells(lines[0][1].strip(" \t,;"), _delimiter(lines)))):
+        refuse_flattened(path, len(cells))
     if len(lines) < 2:
         raise InputError(f"{path} has fewer than two lines, so it is no series or matrix. Download or write it again.")
     delimiter = _delimiter(lines)

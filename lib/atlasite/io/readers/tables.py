@@ -1,16 +1,16 @@
 """Tables with a header, in CSV, TSV or xlsx: phenotypes and custom atlases."""
 
-import io
+import csv
 import os
 import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import pandas as pd
+from typing import Any
 
 from atlasite.data.intake.log import examples
 from atlasite.errors import InputError, suggest
@@ -21,6 +21,10 @@ from atlasite.io.readers.text import check_file, read_text, tidy
 DELIMITERS = "\t;,| "
 # The header is looked for among this many rows that are not empty.
 HEADER_ROWS = 30
+# The separator is judged by this many characters of each early line.
+SAMPLED_CHARACTERS = 20_000
+# A workbook's XML has up to four tags for each cell.
+TAGS_PER_CELL = 4
 
 Row = tuple[int, list[str]]
 
@@ -69,20 +73,39 @@ class Table:
         return found[0]
 
 
-def _rows(frame: pd.DataFrame) -> list[Row]:
-    """Those that are not empty, with their numbers, and without the empty cells at their ends."""
+def _rows(path: Path, numbered: Iterable[Row]) -> list[Row]:
+    """The rows that are not empty, tidied, and without the empty cells at their ends."""
+    filled, count = [], 0
+    for line, cells in numbered:
+        if "".join(cells).strip():
+            filled.append((line, cells))
+            limits.check_count(path, len(filled), limits.MAX_TABLE_ROWS, "rows")
+            limits.check_count(path, count := count + len(cells), limits.MAX_TABLE_CELLS, "cells")
     rows = []
-    for line, row in enumerate(frame.to_numpy(object, na_value="").tolist(), 1):
-        cells = [unicodedata.normalize("NFC", tidy(cell)) for cell in row]
-        if any(cells):
-            rows.append((line, cells[: max(place for place, cell in enumerate(cells, 1) if cell)]))
+    for line, cells in filled:
+        tidied = [cell and unicodedata.normalize("NFC", tidy(cell)) for cell in cells]
+        while tidied and not tidied[-1]:
+            tidied.pop()
+        if tidied:
+            rows.append((line, tidied))
     return rows
 
 
-def _split(text: str, delimiter: str) -> list[Row]:
-    widest = max(line.count(delimiter) for line in text.split("\n")) + 1
-    options = {"dtype": str, "na_filter": False, "skipinitialspace": True, "skip_blank_lines": False}
-    return _rows(pd.read_csv(io.StringIO(text), sep=delimiter, names=range(widest), **options))
+def _split(path: Path, text: str, delimiter: str) -> Iterator[Row]:
+    """Each row's cells, with the line on which it begins."""
+    lines = [line.rstrip(f"{delimiter} ") for line in text.split("\n")]
+    limits.check_count(path, max(line.count(delimiter) for line in lines), limits.MAX_TABLE_COLUMNS, "columns")
+    # Only a row whose quotation mark is never closed takes in the line that is added at the end.
+    reader = csv.reader((f"{line}\n" for line in [*lines, ""]), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    with suppress(csv.Error):  # a cell too long to be one
+        for cells in reader:
+            if reader.line_num > len(lines):
+                break
+            yield line, cells
+            line = reader.line_num + 1
+    if line <= len(lines):
+        raise InputError(f"{path}, line {line}: a quotation mark is never closed, or a cell is too long. Correct it.")
 
 
 def _known(cells: list[str], headings: Collection[str]) -> int:
@@ -91,35 +114,51 @@ def _known(cells: list[str], headings: Collection[str]) -> int:
 
 def _text_rows(path: Path, headings: Collection[str]) -> list[Row]:
     text = read_text(path, limits.MAX_TABLE_BYTES)
-    start = "\n".join(text.replace('"', "").split("\n", 2 * HEADER_ROWS)[: 2 * HEADER_ROWS])
+    early = text.split("\n", 2 * HEADER_ROWS)[: 2 * HEADER_ROWS]
+    start = [line[:SAMPLED_CHARACTERS].replace('"', "") for line in early if line]
 
     def merit(delimiter: str) -> tuple[int, int]:
         """How many known headings it brings out, then how many rows it cuts alike."""
-        rows = [
-            re.split(" +" if delimiter == " " else re.escape(delimiter), line) for line in start.split("\n") if line
-        ]
+        rows = [re.split(" +" if delimiter == " " else re.escape(delimiter), line) for line in start]
         widths = [len(row) for row in rows if len(row) > 1]
         alike = max(map(widths.count, widths), default=0)
         if delimiter == " " and alike < len(rows):
             return -1, 0
         return max((_known(row, headings) for row in rows if len(row) > 1), default=0), alike
 
-    with parsing(path, "a table"):
-        try:
-            return _split(text, max(DELIMITERS, key=merit))
-        except pd.errors.ParserError as error:
-            if not (row := re.search(r"inside string starting at row (\d+)", str(error))):
-                raise
-            raise InputError(f"{path}, line {int(row[1]) + 1}: a quotation mark is never closed. Close it.") from None
+    return _rows(path, _split(path, text, max(DELIMITERS, key=merit)))
+
+
+def _check_workbook(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        limits.check_bytes(path, sum(one.file_size for one in archive.infolist()), limits.MAX_FILE_BYTES)
+        tags = sum(archive.read(name).count(b"<") for name in archive.namelist())
+    limits.check_count(path, tags // TAGS_PER_CELL, limits.MAX_WORKBOOK_CELLS, "cells in a workbook (CSV takes more)")
+
+
+def _cell_text(value: object) -> str:
+    return "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _sheet_cells(path: Path, sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # or one stray cell would make every row as wide as its own
+    count = 0
+    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        limits.check_count(path, line, limits.MAX_LINES, "lines")
+        if values:
+            limits.check_count(path, count := count + len(values), limits.MAX_TABLE_CELLS, "cells")
+            yield line, list(map(_cell_text, values))
 
 
 def _sheet_rows(path: Path, headings: Collection[str]) -> list[Row]:
+    import openpyxl
+
     with parsing(path, "an xlsx workbook"), path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which are not read
-        limits.check_bytes(path, sum(one.file_size for one in zipfile.ZipFile(file).infolist()), limits.MAX_FILE_BYTES)
-        workbook = pd.ExcelFile(file, engine="openpyxl")
-        visible = [sheet.title for sheet in workbook.book.worksheets if sheet.sheet_state == "visible"]
-        sheets = {title: _rows(workbook.parse(title, header=None, dtype=str, na_filter=False)) for title in visible}
+        _check_workbook(path)
+        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)) as workbook:
+            visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+            sheets = {sheet.title: _rows(path, _sheet_cells(path, sheet)) for sheet in visible}
     merits = {
         title: max((_known(cells, headings) for _, cells in rows[:HEADER_ROWS]), default=-1)
         for title, rows in sheets.items()
@@ -138,7 +177,8 @@ def read_table(path: Path, headings: Sequence[str], needs_header: bool = True) -
     start, known = check_file(path, limits.MAX_TABLE_BYTES), set(headings)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or encrypted Excel workbook. Save it as .xlsx or CSV.")
-    rows = _sheet_rows(path, known) if start.startswith(b"PK\x03\x04") else _text_rows(path, known)
+    is_workbook = start.startswith(b"PK\x03\x04")
+    rows = _sheet_rows(path, known) if is_workbook else _text_rows(path, known)
     top = max(
         range(min(len(rows), HEADER_ROWS)),
         key=lambda row: (_known(rows[row][1], known), sum(map(bool, rows[row][1]))),
@@ -147,7 +187,10 @@ def read_table(path: Path, headings: Sequence[str], needs_header: bool = True) -
     header = rows[top][1] if rows else []
     if not needs_header and not _known(header, known):
         top, header = top - 1, [""] * len(header)
-    body = [(line, cells) for line, cells in rows[top + 1 :] if cells != header]
+    # A cell beside the table is a stray one. In text, it may be a sign that the row's cells have shifted.
+    body = [(line, cells[: len(header)] if is_workbook else cells) for line, cells in rows[top + 1 :]]
+    body = [(line, cells) for line, cells in body if cells != header and any(cells[: len(header)])]
+    limits.check_count(path, len(body) * sum(map(bool, header)), limits.MAX_TABLE_CELLS, "cells")
     if not body:
         raise InputError(f"{path} has no rows under a header. Give it a header, then a row for each entry.")
     if all(len(cells) == len(header) + 1 and cells[0] == str(row) for row, (_, cells) in enumerate(body, 1)):

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from atlasite.errors import InputError
 from atlasite.io import limits
 
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# Those that a file without a byte-order mark may have. The first in which all of it is valid is taken.
+ENCODINGS = ["utf-8", "windows-1252"]
 
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\([dl]p\d+\n|c[\w.]+\n\w+\n(p\d+\n)?\(")
 _PAGE = re.compile(
@@ -46,11 +47,16 @@ def check_file(path: Path, limit: int) -> bytes:
 def read_text(path: Path, limit: int) -> str:
     """With ``\\n`` ending every line."""
     check_file(path, limit)
-    # Rows of codes look like noise to it in any encoding, so it judges by the start, and rejects nothing as noise.
-    match = from_bytes(path.read_bytes(), steps=1, chunk_size=32, threshold=np.inf, cp_isolation=ENCODINGS).best()
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or cp1252. Download it again, or save it in UTF-8.")
-    return text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS)
+    text = decoded.unicode_markup or ""
+    if decoded.original_encoding not in (*ENCODINGS, "utf-16le", "utf-16be") or "\0" in text:
+        raise InputError(
+            f"{path} is not text in UTF-8, cp1252 or UTF-16 with a byte-order mark. "
+            "Download it again, or save it in UTF-8."
+        )
+    text = text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    limits.check_count(path, text.count("\n"), limits.MAX_LINES, "lines")
+    return text
 
 
 def tidy(cell: str) -> str:

@@ -17,6 +17,8 @@ from atlasite.io.readers.tables import read_table
 from atlasite.io.readers.text import to_numbers
 
 LAYOUT = "xcpd"
+# The columns of _outliers.tsv, best first: `denoising` is the union of all the reasons to censor a frame.
+FLAGS = ("denoising", "framewisedisplacement")
 
 
 def _outliers_file(path: Path) -> Path | None:
@@ -26,12 +28,12 @@ def _outliers_file(path: Path) -> Path | None:
 
 
 def _flags(path: Path) -> np.ndarray:
-    table = read_table(path, ["framewisedisplacement"])
-    column = table.first(["framewisedisplacement"])
+    table = read_table(path, FLAGS)
+    column = table.first(FLAGS)
     flags = to_numbers(table.cells(column)) if column else np.array([np.nan])
     if not np.isin(flags, (0, 1)).all():
         raise InputError(
-            f"{path} should have 0 or 1 for each frame under framewise_displacement. Restore XCP-D's file."
+            f"{path} needs 0 or 1 for each frame under {column or 'framewise_displacement'}. Restore XCP-D's file."
         )
     return flags == 1
 
