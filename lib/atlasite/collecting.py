@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from atlasite.files import write_text
+from atlasite.io.outputs import OutputFolder
 from atlasite.io.quality import constant_regions
 from atlasite.report import earlier
 from atlasite.report.index import write_index, write_tally
@@ -23,16 +23,15 @@ from atlasite.yaml_text import to_yaml
 
 def _write_logs(workspace: Workspace) -> None:
     """These name single scans, so they stand apart from the tables, which may be published."""
-    cohort, logs = workspace.dataset.cohort, workspace.folder / "logs"
-    write_text(logs / "exclusions.csv", to_csv(cohort.excluded))
-    write_text(logs / "constant_regions.csv", to_csv(constant_regions(cohort)))
-    write_text(logs / "notes.txt", "".join(f"{note}\n" for note in cohort.notes))
+    cohort = workspace.dataset.cohort
+    logs = (to_csv(cohort.excluded), to_csv(constant_regions(cohort)), "".join(f"{note}\n" for note in cohort.notes))
+    OutputFolder(workspace.folder / "logs", "run").write(dict(zip(earlier.LOGS, logs, strict=True)))
 
 
 def _execute(workspace: Workspace, names: Sequence[str], workers: int) -> dict[str, Failure]:
     params, folder = workspace.dataset.params, workspace.folder / "notebooks"
     values = {"format": params.format} | params.model_dump(mode="json", exclude_defaults=True)
-    write_text(folder / "parameters.yaml", to_yaml(values))
+    OutputFolder(workspace.folder, "run").write({"notebooks/parameters.yaml": to_yaml(values)})
     parameters = {
         "dataset": "parameters.yaml",
         "data_dir": os.path.relpath(workspace.dataset.data_dir.absolute(), folder.resolve()),

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from atlasite.collecting import collect
 from atlasite.errors import InputError
-from atlasite.files import write_text
+from atlasite.files import PARTIAL_FILES, write_text
 from atlasite.params import Params, builtin_datasets, load_params
 from atlasite.report.earlier import refuse_foreign
 from atlasite.report.index import write_index
@@ -87,7 +87,8 @@ def _choose_params(run: Run) -> list[Params]:
 
 
 def _open(run: Run, params: Params) -> Workspace | None:
-    refuse_foreign(run.output_dir / params.name)
+    if run.stage != "fits-only" and not run.verify:
+        refuse_foreign(run.output_dir / params.name, run.notebooks)
     try:
         workspace = Workspace.prepared(
             params, run.data_dir, run.output_dir, read_only=run.stage == "dry-run", download=run.stage != "collect"
@@ -147,7 +148,7 @@ def _name_damage(workspaces: Sequence[Workspace]) -> None:
 
 
 def _sweep(output_dir: Path) -> None:
-    for partial in output_dir.rglob(".*.partial"):
+    for partial in output_dir.rglob(PARTIAL_FILES):
         with suppress(FileNotFoundError):
             if time.time() - partial.stat().st_mtime > ABANDONED:
                 partial.unlink()

@@ -119,7 +119,7 @@ def test_predict_refuses_another_atlas_and_spares_its_inputs(tmp_path, capsys):
     pd.read_csv(table, sep="\t")[::-1].to_csv(table, sep="\t", index=False)
     assert predict() == 2
     errors = capsys.readouterr().err
-    assert "a folder or an input" in errors and "needs exactly" in errors and "is not the model's" in errors
+    assert "is never written over" in errors and "needs exactly" in errors and "is not the model's" in errors
     assert not (tmp_path / "scores.csv").exists()
 
 

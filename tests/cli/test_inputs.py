@@ -61,7 +61,7 @@ def test_no_input_is_replaced(study, capsys, command):
         ("study/ho48", "study/participants.tsv"),
     ]:
         assert main([*command, folder, "--output", output]) == 2
-        assert "an input" in capsys.readouterr().err
+        assert "is never written over" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in before} == before
 
 

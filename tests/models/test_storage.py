@@ -171,7 +171,7 @@ def test_a_changed_byte_is_caught_or_harmless(cohort, path):
 def test_a_failed_save_leaves_the_old_file(cohort, path, monkeypatch):
     before, estimator = path.read_bytes(), load_model(path).estimator
     monkeypatch.setattr(type(estimator), "export_state", lambda _: {"unsafe": np.array([None])})
-    with pytest.raises(ValueError, match="allow_pickle"):
+    with pytest.raises(ValueError, match="no pickle"):
         save_model(estimator, path, scans=cohort.scans)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]

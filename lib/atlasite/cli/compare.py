@@ -72,20 +72,18 @@ def _compare(args: argparse.Namespace) -> None:
     from atlasite.comparison.entries import prepare_entry
     from atlasite.comparison.fitting import compare_on
     from atlasite.comparison.recorded import recorded_entries
+    from atlasite.comparison.standings import FILES
     from atlasite.evaluation.protocols import outer_folds
-    from atlasite.io.inputs import input_files, refuse_overwriting
+    from atlasite.io.outputs import OutputFolder
     from atlasite.params import load_params
     from atlasite.runner.rosters import strangeness
     from atlasite.workspace import Workspace
 
     params = load_params(args.dataset, args.set)
     output = args.output or Path("comparisons") / f"{params.name}_{args.protocol}"
-    if output.resolve().is_relative_to((args.output_dir / params.name).resolve()) or output.is_file():
-        raise InputError(f"--output {output} is a file, or among the outputs of `atlasite run`. Name another folder.")
-    if params.cohort:
-        folder, table = args.data_dir / Path(params.cohort["folder"]).expanduser(), params.cohort.get("phenotype")
-        for file in (file for file in (output / "scores.csv", output / "comparison.csv") if file.exists()):
-            refuse_overwriting(file, input_files(folder, table and folder / table))
+    if output.resolve().is_relative_to((args.output_dir / params.name).resolve()):
+        raise InputError(f"--output {output} is among the outputs of `atlasite run`. Name another folder.")
+    OutputFolder(output, "compare").check(FILES)
     methods = dict(map(load_method, args.method))
     if len(methods) < len(args.method):
         raise InputError("Two of the methods have the same file name and function. Rename one.")

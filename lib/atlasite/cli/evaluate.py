@@ -1,7 +1,6 @@
 """Validate a model from `atlasite fit` on labelled scans that it has not seen."""
 
 import argparse
-from pathlib import Path
 
 from atlasite.cli.predict import configure_scoring, open_inputs, warn
 from atlasite.errors import InputError
@@ -15,12 +14,11 @@ def execute(args: argparse.Namespace) -> int:
     import numpy as np
 
     from atlasite.evaluation.external import external_null, external_predictions, in_classes
-    from atlasite.files import atomic_write
-    from atlasite.io.inputs import input_files, refuse_overwriting
-    from atlasite.report.external import PREFIX, conclusion, evaluation_files
+    from atlasite.io.outputs import OutputFolder
+    from atlasite.report.external import conclusion, evaluation_files
 
-    if args.output.is_file():
-        raise InputError(f"--output {args.output} is a file. Name a folder.")
+    output = OutputFolder(args.output, "evaluate")
+    output.check(output.names())
     if args.output.resolve().is_relative_to(args.folder.expanduser().resolve()):
         raise InputError(f"--output {args.output} is in the cohort's folder, and would be read with it. Name another.")
     model, cohort = open_inputs(args, labelled=True)
@@ -38,16 +36,7 @@ def execute(args: argparse.Namespace) -> int:
         about=f"The model is {model.method} on {'+'.join(model.atlases)}. {cohort.summary}.",
         warnings=warnings,
     )
-    inputs = [args.model, *input_files(args.folder, args.phenotype)]
-    for name in files:
-        refuse_overwriting(args.output / name, inputs)
-    for name, content in files.items():
-        with atomic_write(args.output / name) as file:
-            file.write(content)
-    for kind in ("tables", "figures"):
-        for earlier in (args.output / kind).glob(f"{PREFIX}_*"):
-            if Path(kind, earlier.name) not in files:
-                earlier.unlink()
+    output.replace_all({name.as_posix(): content for name, content in files.items()})
     warn(warnings)
     print(f"{conclusion(scores, null)}\nFor research and not diagnosis: open {args.output / 'index.html'}")
     return 0

@@ -81,10 +81,10 @@ def _fit_for_site(estimator: Any, cohort: "Cohort", everyone: "Cohort", site: st
 
 
 def execute(args: argparse.Namespace) -> int:
-    from atlasite.io.inputs import input_files, refuse_overwriting
+    from atlasite.io.outputs import check_output_file, is_model
     from atlasite.models.storage import save_model
 
-    refuse_overwriting(args.output, input_files(args.folder, args.phenotype))
+    check_output_file(args.output, "fit", is_model)
     estimator, atlases = _estimator(args)
     options = cohort_options(args) | {"atlases": atlases}
     cohort = read_scans(args.folder, args.global_signal, **options)

@@ -58,14 +58,16 @@ def warn(warnings: list[str]) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from atlasite.files import write_text
-    from atlasite.io.inputs import input_files, refuse_overwriting
+    from atlasite.io.outputs import check_output_file, is_scores
     from atlasite.report.escaping import spreadsheet_safe
 
     if args.classes:
         raise InputError(
             "predict reads no labels, so it takes no --classes. `atlasite evaluate` scores against labels."
         )
-    refuse_overwriting(args.output, [args.model, *input_files(args.folder, args.phenotype)])
+    if args.phenotype and Path(args.phenotype).expanduser().resolve() == args.output.resolve():
+        raise InputError(f"--output {args.output} is the --phenotype table too. Name a new file.")
+    check_output_file(args.output, "predict", is_scores)
     model, cohort = open_inputs(args, labelled=False)
     table = model.table(cohort.scans)
     write_text(args.output, spreadsheet_safe(table).to_csv(index=False, lineterminator="\n"))

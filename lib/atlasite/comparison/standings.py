@@ -15,7 +15,7 @@ from atlasite.errors import InputError, suggest
 from atlasite.evaluation.predictions import Predictions, leads
 from atlasite.evaluation.protocols import Folds
 from atlasite.evaluation.statistics import METHOD_NOTE
-from atlasite.files import atomic_write
+from atlasite.io.outputs import OutputFolder
 from atlasite.report import figures, tables
 from atlasite.report.verdicts import span
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 SHOWN = {"accuracy": "Accuracy (%)", "balanced_accuracy": "Balanced (%)", "auc": "AUC (%)", "lead": "Lead"}
 COLUMNS = (*(f"{name}{end}" for name in SHOWN for end in ("", "_low", "_high")), "p", "folds", "atlases", "adapts")
+FILES = ("scores.csv", *(f"comparison.{suffix}" for suffix in ("csv", "md", "tex", "png", "pdf")))
 
 
 def choose_reference(entries: Mapping[str, Entry], wanted: str | None) -> str:
@@ -147,6 +148,4 @@ class Standings:
             "scores.csv": tables.to_csv(self.scores.assign(**mark)).encode(),
             **{f"comparison.{suffix}": image for suffix, image in figures.render(self.figure(), self._title).items()},
         }
-        for name, content in files.items():
-            with atomic_write(Path(folder) / name) as file:
-                file.write(content)
+        OutputFolder(Path(folder), "compare").write(files)

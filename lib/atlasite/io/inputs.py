@@ -1,10 +1,9 @@
-"""The files that reading a cohort depends on: to tell when it has changed, and to write over none of them."""
+"""The files that reading a cohort depends on, to tell when it has changed."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from atlasite.errors import InputError
 from atlasite.io.readers import listing
 from atlasite.io.readers.arrays import SUFFIXES
 from atlasite.io.readers.custom_atlas import ENDINGS
@@ -25,10 +24,3 @@ def file_states(files: Iterable[Path]) -> list[tuple[str, int, int, int]]:
     """Changes when a file is added, removed, moved or written, even with its size and date kept."""
     states = ((str(file), file.stat()) for file in files if file.is_file())
     return [(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, state in states]
-
-
-def refuse_overwriting(output: Path, inputs: Iterable[Path], flag: str = "--output") -> None:
-    """By whichever path or link it is reached."""
-    real = Path(os.path.realpath(output))
-    if real.is_dir() or (real.exists() and any(file.exists() and real.samefile(file) for file in inputs)):
-        raise InputError(f"{flag} {output} is a folder or an input, and is never written over. Name a new file.")

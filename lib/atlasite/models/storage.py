@@ -71,7 +71,7 @@ def save_model(estimator: Any, path: str | Path, *, scans: Scans) -> None:
     arrays |= {f"training/{name}": array for name, array in training.items()}
     arrays["header"] = np.frombuffer(header.model_dump_json().encode(), np.uint8)
     if pickled := [name for name, array in arrays.items() if np.asarray(array).dtype.hasobject]:
-        raise TypeError(f"{pickled[0]} holds Python objects, and a model file has no pickle.")
+        raise ValueError(f"{pickled[0]} holds Python objects, and a model file has no pickle.")
     with atomic_write(Path(path)) as file:
         np.savez(file, **arrays)
 

@@ -1,31 +1,21 @@
 """What an output folder already holds, and what a run may do with it. Nothing here loses a result."""
 
-import shutil
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from atlasite.errors import InputError
+from atlasite.io.outputs import OutputFolder
 from atlasite.report.records import Record, files_of, read_record, read_records, record_file
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.results import IDENTITY, Results
 from atlasite.runner.rosters import digests_of
 
-# All that a run writes into a dataset's folder, but for the ledger.
-OUTPUTS = [
-    "studies",
-    "tables",
-    "figures",
-    "texts",
-    "notebooks",
-    "logs",
-    "results.csv",
-    "claims.csv",
-    "provenance.json",
-    "run.json",
-    "index.html",
-]
+# What any run may write, besides each notebook's own files.
+COMMON = ("index.html", "results.csv", "claims.csv", "provenance.json", "run.json", "notebooks/parameters.yaml")
+# In logs/. That folder has its own list of files, since it stays out of git when the rest is committed.
+LOGS = ("exclusions.csv", "constant_regions.csv", "notes.txt")
 # These parameters set how many fits a run makes, and change none.
 LIMITS = {"methods", "max_network_folds", "network_seeds", "global_signal_rows"}
 
@@ -70,18 +60,20 @@ def _other_cohorts(records: list[Record], dataset: Dataset, ledger: Ledger) -> l
 
 
 def _move(source: Path, destination: Path) -> None:
-    destination.mkdir(parents=True, exist_ok=True)
-    # The records go last, so that a move which is interrupted is taken up again.
-    for name in reversed(OUTPUTS):
-        if (source / name).exists():
-            (source / name).replace(destination / name)
+    """Only the run's own files. The records go last, so that a move which is interrupted is taken up again."""
+    for part in ("logs", ""):
+        old, new = OutputFolder(source / part, "run"), OutputFolder(destination / part, "run")
+        names = sorted(old.own(), key=lambda name: name.startswith("studies/"))
+        new.write({name: (old.path / name).read_bytes() for name in names})
+        old.remove(names)
 
 
-def refuse_foreign(folder: Path) -> None:
-    """A table of the user's, such as the phenotypes, may lie where a run would write its own."""
-    if not any((folder / name).exists() for name in ("provenance.json", "studies", "notebooks")):
-        for path in filter(Path.exists, (folder / "results.csv", folder / "claims.csv")):
-            raise InputError(f"{path} is not from a run, and is never written over. Choose another --output-dir.")
+def refuse_foreign(folder: Path, notebooks: Sequence[str]) -> None:
+    """Stop before any fit if the user's files lie where these notebooks will write. Each write is checked again."""
+    output, numbers = OutputFolder(folder, "run"), tuple(name[:3] for name in notebooks)
+    again = [name for name in output.names() if Path(name).name.startswith(numbers)]
+    output.check([*COMMON, *(f"notebooks/{name}.ipynb" for name in notebooks), *again])
+    OutputFolder(folder / "logs", "run").check(LOGS)
 
 
 def make_room(folder: Path, dataset: Dataset, ledger: Ledger) -> Path | None:
@@ -106,6 +98,5 @@ def borrow(results: Results, published: Path, folder: Path, ledger: Ledger) -> N
     if _other_cohorts([record], results.dataset, ledger):
         return
     if _same_parameters(record["runs"][record["run"]], results.dataset):
-        for name in (*files_of(record), f"notebooks/{results.study}.ipynb", f"studies/{path.name}"):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(published / name, folder / name)
+        names = (*files_of(record), f"notebooks/{results.study}.ipynb", f"studies/{path.name}")
+        OutputFolder(folder, "run").write({name: (published / name).read_bytes() for name in names})

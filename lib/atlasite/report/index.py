@@ -2,12 +2,13 @@
 
 import json
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from atlasite.files import write_text
+from atlasite.io.outputs import OutputFolder
 from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, claim_row, count_verdicts, folded
 from atlasite.report.html import render_page
 from atlasite.report.published import claims
@@ -49,13 +50,17 @@ def _rows(records: list[Record]) -> pd.DataFrame:
 
 
 def _last_run(folder: Path) -> dict[str, Any]:
-    return json.loads(path.read_bytes()) if (path := folder / "run.json").exists() else {"kept": {}}
+    """What ``run.json`` holds. Nothing rests on it, so a damaged one counts as absent."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError, RecursionError):
+        last = json.loads((folder / "run.json").read_bytes())
+        return last | {"kept": dict(last["kept"])}
+    return {"kept": {}}
 
 
 def write_tally(folder: Path, tally: Tally, kept: dict[str, int]) -> None:
     """For the index. ``kept`` has, for each study that the run looked at, the fits for want of which it was kept."""
     kept = {study: count for study, count in (_last_run(folder)["kept"] | kept).items() if count}
-    write_text(folder / "run.json", json.dumps({"format": FORMAT, **vars(tally), "kept": kept}) + "\n")
+    OutputFolder(folder, "run").write({"run.json": json.dumps({"format": FORMAT, **vars(tally), "kept": kept}) + "\n"})
 
 
 def write_index(folder: Path, absent: str = "", of_a_paper: bool = False) -> None:
@@ -66,9 +71,11 @@ def write_index(folder: Path, absent: str = "", of_a_paper: bool = False) -> Non
     """
     records = read_records(folder)
     claim_rows = folded(_claim_rows(records, absent))
-    write_text(folder / "results.csv", to_csv(_rows(records)))
-    write_text(folder / "claims.csv", to_csv(pd.DataFrame(claim_rows.values(), columns=CLAIM_COLUMNS)))
-    write_text(folder / "provenance.json", json.dumps(_provenance(records), indent=1, ensure_ascii=False) + "\n")
+    files = {
+        "results.csv": to_csv(_rows(records)),
+        "claims.csv": to_csv(pd.DataFrame(claim_rows.values(), columns=CLAIM_COLUMNS)),
+        "provenance.json": json.dumps(_provenance(records), indent=1, ensure_ascii=False) + "\n",
+    }
 
     latest = [record["runs"][record["run"]] for record in records]
     if not (of_a_paper := of_a_paper or any("paper_cohort" in run["parameters"] for run in latest)):
@@ -90,4 +97,4 @@ def write_index(folder: Path, absent: str = "", of_a_paper: bool = False) -> Non
         studies=sorted(records, key=lambda record: of_a_paper or record["study"] != OWN_STUDY),
         notebooks=[path.stem for path in folder.glob("notebooks/*.ipynb")],
     )
-    write_text(folder / "index.html", page)
+    OutputFolder(folder, "run").write(files | {"index.html": page})

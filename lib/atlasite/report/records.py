@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from atlasite.errors import InputError
-from atlasite.files import atomic_write, write_text
+from atlasite.io.outputs import OutputFolder
 from atlasite.report.report import Report
 from atlasite.report.tables import as_text
 from atlasite.runner.datasets import digest_of
@@ -137,10 +137,7 @@ def save_report(report: Report, folder: Path) -> None:
         earlier = files_of(old)
         _keep_earlier(record, old, results)
 
-    for section in report.sections.values():
-        for name, content in section.files.items():
-            with atomic_write(folder / name) as file:
-                file.write(content)
-    write_text(path, json.dumps(record, ensure_ascii=False) + "\n")
-    for name in set(earlier) - set(files_of(record)):
-        (folder / name).unlink(missing_ok=True)
+    files = {name: content for section in report.sections.values() for name, content in section.files.items()}
+    output = OutputFolder(folder, "run")
+    output.write({**files, f"studies/{path.name}": json.dumps(record, ensure_ascii=False) + "\n"})
+    output.remove(set(earlier) - set(files_of(record)))

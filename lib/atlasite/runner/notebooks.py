@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from atlasite.files import BUNDLED, write_text
+from atlasite.files import BUNDLED
+from atlasite.io.outputs import OutputFolder
 
 MAX_SOCKET_PATH = 100  # bytes; macOS allows 103, and the kernel's manager adds a number
 KERNEL_ARGUMENTS = (
@@ -20,7 +21,7 @@ KERNEL_ARGUMENTS = (
 @dataclass(frozen=True, eq=False)
 class NotebookRun:
     name: str
-    folder: Path  # receives the executed notebook, and is its working directory
+    folder: Path  # within the dataset's; it receives the executed notebook, and is its working directory
     parameters: dict[str, Any]
 
 
@@ -69,4 +70,5 @@ def execute_notebook(run: NotebookRun, _device: str) -> None:
             if executed.exists():
                 notebook = nbformat.read(executed, as_version=4)
                 notebook.metadata.pop("papermill")  # it holds this machine's paths
-                write_text(run.folder / f"{run.name}.ipynb", nbformat.writes(notebook))
+                name = f"{run.folder.name}/{run.name}.ipynb"
+                OutputFolder(run.folder.parent, "run").write({name: nbformat.writes(notebook)})

@@ -43,7 +43,7 @@ def test_two_jobs_write_what_one_does(study):
     assert contents(study.output) == serial
 
 
-@pytest.mark.parametrize("writes", [3, 4])
+@pytest.mark.parametrize("writes", [2, 3])
 def test_a_run_stopped_by_a_full_disk_resumes_to_the_same_output(study, monkeypatch, capsys, writes):
     assert study.extract() == 0
     unbroken = contents(study.output)

@@ -16,6 +16,7 @@ from atlasite.errors import InputError
 from atlasite.files import write_text
 from atlasite.io.extraction.images import Image
 from atlasite.io.extraction.parcellations import Parcellation
+from atlasite.io.outputs import OutputFolder
 
 FORMAT = 1
 _SAMPLE_BYTES = 2**20
@@ -74,9 +75,9 @@ class Ledger:
                         "Repeat those settings, or choose another --output."
                     )
             in_use.add(atlas)
-        for one in parcellations:
-            if one.atlas.name not in in_use or not self.path(one, "atlas").exists():
-                write_text(self.path(one, "atlas"), _tsv(one.atlas.to_table()))
+        lacking = [one for one in parcellations if one.atlas.name not in in_use or not self.path(one, "atlas").exists()]
+        tables = {f"{one.atlas.name}/atlas.tsv": _tsv(one.atlas.to_table()) for one in lacking}
+        OutputFolder(self.folder, "extract").write(tables)
 
     def has(self, parcellation: Parcellation, image: Image, source: str) -> bool:
         """Whether the series is there. One made from other files, such as another site's sub-01, is an error."""
