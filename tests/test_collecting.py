@@ -41,7 +41,13 @@ def test_a_releases_rows_stay_and_its_unchanged_fits_are_taken_over(capsys):
     assert "6 fits taken from the ledger, 0 computed" in capsys.readouterr().out
 
 
-def test_a_fit_for_one_notebook_reaches_the_others(capsys):
+@pytest.fixture
+def cached(monkeypatch):
+    """The archive has the prepared cohort, and not its files."""
+    monkeypatch.setattr(pipeline.Run, "allows_cached", True)
+
+
+def test_a_fit_for_one_notebook_reaches_the_others(cached, capsys):
     assert main([*TINY, "--only", "03,04", "--set", "methods=[aidfusion]"]) == 0
     assert "6 fits taken from the ledger, 2 computed" in capsys.readouterr().out
     assert "Not rebuilt" not in Path("outputs/tiny/index.html").read_text()
@@ -66,7 +72,7 @@ def test_a_published_ledger_rebuilds_its_tables_without_the_data(tmp_path, monke
     assert files == {path: path.stat().st_mtime_ns for path in Path("outputs").rglob("*")}
 
 
-def test_two_cohorts_of_one_name_are_neither_mixed_nor_lost():
+def test_two_cohorts_of_one_name_are_neither_mixed_nor_lost(cached):
     [prepared] = Path("outputs/.cache/cohorts").iterdir()
     whole, before = read_cohort(prepared), tables()
     run = [*TINY, "--only", "03", "--set", "methods=[]"]

@@ -53,11 +53,16 @@ class Run:
     def studies(self) -> list[str]:
         return studies_among(self.notebooks)
 
+    @property
+    def allows_cached(self) -> bool:
+        """Whether a cached cohort may stand for absent files. A whole run would report it as the files' result."""
+        return self.stage != "all" or bool(self.verify)
+
 
 def _has_data(name: str, run: Run) -> bool:
     params = load_params(name)
     prepared = params.cohort is not None and prepared_file(params, cache_folder(run.output_dir)).exists()
-    return prepared or is_present(params, run.data_dir)
+    return (prepared and run.allows_cached) or is_present(params, run.data_dir)
 
 
 def _stages(run: Run) -> list[Run]:
@@ -91,7 +96,12 @@ def _open(run: Run, params: Params) -> Workspace | None:
         refuse_foreign(run.output_dir / params.name, run.notebooks)
     try:
         workspace = Workspace.prepared(
-            params, run.data_dir, run.output_dir, read_only=run.stage == "dry-run", download=run.stage != "collect"
+            params,
+            run.data_dir,
+            run.output_dir,
+            read_only=run.stage == "dry-run",
+            download=run.stage != "collect",
+            allow_cached=run.allows_cached,
         )
     except AbsentError as absent:
         if run.verify:

@@ -54,12 +54,23 @@ class Workspace:
 
     @classmethod
     def prepared(
-        cls, params: Params, data_dir: Path, output_dir: Path, *, read_only: bool = False, download: bool = True
+        cls,
+        params: Params,
+        data_dir: Path,
+        output_dir: Path,
+        *,
+        read_only: bool = False,
+        download: bool = True,
+        allow_cached: bool = False,
     ) -> Self:
-        """With the cohort's signals if they are at hand, or else with what the ledger knows of it."""
+        """With the cohort's signals if they are at hand, or else with what the ledger knows of it.
+
+        ``allow_cached`` accepts an earlier run's copy of a cohort whose files have gone.
+        """
         ledger = Ledger.of(params.name, output_dir)
         try:
-            dataset = prepare(params, data_dir, cache_folder(output_dir), dry_run=read_only, download=download)
+            cache = cache_folder(output_dir)
+            dataset = prepare(params, data_dir, cache, dry_run=read_only, download=download, allow_cached=allow_cached)
         except (AbsentError, NoCohortError) as error:
             # A user's own folder may be mistyped or unmounted, so only a run that would not fit passes over that.
             excused = isinstance(error, AbsentError) or not download
@@ -89,7 +100,9 @@ class Workspace:
             return cls._recognised(read, outputs, Ledger.of(params.name, outputs))
         with threadpool_limits(1):
             reading = alone and read_only
-            workspace = cls.prepared(params, data, outputs, read_only=reading, download=alone and not reading)
+            workspace = cls.prepared(
+                params, data, outputs, read_only=reading, download=alone and not reading, allow_cached=reading
+            )
             workspace.register()
         return replace(workspace, alone=alone)
 

@@ -1,5 +1,6 @@
 """No command replaces a file that it did not write, and each can run again into its own output."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -103,6 +104,12 @@ def test_a_run_repeats_until_its_output_is_edited(in_process, capsys):
         assert f"{cut} has changed" in capsys.readouterr().err
         cut.unlink()
     assert main(RUN) == 0
+
+
+def test_a_truncated_tally_from_before_the_list_counts_as_absent(in_process):
+    tally = put("outputs/smoke/run.json", '{"format": 1, "taken": 29')
+    assert main(RUN) == 0
+    assert json.loads(tally.read_text())["kept"] == {}
 
 
 @pytest.fixture

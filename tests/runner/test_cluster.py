@@ -44,6 +44,13 @@ def test_a_worker_claims_a_card_and_leaves_it_only_when_it_fails(local, monkeypa
     assert all(words in told for words in ("networks on cuda:1", "moves large to", "moves its fits to"))
 
 
+@pytest.mark.parametrize("cards", [0, 1])
+def test_a_run_that_asks_for_a_card_stops_if_none_works(local, monkeypatch, cards):
+    pretend_gpus(monkeypatch, cards, failing=[0])
+    with pytest.raises(InputError, match="--device is cuda, but on worker"):
+        next(cluster.run_on_cluster(local.scheduler_address, [[Job("first")]], "cuda"))
+
+
 def test_a_run_gives_up_when_the_workers_have_gone(local):
     batches = [[Job(title)] for title in ("first", "refused", "second")]
     run = cluster.run_on_cluster(local.scheduler_address, batches, "cpu", lambda job: job.title != "refused", wait=0.2)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from atlasite import InputError
+from atlasite.cli import main
 from atlasite.io.store import read_cohort
 from atlasite.params import load_params
 from atlasite.report import verdicts
@@ -31,7 +32,7 @@ def test_the_prepared_cohort_is_the_whole_cohort(tmp_path):
     assert stored.synthetic
 
 
-def test_it_follows_its_files_and_stands_for_them_when_they_are_absent(tmp_path):
+def test_it_follows_its_files_and_stands_for_absent_ones_only_when_allowed(tmp_path, capsys):
     neurocon(tmp_path)
     assert len(open_dataset(tmp_path, name="neurocon").cohort) == 4
     neurocon(tmp_path, 6)
@@ -40,7 +41,12 @@ def test_it_follows_its_files_and_stands_for_them_when_they_are_absent(tmp_path)
     dataset.file.write_bytes(dataset.file.read_bytes()[:-99])
     assert open_dataset(tmp_path, name="neurocon").digest == dataset.digest
     shutil.rmtree(tmp_path / "data")
-    assert open_dataset(tmp_path, name="neurocon").digest == dataset.digest
+    run = ["run", "neurocon", "--only", "01", "--data-dir", str(tmp_path / "data"), "--output-dir", str(tmp_path)]
+    assert main(run) == 2
+    assert f"No cohort was found in {tmp_path / 'data/neurocon'}, and" in capsys.readouterr().err
+    assert main([*run, "--fits-only"]) == 0
+    out, err = capsys.readouterr()
+    assert "6 scans" in out and "uses the copy that an earlier run cached" in err
 
 
 def test_it_follows_scans_behind_a_link_and_a_table_two_folders_up(tmp_path):

@@ -1,3 +1,4 @@
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -66,13 +67,26 @@ def smoothed(series):
 
 
 @pytest.mark.parametrize("change", [rounded, one_region_replaced, two_scans_swapped, smoothed])
-def test_only_a_rounded_copy_shares_the_records(tmp_path, dataset, change):
-    rosters.register(dataset, ledger := Ledger(tmp_path))
+def test_only_a_rounded_copy_shares_published_records(tmp_path, dataset, change, monkeypatch):
+    monkeypatch.setattr(ledgers, "PUBLIC", ("smoke",))
+    rosters.register(dataset, ledger := Ledger(tmp_path, public=True))
     copy = rosters.recognise(with_series(dataset, change), ledger)
     assert copy.digest != dataset.digest
     assert (key(copy) == key(dataset)) == (change is rounded)
     assert (dataset.digest in rosters.digests_of(copy, ledger)) == (change is rounded)
     assert ("do not match" in rosters.strangeness(copy, ledger)) == (change is not rounded)
+
+
+@pytest.mark.parametrize(
+    ("names", "public", "regions"), [((), False, 200), ((), True, 200), (("smoke",), False, 200), (("smoke",), True, 9)]
+)
+def test_other_signals_must_match_exactly(tmp_path, dataset, monkeypatch, names, public, regions):
+    """A user's own, even with the sketches that earlier releases wrote; or published ones under a fine atlas."""
+    monkeypatch.setattr(ledgers, "PUBLIC", names)
+    monkeypatch.setattr(rosters, "MAX_REGIONS", regions)
+    rosters.register(dataset, ledger := Ledger(tmp_path, public=public))
+    assert key(rosters.recognise(with_series(dataset, rounded), ledger)) != key(dataset)
+    assert key(rosters.recognise(dataset, ledger)) == key(dataset)
 
 
 def test_the_roster_alone_plans_the_same_fits(tmp_path, dataset):
@@ -101,6 +115,22 @@ def test_damage_never_yields_a_wrong_record(tmp_path):
     path.with_stem("other").write_bytes(whole)
     assert ledger.read("other") is ledger.read("absent") is None
     assert [line.split()[0] for line in ledger.damage_report()] == [str(path), str(path.with_stem("other"))]
+
+
+def test_a_record_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
+    (ledger := Ledger(tmp_path)).write("key", Outcome({"scores": np.zeros(2**18)}, 1.0, [], {}), {})
+    assert ledger.read("key")
+    monkeypatch.setattr(ledgers, "MAX_BYTES", 2**20)
+    assert ledger.read("key") is None
+    assert "limit of 1 MiB" in ledger.damage_report()[0]
+
+
+@pytest.mark.parametrize("values", [2**29, 2**50, 2**70])
+def test_a_record_that_declares_more_than_it_holds_is_damaged(tmp_path, values):
+    (tmp_path / "records").mkdir()
+    with zipfile.ZipFile(tmp_path / "records/key.npz", "w") as archive, archive.open("header.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (values,)})
+    assert Ledger(tmp_path).read("key") is None
 
 
 def test_a_newer_record_is_not_taken_for_damage(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ Those modules import the rest of the package inside ``execute``, so that ``--hel
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -27,7 +28,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(subparser)
     args = parser.parse_args(argv)
     try:
-        return args.execute(args)
+        status = args.execute(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails to flush it at exit
+        return 141
     except InputError as error:
         print(f"atlasite: {error}", file=sys.stderr)
         return 2

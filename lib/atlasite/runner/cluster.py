@@ -53,17 +53,15 @@ class _Run(WorkerPlugin):
         for file in self.folder.iterdir():
             file.unlink()
 
-    def _choose_device(self, notes: list[str]) -> str:
+    def choose_device(self, notes: list[str]) -> str:
+        """Raises an ``InputError`` if the run asked for a card and none works."""
         import torch
 
-        from atlasite.methods.common.training.devices import resolve_device, why_no_card
+        from atlasite.methods.common.training.devices import why_no_card
 
-        if torch.cuda.is_available():
-            device, self.claim, reasons = claim_card()
-        else:
-            if self.asked == "cuda":
-                resolve_device("cuda")  # raises, and says why
-            device, reasons = "cpu", [why_no_card()]
+        device, self.claim, reasons = claim_card() if torch.cuda.is_available() else ("cpu", None, [why_no_card()])
+        if device == "cpu" and self.asked == "cuda":
+            raise InputError(f"--device is cuda, but on worker {get_worker().name}: {' '.join(reasons)}")
         notes.append(" ".join([f"trains networks on {device}.", *reasons]))
         return device
 
@@ -73,7 +71,6 @@ class _Run(WorkerPlugin):
             job = replace(job, cohort_file=self.folder / job.cohort_file.name)
         if not job.uses_device:
             return run_job(job, "cpu")
-        self.device = self.device or self._choose_device(notes)
         result = attempt(run_job, job, self.device)
         if self.device == "cpu" or not isinstance(result, Failure) or result.cause not in ("card", "card memory"):
             return result
@@ -88,8 +85,11 @@ def _run_batch(batch: Sequence[Job], plugin: str) -> tuple[list[Any], list[str]]
     """The results, and what the user should hear of."""
     worker = get_worker()
     notes: list[str] = []
+    run: Any = worker.plugins[plugin]
     with _ONE_AT_A_TIME:
-        results = [attempt(worker.plugins[plugin].compute, job, notes) for job in batch]  # type: ignore[attr-defined]
+        if run.device is None and any(job.uses_device for job in batch):
+            run.device = run.choose_device(notes)
+        results = [attempt(run.compute, job, notes) for job in batch]
     return results, [f"Worker {worker.name} {note}" for note in notes]
 
 
@@ -157,6 +157,8 @@ def run_on_cluster(
                 future = _next_done(client, done, send, wait)
                 if future.cancelled():
                     raise ConnectionError("its tasks were cancelled")
+                if isinstance(refusal := future.exception(), InputError):
+                    raise refusal
                 batch, answer = sent.pop(future), attempt(future.result)
                 results, notes = ([answer] * len(batch), []) if isinstance(answer, Failure) else answer
                 for note in notes:

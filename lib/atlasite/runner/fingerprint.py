@@ -1,4 +1,4 @@
-"""Telling whether two copies of a cohort's signals are the same but for rounding.
+"""Telling whether a copy of a published cohort has the same signals but for rounding.
 
 No hash can, so signals are compared by a sketch: random projections of their correlations, summed over groups of scans.
 The sketches of two copies differ by about the root mean square difference of their correlations, wherever it lies.
@@ -13,6 +13,8 @@ from atlasite.runner.datasets import digest_of
 PROJECTIONS, GROUP = 32, 8
 # Copies whose correlations are all within 0.002 stay below this. Another pipeline gives 0.05 or more.
 TOLERANCE = 0.004
+# Under a finer atlas, another signal in one region of one scan could stay below the tolerance.
+MAX_REGIONS = 200
 
 
 def shape_of(scans: Scans, atlas: str) -> str:

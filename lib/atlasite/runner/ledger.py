@@ -29,7 +29,11 @@ NOTICE = """\
 It is atlasite's ledger: each scan's id, label, site and person, and the scores that each fit gave it. It holds no
 signals. Share it only as widely as you may share those labels. Deleting it loses the fits.
 """
-DAMAGE = (OSError, EOFError, KeyError, ValueError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error)
+MAX_BYTES = 2**29  # of one file, unpacked
+DAMAGE = (
+    *(OSError, EOFError, KeyError, ValueError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error),
+    *(MemoryError, OverflowError),  # from an array that declares far more values than it holds
+)
 
 Kind = Literal["records", "cohorts", "signals", "summaries"]
 
@@ -66,6 +70,8 @@ class Outcome:
 def read_entry(path: Path) -> Entry:
     """Raises one of ``DAMAGE`` unless the file is whole and has its own name; ``InputError`` if it is too new."""
     with path.open("rb") as file, np.load(file) as archive:
+        if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+            raise ValueError("it is too large")
         header = json.loads(archive["header"].item())
         if header["format"] > FORMAT:
             raise InputError(f"{path} has format {header['format']}, from a newer atlasite. Upgrade atlasite.")
@@ -106,7 +112,8 @@ class Ledger:
         """A sentence for each damaged file that has been met and not yet reported."""
         fresh = sorted(path for path, reported in self.damaged.items() if not reported)
         self.damaged.update(dict.fromkeys(fresh, True))
-        return [f"{path} is damaged, so it counts as absent and is made again where it can be." for path in fresh]
+        cause = f"is damaged, or unpacks to more than the limit of {MAX_BYTES // 2**20} MiB"
+        return [f"{path} {cause}, so it counts as absent and is made again where it can be." for path in fresh]
 
     def _read(self, path: Path) -> Entry | None:
         try:

@@ -114,10 +114,18 @@ def _download(params: Params, data_dir: Path, is_prepared: bool) -> None:
             tell(f"{params.name} goes on without {', '.join(lacking)}. {error}")
 
 
-def prepare(params: Params, data_dir: Path, cache: Path, *, dry_run: bool = False, download: bool = True) -> Dataset:
+def prepare(
+    params: Params,
+    data_dir: Path,
+    cache: Path,
+    *,
+    dry_run: bool = False,
+    download: bool = True,
+    allow_cached: bool = False,
+) -> Dataset:
     """Read the cohort's files, unless the prepared cohort is up to date. A dry run downloads and writes nothing.
 
-    Where the files are absent, as on a compute node, the prepared cohort stands for them.
+    Where the files are absent, as on a compute node, ``allow_cached`` lets the prepared cohort stand for them.
     """
     file = prepared_file(params, cache)
     try:
@@ -126,10 +134,17 @@ def prepare(params: Params, data_dir: Path, cache: Path, *, dry_run: bool = Fals
         cohort, origin = None, None
 
     if params.cohort is not None and params.download and download and not dry_run:
-        _download(params, data_dir, is_prepared=cohort is not None)
+        _download(params, data_dir, is_prepared=allow_cached and cohort is not None)
     if params.cohort is not None and not is_present(params, data_dir):
         if cohort is None:
             raise _absence(params, data_dir)
+        absent = f"No cohort was found in {_folder(params, data_dir)}"
+        if not allow_cached:
+            raise InputError(
+                f"{absent}, and the copy that an earlier run cached may be out of date. Check `cohort.folder` and "
+                "--data-dir. To go on without the files, use `atlasite run` with --fits-only or --collect."
+            )
+        tell(f"{params.name}: {absent}, so this uses the copy that an earlier run cached in {file}.")
         return Dataset(params, cohort, file, data_dir)
 
     current = _origin(params, data_dir)

@@ -12,8 +12,8 @@ from atlasite.data.scans import Scans, Signals
 from atlasite.params import Params
 from atlasite.runner.abide import noted_differences
 from atlasite.runner.datasets import Dataset, Identity, digest_of
-from atlasite.runner.fingerprint import TOLERANCE, distance, shape_of, sketch_of
-from atlasite.runner.ledger import Entry, Ledger
+from atlasite.runner.fingerprint import MAX_REGIONS, TOLERANCE, distance, shape_of, sketch_of
+from atlasite.runner.ledger import Entry, Ledger, published_folder
 
 
 def _recipe(params: Params) -> str:
@@ -21,11 +21,11 @@ def _recipe(params: Params) -> str:
 
 
 def _name_signals(dataset: Dataset, atlas: str, known: list[Entry]) -> str:
-    """The name of the ledger's copy of these signals, if it has one; or else their own."""
+    """The name of a published copy of these signals, if there is one; or else their own, which is exact."""
     scans, own = dataset.cohort.scans, dataset.identity.signals[atlas]
     shape = shape_of(scans, atlas)
     alike = {entry.header["key"]: entry.arrays["sketch"] for entry in known if entry.header["shape"] == shape}
-    if not alike or own in alike:
+    if not alike or own in alike or len(scans.atlas(atlas)) > MAX_REGIONS:
         return own
     sketch = sketch_of(scans, atlas)
     return min((name for name, other in alike.items() if distance(sketch, other) < TOLERANCE), default=own)
@@ -33,7 +33,7 @@ def _name_signals(dataset: Dataset, atlas: str, known: list[Entry]) -> str:
 
 def recognise(dataset: Dataset, ledger: Ledger) -> Dataset:
     """The dataset, with its signals under the names that the ledger's records know them by."""
-    known = ledger.entries("signals")
+    known = ledger.entries("signals") if published_folder(dataset.name) else []
     signals = {atlas: _name_signals(dataset, atlas, known) for atlas in dataset.cohort.scans.atlases}
     return replace(dataset, known=replace(dataset.identity, signals=signals))
 
@@ -58,7 +58,7 @@ def strangeness(dataset: Dataset, ledger: Ledger) -> str:
     if not known or not digests_of(dataset, ledger).isdisjoint(one.digest for one in known):
         return ""
     if any(one.roster == dataset.identity.roster for one in known):
-        return "These signals do not match those of the ledger's records, beyond rounding. The two are never mixed."
+        return "These signals do not match those of the ledger's records. The two are never mixed."
     sizes = " or ".join(sorted({str(len(entry.arrays["ids"])) for entry in ledger.entries("cohorts")}))
     return f"These scans, labels or sites do not match the ledger's cohort of {sizes} scans. The two are never mixed."
 
@@ -80,8 +80,10 @@ def register(dataset: Dataset, ledger: Ledger) -> None:
     for atlas, name in identity.signals.items():
         if ledger.get("signals", name) is None:
             table = cohort.scans.atlas(atlas).to_table().to_dict("list")
-            header = {"atlas": atlas, "table": table, "shape": shape_of(cohort.scans, atlas)}
-            ledger.put("signals", name, header, {"sketch": sketch_of(cohort.scans, atlas)})
+            # Only published signals get a sketch, since only they have to be recognised in someone else's copy.
+            shape = shape_of(cohort.scans, atlas) if ledger.public else None
+            sketch = {"sketch": sketch_of(cohort.scans, atlas)} if ledger.public else {}
+            ledger.put("signals", name, {"atlas": atlas, "table": table, "shape": shape}, sketch)
     header = {
         "recipe": _recipe(dataset.params),
         "identity": vars(identity),
