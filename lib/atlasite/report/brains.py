@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from nilearn import datasets, plotting
@@ -70,7 +71,11 @@ def template_mask() -> Any:
 
 def regions(axes: Axes, positions: np.ndarray, values: np.ndarray, title: str) -> None:
     """Some regions, coloured by a value."""
-    plotting.plot_markers(values, positions, node_size=60, node_cmap="viridis", colorbar=True, **_on(axes))
+    # nilearn's own colour bar rounds its limits, and fails if that makes them equal.
+    scale = ScalarMappable(Normalize(values.min(), values.max()), "viridis")
+    axes.figure.colorbar(scale, ax=axes, fraction=0.1, pad=0.01, shrink=0.8)
+    display = plotting.plot_glass_brain(None, **_on(axes))
+    display.add_markers(positions, scale.to_rgba(values), marker_size=60, alpha=0.7)
     _caption(axes, title)
 
 
@@ -80,7 +85,9 @@ def connections(axes: Axes, atlas: Atlas, pairs: np.ndarray, weights: np.ndarray
     matrix = np.zeros((len(nodes),) * 2)
     matrix[tuple(ends.reshape(-1, 2).T)] = weights / (np.abs(weights).max() or 1)
     options = {"edge_cmap": "coolwarm", "edge_vmin": -1, "edge_vmax": 1, "node_color": "black", "node_size": 12}
-    plotting.plot_connectome(matrix + matrix.T, atlas.centroids[nodes], colorbar=True, **options, **_on(axes))
+    plotting.plot_connectome(
+        matrix + matrix.T, atlas.centroids[nodes], colorbar=bool(matrix.any()), **options, **_on(axes)
+    )
     _caption(axes, title)
 
 
