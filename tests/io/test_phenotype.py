@@ -209,3 +209,76 @@ def test_units_in_headings_are_read_and_unused_columns_listed(folder):
     cohort = load(folder, header + "1,a,30,-0.25,F,1,99\n2,b,120,0.25 mm,M,1,99\n")
     assert cohort.confounds.to_dict("list") == {"age": [2.5, 10], "sex": ["F", "M"], "motion": [-0.25, 0.25]}
     assert "These columns were not used: Age (at onset), IQ." in cohort.notes
+
+
+def rename(folder, names):
+    for scan, name in zip(TRUTH.ids, names, strict=True):
+        (folder / "aal116to6" / f"{scan}.tsv").rename(folder / "aal116to6" / f"{name}.tsv")
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "groups"),
+    [
+        ("Family_ID", "59_89 60_90 59_89 61_91", [0, 1, 0, 2]),
+        ("rel_family_id", "7 7 n/a n/a", [0, 0, 1, 2]),
+        ("Mother_ID", "0 0 12 12", [0, 1, 2, 2]),
+        ("family", "yes no yes no", [0, 1, 2, 3]),
+    ],
+)
+def test_relatives_count_as_one_person(folder, heading, cells, groups):
+    cohort = load(folder, TABLE[::-1].assign(**{heading: cells.split()}))
+    assert pd.factorize(cohort.persons)[0].tolist() == groups
+    assert noted(cohort, "Relatives") == (len(set(groups)) < 4)
+
+
+@pytest.mark.parametrize(
+    ("endings", "heading", "cells"),
+    [
+        ("v1 v2", "visit", "v1 v2"),
+        ("run-2_v1 run-1_v2", "visit", "1 2"),
+        ("ses-1 ses-2", "timepoint", "T1 T2"),
+        ("baseline 12mo", "VISCODE", "bl m12"),
+        ("20190304 20211130", "Scan date", "2019-03-04 2021-11-30"),
+    ],
+)
+def test_a_visit_without_a_row_does_not_take_another_visits_label(folder, endings, heading, cells):
+    rename(folder, names := [f"{person}_{ending}" for person in ("P1", "P2") for ending in endings.split()])
+    first, second = cells.split()
+    cohort = load(folder, f"id,{heading},dx\nP1,{first},MCI\nP2,{second},AD\nP2,{first},CN\n")
+    assert dict(zip(cohort.ids, cohort.labels, strict=True)) == {names[0]: "MCI", names[2]: "CN", names[3]: "AD"}
+    assert reasons(cohort) == {names[1]: "has no row in table.csv for its visit"}
+
+
+def test_follow_up_scans_alone_do_not_take_the_baselines_labels(folder):
+    rename(folder, [f"P{number}_v2" for number in range(4)])
+    with pytest.raises(InputError, match=r"no row in table\.csv for its visit"):
+        load(folder, "id,visit,dx\n" + "".join(f"P{number},1,MCI\n" for number in range(4)))
+
+
+@pytest.mark.parametrize("endings", ["run-1 run-2", "rest1_LR rest2_RL"])
+def test_the_runs_of_a_visit_share_its_row(folder, endings):
+    rename(folder, [f"{person}_{ending}" for person in ("P1", "P2") for ending in endings.split()])
+    assert "".join(load(folder, "id,visit,dx\nP1,1,a\nP2,2,b\n").labels) == "aabb"
+
+
+def test_labels_in_sessions_files_are_not_passed_over(folder):
+    rename(folder, [f"sub-0{person}_ses-M{month}" for person in (1, 2) for month in ("00", "24")])
+    (folder / "sub-01").mkdir()
+    (folder / "sub-01/sub-01_sessions.tsv").write_text("session_id\tdiagnosis\nses-M00\tMCI\nses-M24\tAD\n")
+    with pytest.raises(InputError, match=r"sub-01_sessions\.tsv.*participant_id, session_id and diagnosis"):
+        load(folder, "participant_id,diagnosis\nsub-01,MCI\nsub-02,CN\n")
+    gathered = "participant_id,session_id,diagnosis\nsub-01,ses-M00,MCI\nsub-01,ses-M24,AD\n"
+    assert load(folder, gathered, phenotype=folder / "table.csv").labels.tolist() == ["MCI", "AD"]
+
+
+def test_a_table_of_the_nimh_data_archive(folder):
+    rename(folder, [f"sub-NDARINVZ{number}XY_ses-baselineYear1Arm1" for number in range(4)])
+    lines = [
+        "src_subject_id,interview_age,eventname,site_id_l,group",
+        "The child's own id,Age in months,Event,Site,Class",
+    ]
+    lines += [f"NDAR_INVZ{n}XY,{120 + 6 * n},baseline_year_1_arm_1,site0{n // 2},{'ab'[n % 2]}" for n in range(4)]
+    cohort = load(folder, "\n".join(lines))
+    assert ("".join(cohort.labels), cohort.sites.tolist()) == ("abab", ["site00"] * 2 + ["site01"] * 2)
+    assert cohort.confounds["age"].tolist() == [10, 10.5, 11, 11.5]
+    assert cohort.excluded.empty

@@ -25,7 +25,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "confounds": {
         "metavar": "A,B",
         "type": lambda text: [name.strip() for name in text.split(",")],
-        "help": "columns to treat as confounds, besides age, sex and motion",
+        "help": "columns to treat as confounds, besides age, sex, motion and the number of frames",
     },
     "layout": {"choices": LAYOUTS, "help": "the tool that wrote the files"},
     "content": {"choices": CONTENTS, "help": "what each file holds, where that cannot be told"},

@@ -13,18 +13,22 @@ from atlasite.data.scans import Scans
 
 # The worst of ABIDE's 871 quality-checked scans has 12 constant regions of 116.
 MAX_CONSTANT = 0.2
+# How the notes begin that a study's methods must repeat.
+RELATIVES_NOTE = "Relatives count as one person"
+ALIKE_NOTE = "Scans that are far more alike than different people's count as one person"
+LENGTHS_NOTE = "Scan lengths differed between the classes"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """A study's scans, sorted by id.
 
-    Scans with identical data count as one person, so that no split by ``persons`` separates them.
+    Relatives count as one person, as do scans with identical or very alike data, so that no split separates them.
     """
 
     scans: Scans
     labels: np.ndarray  # str; empty strings in a cohort that was loaded without labels
-    confounds: pd.DataFrame  # a row per scan: any of age (years), sex (M, F), motion (mean FD, mm) and named columns
+    confounds: pd.DataFrame  # by scan: any of age (years), sex (M, F), motion (mean FD, mm), named columns and frames
     excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["id", "reason"]))
     notes: tuple[str, ...] = ()  # whatever loading repaired, assumed or noticed, a sentence each
     synthetic: bool = False
@@ -73,6 +77,11 @@ class Cohort:
     @property
     def persons(self) -> np.ndarray:
         return self.scans.persons
+
+    @property
+    def precautions(self) -> list[str]:
+        """The notes on who was kept together and which scans were cut. They name no scan."""
+        return [note for note in self.notes if note.startswith((RELATIVES_NOTE, ALIKE_NOTE, LENGTHS_NOTE))]
 
     def __len__(self) -> int:
         return len(self.scans)

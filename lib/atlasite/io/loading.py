@@ -8,6 +8,7 @@ from atlasite.data.classes import Classes
 from atlasite.data.cohort import MAX_CONSTANT, Cohort
 from atlasite.data.intake.assembly import Entry, assemble, check_settings, require_scans
 from atlasite.data.intake.grid import Content
+from atlasite.data.intake.lengths import with_even_lengths
 from atlasite.data.intake.log import Log, examples
 from atlasite.data.intake.regions import atlas_from_headers, find_atlas
 from atlasite.data.intake.signals import gather
@@ -17,9 +18,9 @@ from atlasite.io import limits
 from atlasite.io.readers import discovery, listing, selection
 from atlasite.io.readers.custom_atlas import read_custom_atlas
 from atlasite.io.readers.discovery import Collection, Request
-from atlasite.io.readers.phenotype import Columns, read_phenotype
+from atlasite.io.readers.phenotype import Columns, read_phenotype, refuse_labels_by_session
 from atlasite.io.readers.source import Source
-from atlasite.io.roster import make_roster
+from atlasite.io.roster import make_roster, name_sites_after_folders
 
 
 def _request(folder: str | Path, options: Mapping[str, Any]) -> Request:
@@ -76,7 +77,7 @@ def load_cohort(
     max_constant : exclude a scan in which more than this share of an atlas's regions have no signal.
     labelled : if False, scans need no label and no row, and every label is the empty string.
     classes : the classes to keep, merge or rename, as in ``Cohort.with_classes``. It needs ``labelled``.
-    confounds : headings of further confounds, besides age, sex and motion: numbers or categories.
+    confounds : headings of further confounds, besides age, sex, motion and frames: numbers or categories.
     """
     check_settings(content, max_constant)
     columns = {"id_column": id_column, "label_column": label_column, "site_column": site_column}
@@ -94,11 +95,12 @@ def load_cohort(
     require_scans(ids, collection.folder, log)
 
     signals: dict[str, Signals] = {}
+    sites = [roster[scan].site for scan in ids]
     for name, of_atlas in sources.items():
-        signals[name] = _signals([of_atlas[scan] for scan in ids], collection, content, signals, log)
+        signals[name] = _signals([of_atlas[scan] for scan in ids], sites, collection, content, signals, log)
     items = {name: [of_atlas[scan].item for scan in ids] for name, of_atlas in sources.items()}
     cohort = assemble(collection.folder, {scan: roster[scan] for scan in ids}, signals, items, max_constant, log)
-    return cohort.with_classes(classes) if labelled and classes is not None else cohort
+    return with_even_lengths(cohort.with_classes(classes) if labelled and classes is not None else cohort)
 
 
 def _tables(collection: Collection, required: bool, log: Log) -> list[Path]:
@@ -127,6 +129,8 @@ def _roster(
     own_labels = columns.label is None and any(scan.label for scan in scans)
     needs_labels = labelled and not own_labels
     required = needs_labels or request.phenotype is not None or bool(columns.named)
+    if needs_labels and request.phenotype is None:
+        refuse_labels_by_session(collection.files, columns.label)
     if paths := [request.phenotype] if request.phenotype else _tables(collection, required, log):
         attempt = Log()
         try:
@@ -140,12 +144,19 @@ def _roster(
             log.notes.append(f"{paths[0].name} was not used as the phenotype table. {error}")
         else:
             log.extend(attempt)
+            if len(paths) > 1 and table.sites is None:
+                name_sites_after_folders(roster, scans, paths, collection.folder, log)
             return roster
     return make_roster(scans, None, labelled=labelled, own_labels=own_labels, log=log)
 
 
 def _signals(
-    sources: Sequence[Source], collection: Collection, content: Content | None, earlier: Mapping[str, Signals], log: Log
+    sources: Sequence[Source],
+    sites: Sequence[str],
+    collection: Collection,
+    content: Content | None,
+    earlier: Mapping[str, Signals],
+    log: Log,
 ) -> Signals:
     """``earlier`` are the atlases already read, which count towards the limit on memory."""
     first, items = sources[0], [source.item for source in sources]
@@ -157,4 +168,4 @@ def _signals(
         atlas = find_atlas(first.atlas, items, content, log, pcp=first.layout == "pcp")
     limits.check_regions(first.path, len(atlas))
     held = sum(array.nbytes for signals in earlier.values() for array in signals.arrays)
-    return gather(atlas, items, content, log, lambda where, size: limits.check_memory(where, held + size))
+    return gather(atlas, items, sites, content, log, lambda where, size: limits.check_memory(where, held + size))

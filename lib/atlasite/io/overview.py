@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from atlasite.data.cohort import Cohort
+from atlasite.data.cohort import ALIKE_NOTE, RELATIVES_NOTE, Cohort
 from atlasite.data.intake.log import examples
 from atlasite.data.scans import Signals
 from atlasite.io import quality
@@ -45,9 +45,10 @@ def _constant(cohort: Cohort) -> list[str]:
 
 
 def overview(cohort: Cohort) -> str:
+    has_groups = any(note.startswith((RELATIVES_NOTE, ALIKE_NOTE)) for note in cohort.notes)
     found = [
         _counted(len(cohort), "scan"),
-        _counted(len(set(cohort.persons)), "person", "people"),
+        _counted(len(set(cohort.persons)), "person", "people or families" if has_groups else "people"),
         _counted(len(set(cohort.sites)), "site"),
         _counted(len(set(cohort.labels)), "class", "classes"),
     ]

@@ -1,6 +1,7 @@
 """The roster: each scan's label, site, person and confounds, from its file name and its row of the phenotype table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from atlasite.errors import InputError
 from atlasite.io.ids import Identity, Index
 from atlasite.io.readers.phenotype import Phenotype
 from atlasite.io.readers.source import Source
+from atlasite.io.visit_rows import rows_of_visits
 
 UNKNOWN_SITE = "unknown"
 MAX_LISTED_COLUMNS = 200
@@ -42,15 +44,6 @@ def _of_its_group(scan: Source, rows: list[int], table: Phenotype, groups: set[s
     labels = {row: table.labels[row].casefold() for row in rows if table.labels and scan.label}
     same = [row for row, label in labels.items() if label == scan.label]
     return same or [row for row, label in labels.items() if label not in groups] or rows
-
-
-def _of_its_visit(scan: Source, rows: list[int], table: Phenotype) -> list[int]:
-    """Of a person's rows, those whose visit or session, such as ``pre`` or ``2``, ends the scan's id."""
-    ending = key_of(scan.scan.removeprefix(scan.person))
-    for cells in table.visits if ending else ():
-        if same := [row for row in rows if key_of(cells[row])[-1:] == ending[-1:]]:
-            return same
-    return rows
 
 
 def _check_collisions(
@@ -94,12 +87,15 @@ def _log_unused_rows(table: Phenotype, column: str, used: set[int], log: Log) ->
             log.exclude(name, f"its {column} in {table.name} is missing or no_filename")
 
 
-def _joined(scans: Sequence[Source], table: Phenotype, labelled: bool, own_labels: bool, log: Log) -> dict[str, Entry]:
-    """The entries of the scans that the table has a row for."""
+def _joined(
+    scans: Sequence[Source], table: Phenotype, labelled: bool, own_labels: bool, log: Log
+) -> tuple[dict[str, Entry], set[str]]:
+    """The entries of the scans that the table has a row for, and the scans for which it has only other visits' rows."""
     column, ids, matches = _match(scans, table)
     groups = {scan.label for scan in scans} - {""}
     matches = [_of_its_group(scan, rows, table, groups) for scan, rows in zip(scans, matches, strict=True)]
-    matches = [_of_its_visit(scan, rows, table) for scan, rows in zip(scans, matches, strict=True)]
+    of_person, matches = matches, rows_of_visits(scans, matches, ids, table.visits)
+    other_visits = {scan.scan for scan, *rows in zip(scans, of_person, matches, strict=True) if rows[0] and not rows[1]}
     _check_collisions(scans, matches, ids, table)
     _log_unused_rows(table, column, {row for rows in matches for row in rows}, log)
     log.notes.append(f"The phenotype table is {table.name}, joined to the scans by its column {column}.")
@@ -125,12 +121,13 @@ def _joined(scans: Sequence[Source], table: Phenotype, labelled: bool, own_label
         entry.named_person = _agreed("person", persons, scan, rows, table)
         if persons and not entry.named_person:
             log.tally("The table names no person, so the file's name stands for one, for", scan.scan)
+        entry.families = tuple(f"{name}={kin[row]}" for name, kin in table.families.items() for row in rows if kin[row])
         for name, cells in confounds.items():
             values = {cells[row] for row in rows if pd.notna(cells[row])}
             if len(values) > 1:
                 log.tally(f"The {name} counts as missing, since the table's rows disagree on it, for", scan.scan)
             entry.confounds[str(name)] = values.pop() if len(values) == 1 else None
-    return entries
+    return entries, other_visits
 
 
 def _check_spellings(scans: Sequence[Source]) -> None:
@@ -150,14 +147,15 @@ def make_roster(
 ) -> dict[str, Entry]:
     """The scans that can be used, by id. With ``own_labels``, a label in a file's name beats the table's."""
     _check_spellings(scans)
-    joined = _joined(scans, table, labelled, own_labels, log) if table else {}
+    joined, other_visits = _joined(scans, table, labelled, own_labels, log) if table else ({}, set())
     roster = {}
     for scan in scans:
         unlisted = Entry(scan.person, scan.label if own_labels else "", "" if table and table.sites else ONE_SITE)
         entry = joined.get(scan.scan, unlisted)
         if labelled and not (entry.label and entry.site):
             lacks = "row" if entry is unlisted else "site" if entry.label else "label"
-            log.exclude(scan.scan, f"has no {lacks} in {table.name}" if table else "has no label")
+            visit = " for its visit" * (scan.scan in other_visits)
+            log.exclude(scan.scan, f"has no {lacks} in {table.name}{visit}" if table else "has no label")
             continue
         if table and entry is unlisted:
             log.tally(f"{table.name} has no row for", scan.scan)
@@ -166,3 +164,15 @@ def make_roster(
         entry.label, entry.site = entry.label if labelled else "", entry.site or UNKNOWN_SITE
         roster[scan.scan] = entry
     return roster
+
+
+def name_sites_after_folders(
+    roster: Mapping[str, Entry], scans: Sequence[Source], tables: Sequence[Path], folder: Path, log: Log
+) -> None:
+    """Cohorts that each have a folder and a table of their own, but no site column, are not one site."""
+    roots = {scan.root for scan in scans}
+    if len(roots) < 2 or not all(any(table.parent == root for table in tables) for root in roots):
+        return
+    for scan in (scan for scan in scans if scan.scan in roster):
+        roster[scan.scan].site = scan.root.relative_to(folder).as_posix()
+    log.notes.append("The cohorts' tables have no site column, so each cohort's folder is a site.")

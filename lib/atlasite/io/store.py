@@ -10,11 +10,12 @@ import pandas as pd
 
 from atlasite.data.atlases import Atlas
 from atlasite.data.cohort import Cohort
+from atlasite.data.intake.assembly import reassembled
 from atlasite.data.scans import Scans, Signals
 from atlasite.errors import InputError
 from atlasite.files import atomic_write
 
-FORMAT = 1
+FORMAT = 2
 
 
 def write_cohort(cohort: Cohort, path: Path, origin: Any = None) -> None:
@@ -74,7 +75,8 @@ def read_prepared(path: Path) -> tuple[Cohort, Any]:
         raise InputError(f"{path} is not a whole prepared cohort ({error}). Prepare or copy it again.") from error
     confounds = pd.DataFrame(header["confounds"], index=range(len(scans)))
     excluded = pd.DataFrame(header["excluded"], dtype=str)
-    return Cohort(scans, labels, confounds, excluded, tuple(header["notes"]), header["synthetic"]), header["origin"]
+    cohort = Cohort(scans, labels, confounds, excluded, tuple(header["notes"]), header["synthetic"])
+    return reassembled(cohort) if header["format"] == 1 and not cohort.synthetic else cohort, header["origin"]
 
 
 def read_cohort(path: Path) -> Cohort:

@@ -93,7 +93,7 @@ def test_real_abide(real_data):
     assert cohort.excluded["reason"].str.contains("no_filename").sum() == 77
     assert len(set(cohort.sites)) == 17
     assert set(cohort.labels) == {"autism", "control"}
-    assert cohort.confounds.columns.tolist() == ["age", "sex", "motion"]
+    assert cohort.confounds.columns.tolist() == ["age", "sex", "motion", "frames"]
     first = np.loadtxt(files[0])[:, :10]
     np.testing.assert_allclose(cohort.scans.series("ho110")[0][:, :10], first - first.mean(axis=0), atol=1e-3)
 

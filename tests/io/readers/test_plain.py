@@ -174,8 +174,55 @@ def test_a_zero_diagonal_needs_the_setting_unless_values_exceed_one(tmp_path):
     assert_same_connectivity(
         load_cohort(write_arrays(tmp_path, np.arctanh(MATRICES * hollow)), content="fisher_z"), TRUTH
     )
-    strong = load_cohort(write_arrays(tmp_path, 3 * MATRICES * hollow))
-    np.testing.assert_allclose(strong.scans.edges("mine"), np.tanh(3 * TRUTH.scans.edges(ATLAS)), atol=1e-6)
+    strong = load_cohort(write_arrays(tmp_path, hollow_z()))
+    np.testing.assert_allclose(strong.scans.connectivity("mine"), np.tanh(hollow_z()) + np.eye(6), atol=1e-6)
+
+
+def hollow_z(shared=2):
+    """Fisher z with a zero diagonal, of regions that have a signal of this strength in common."""
+    rng = np.random.default_rng(0)
+    series = rng.normal(size=(4, 150, 6)) + shared * rng.normal(size=(4, 150, 1))
+    return np.arctanh([np.corrcoef(one.T) * (1 - np.eye(6)) for one in series])
+
+
+@pytest.mark.parametrize(
+    ("shared", "diagonal", "content"), [(0.7, 0, None), (0.7, np.inf, None), (0.7, 0, "fisher_z"), (0, 0, None)]
+)
+def test_z_statistics_are_not_taken_for_fisher_z(tmp_path, shared, diagonal, content):
+    write_arrays(tmp_path, hollow_z(shared) * np.sqrt(147) + np.diag([diagonal] * 6))
+    with pytest.raises(InputError, match=r"sub-0\d.npy does not .* z or t statistics"):
+        load_cohort(tmp_path, content=content)
+
+
+def test_one_sites_fisher_z_proves_nothing_of_another_site(tmp_path):
+    arrays = hollow_z()
+    arrays[TRUTH.sites == "site2"] = np.tanh(arrays[TRUTH.sites == "site2"])
+    with pytest.raises(InputError, match="site2 has none"):
+        load_cohort(write_arrays(tmp_path, arrays))
+
+
+@pytest.mark.parametrize("kind", ["ptseries", "pconn"])
+def test_parcellated_cifti(tmp_path, kind):
+    write_participants(tmp_path, TRUTH)
+    (tmp_path / "mine").mkdir()
+    vertices = [nibabel.cifti2.BrainModelAxis.from_surface([n], 6, "CortexLeft") for n in range(6)]
+    parcels = nibabel.cifti2.ParcelsAxis.from_brain_models(list(zip("abcdef", vertices, strict=True)))
+    rows, arrays = (nibabel.cifti2.SeriesAxis(0, 2, 24), SERIES) if kind == "ptseries" else (parcels, MATRICES)
+    for scan, array in zip(TRUTH.ids, arrays, strict=True):
+        nibabel.Cifti2Image(array, (rows, parcels)).to_filename(path := tmp_path / "mine" / f"{scan}.{kind}.nii")
+    cohort = load_cohort(tmp_path)
+    assert (cohort.ids.tolist(), "".join(cohort.scans.atlas("mine").regions)) == (TRUTH.ids.tolist(), "abcdef")
+    assert_same_connectivity(cohort, TRUTH)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="truncated"):
+        load_cohort(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["txt", "npy"])
+def test_a_flattened_triangle_is_named(first, suffix):
+    (np.save if suffix == "npy" else np.savetxt)(f"{first}.{suffix}", TRUTH.scans.edges(ATLAS)[:1])
+    with pytest.raises(InputError, match="flattened triangle of a 6 × 6 matrix"):
+        load_cohort(first.parents[1])
 
 
 def test_covariances_are_not_taken_for_correlations(tmp_path):

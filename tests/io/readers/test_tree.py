@@ -152,3 +152,36 @@ def test_real_cni(real_data):
     assert cohort.labels.tolist() == [pd.read_csv(file.with_name("phenotypic.csv"))["DX"][0] for file in files]
     expected = np.corrcoef(np.loadtxt(files[-1], delimiter=","))
     np.testing.assert_allclose(cohort.scans.connectivity("aal116")[-1], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("visits", [("MR_d0129", "MR_d2250"), ("2019-03-04", "2021-11-30"), ("rest_LR", "rest_RL")])
+def test_a_row_per_person_serves_scans_of_any_day_or_direction(tmp_path, visits):
+    people = [f"OAS3900{number}" for number in range(4)]
+    write(tmp_path, "ho48/{id}.txt", [f"{person}_{visit}" for person in people for visit in visits])
+    table(tmp_path / "participants.csv", people)
+    cohort = load_cohort(tmp_path)
+    assert cohort.persons.tolist() == np.repeat(people, 2).tolist()
+    assert cohort.labels.tolist() == np.repeat(LABELS, 2).tolist()
+
+
+def test_series_are_found_beside_folders_of_matrices_under_other_names(tmp_path):
+    people = ["HC001", "HC002", "MDD001", "MDD002"]
+    write(tmp_path, "GretnaTimeCourse/{id}.txt", people)
+    write(tmp_path, "GretnaSFCMatrixR/r{id}.txt", [*people, "Index"], change=lambda one: np.corrcoef(one.T))
+    table(tmp_path / "participants.csv", people)
+    assert_whole(cohort := load_cohort(tmp_path), "rois", people)
+    assert cohort.excluded.empty
+
+
+def test_series_are_found_beside_vectors_of_edges(tmp_path):
+    write(tmp_path, "{id}/fcon/schaefer100x17/{id}_schaefer100x17_ts.1D", SUBJECTS, 100)
+    write(tmp_path, "{id}/fcon/schaefer100x17/{id}_schaefer100x17_network.txt", SUBJECTS, change=np.ravel)
+    table(tmp_path / "participants.csv", SUBJECTS)
+    assert_whole(load_cohort(tmp_path), "schaefer17net100", SUBJECTS, 100)
+
+
+def test_cohorts_with_their_own_tables_and_no_site_column_are_not_one_site(tmp_path):
+    write(tmp_path, "{site}/ho48/{id}.txt", SUBJECTS)
+    for site, rows in (("north", slice(2)), ("south", slice(2, 4))):
+        pd.DataFrame({"id": SUBJECTS, "dx": LABELS})[rows].to_csv(tmp_path / site / "participants.csv", index=False)
+    assert_whole(load_cohort(tmp_path, pattern="*"), "ho48", SUBJECTS)

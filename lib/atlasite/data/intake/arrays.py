@@ -14,6 +14,7 @@ from atlasite.data.cohort import Cohort
 from atlasite.data.intake import matrices, values
 from atlasite.data.intake.assembly import ONE_SITE, Entry, assemble, check_settings, require_scans
 from atlasite.data.intake.grid import Content, Grid, Item, as_matrix, has_names
+from atlasite.data.intake.lengths import with_even_lengths
 from atlasite.data.intake.log import Log, examples
 from atlasite.data.intake.people import subject_of
 from atlasite.data.intake.regions import find_atlas
@@ -121,6 +122,9 @@ def from_arrays(
     roster = _roster(columns, confounds, len(next(iter(arrays.values()))), log)
     require_scans(list(roster), "the arrays", log)
     items = {name: [_item(name, row, scan, arrays[name][row]) for scan, (row, _) in roster.items()] for name in arrays}
-    checked = {name: gather(find_atlas(name, some, content, log), some, content, log) for name, some in items.items()}
     entries = {scan: entry for scan, (_, entry) in roster.items()}
-    return assemble("the arrays", entries, checked, items, max_constant, log)
+    sites = [entry.site for entry in entries.values()]
+    checked = {
+        name: gather(find_atlas(name, some, content, log), some, sites, content, log) for name, some in items.items()
+    }
+    return with_even_lengths(assemble("the arrays", entries, checked, items, max_constant, log))

@@ -1,7 +1,8 @@
 """From checked signals and a roster to a cohort: scans without enough signal go, and each gets its person."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, get_args
 
@@ -9,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from atlasite.data import connectivity
-from atlasite.data.cohort import Cohort
+from atlasite.data.cohort import ALIKE_NOTE, RELATIVES_NOTE, Cohort
 from atlasite.data.intake.duplicates import duplicate_rows
 from atlasite.data.intake.grid import Content, Item
+from atlasite.data.intake.lengths import frame_counts, with_even_lengths
+from atlasite.data.intake.likeness import alike_rows
 from atlasite.data.intake.log import Log
-from atlasite.data.intake.people import connected, key_of, likely_visits, sharing
+from atlasite.data.intake.people import connected, key_of, sharing
+from atlasite.data.intake.visits import shared_stems
 from atlasite.data.scans import Scans, Signals
 from atlasite.errors import InputError, suggest
 
@@ -29,6 +33,7 @@ class Entry:
     site: str = ONE_SITE
     named_person: str = ""
     confounds: dict[str, Any] = field(default_factory=dict)
+    families: tuple[str, ...] = ()  # its family, mother and so on, each after its column's name
 
 
 def check_settings(content: object, max_constant: object) -> None:
@@ -75,22 +80,53 @@ def _has_enough_signal(row: int, scan: str, signals: Mapping[str, Signals], limi
     return True
 
 
-def _persons(ids: list[str], entries: list[Entry], duplicates: list[list[int]], log: Log) -> list[str]:
-    """Scans are of one person if their ids, the table or their data say so, however the person is spelled."""
+def _stems(scans: Scans, entries: list[Entry], log: Log) -> list[str]:
+    """The stem that each id shares with others, unless the table names the person of all those scans."""
+    stems = shared_stems([entry.person for entry in entries], scans.sites.tolist())
+    unnamed = {key_of(stem) for stem, entry in zip(stems, entries, strict=True) if not entry.named_person}
+    stems = [stem if key_of(stem) in unnamed else "" for stem in stems]
+    for scan in scans.ids[np.array(stems) != ""].tolist():
+        log.tally("Ids that differ only in a visit or run are one person, unless `person_column` says no, in", scan)
+    return stems
+
+
+def _persons(
+    scans: Scans, labels: np.ndarray, entries: list[Entry], duplicates: list[list[int]], log: Log
+) -> list[str]:
+    """Scans are of one person if their ids, the table or their data say so. A family counts as one person."""
     own, named = [entry.person for entry in entries], [entry.named_person for entry in entries]
-    stems = [""] * len(ids) if any(named) else likely_visits(own, [entry.site for entry in entries])
-    for scan, stem in zip(ids, stems, strict=True):
-        if stem:
-            log.tally("Ids that differ only in their ending are one person, unless `person_column` says no, in", scan)
-    pairs = [(rows[0], row) for rows in duplicates for row in rows]
+    stems, pairs = _stems(scans, entries, log), [(rows[0], row) for rows in duplicates for row in rows]
     for names in (own, named, stems):
         pairs += sharing(key_of(name) or name or row for row, name in enumerate(names))
-    persons = [""] * len(ids)
-    for rows in connected(len(ids), pairs):
+
+    families = defaultdict(list)
+    for row, entry in enumerate(entries):
+        for family in entry.families:
+            families[family].append(row)
+    for groups, note, which in (
+        (families.values(), RELATIVES_NOTE, "The table names a relative for"),
+        (alike_rows(scans, labels), ALIKE_NOTE, "Another id's scan is very like each of"),
+    ):
+        before = connected(len(scans), pairs)
+        pairs += [(rows[0], row) for rows in groups for row in rows]
+        if new := set(map(tuple, connected(len(scans), pairs))) - set(map(tuple, before)):
+            joined = scans.ids[[row for rows in new for row in rows]].tolist()
+            log.notes.append(f"{note}, so that no split separates them: {len(joined)} scans count as {len(new)}.")
+            log.tallies[which] += joined
+
+    persons = [""] * len(scans)
+    for rows in connected(len(scans), pairs):
         name = min(named[row] or stems[row] or own[row] for row in rows)
         for row in rows:
             persons[row] = name
     return persons
+
+
+def _with_frames(confounds: pd.DataFrame, scans: Scans) -> pd.DataFrame:
+    """The number of frames is a confound wherever scans differ in it."""
+    if (frames := frame_counts(scans)) is None or np.ptp(frames) == 0:
+        return confounds
+    return confounds.rename(columns={"frames": "frames (named)"}).assign(frames=frames)
 
 
 def assemble(
@@ -109,11 +145,25 @@ def assemble(
     signals = {name: one.take(np.array(list(kept))) for name, one in signals.items()}
     entries = [roster[scan] for scan in ids]
     sites, labels = [entry.site for entry in entries], np.array([entry.label for entry in entries], str)
-    duplicates = duplicate_rows(Scans(ids, ids, sites, signals))
+    scans = Scans(ids, ids, sites, signals)
+    duplicates = duplicate_rows(scans)
     for rows in duplicates:
         names = " and ".join(f"{ids[row]} ({labels[row]})" if labels[row] else ids[row] for row in rows)
         log.notes.append(f"{names} are duplicates of one recording. They count as one person, never split.")
-    confounds = pd.DataFrame([entry.confounds for entry in entries], index=range(len(ids))).dropna(axis=1, how="all")
     excluded = pd.DataFrame(sorted(set(log.excluded)), columns=["id", "reason"], dtype=str)
-    scans = Scans(ids, _persons(ids, entries, duplicates, log), sites, signals)
-    return Cohort(scans, labels, confounds, excluded, log.sentences())
+    persons = _persons(scans, labels, entries, duplicates, log)
+    table = pd.DataFrame([entry.confounds for entry in entries], index=range(len(ids))).dropna(axis=1, how="all")
+    return Cohort(Scans(ids, persons, sites, signals), labels, _with_frames(table, scans), excluded, log.sentences())
+
+
+def reassembled(cohort: Cohort) -> Cohort:
+    """Join the people and even out the lengths of a cohort that an earlier release assembled without doing so."""
+    log, scans = Log(list(cohort.notes)), cohort.scans
+    persons = _persons(scans, cohort.labels, [Entry(person) for person in cohort.persons.tolist()], [], log)
+    log.notes.append(
+        "An earlier release prepared this cohort. Run with its files at hand, to check the table for relatives and "
+        "for visits without a row, and the matrices for their kind."
+    )
+    scans = Scans(scans.ids, persons, scans.sites, scans.signals)
+    confounds = _with_frames(cohort.confounds, scans)
+    return with_even_lengths(replace(cohort, scans=scans, confounds=confounds, notes=log.sentences()))

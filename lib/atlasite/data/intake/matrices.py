@@ -1,6 +1,6 @@
 """Stored connectivity matrices, of correlations or Fisher z, as Pearson matrices with a unit diagonal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,6 +14,11 @@ CORRELATION, FISHER_Z, UNDECIDED = "correlation matrix", "Fisher-z matrix", "mat
 TOLERANCE = 2e-3
 # The Fisher z of the largest float64 below 1 is 18.7.
 MAX_FISHER_Z = 19
+# A Fisher z of 2 is a correlation of 0.96. No scan of ABIDE has more than 0.2% of its edges beyond that.
+EXTREME_Z, MAX_EXTREME_SHARE, MIN_EXTREME_EDGES = 2, 0.25, 4
+# Rounding to two decimals moves an eigenvalue by less than this, times the square root of the number of regions.
+EIGENVALUE_TOLERANCE = 0.02
+NOT_FISHER_Z = "It may hold z or t statistics, which are scaled by the scan's length. Supply the series or correlations"
 
 
 def _square(grid: Grid) -> np.ndarray:
@@ -57,6 +62,23 @@ def _finished(values: np.ndarray) -> np.ndarray:
     return matrix
 
 
+def _from_fisher_z(where: str, values: np.ndarray, is_stated: bool) -> np.ndarray:
+    """The correlations, if they could be those of a scan. ``values`` has a zero diagonal."""
+    edges = np.abs(values[np.triu_indices(len(values), 1)])
+    if (extreme := np.sum(edges > EXTREME_Z)) >= max(MIN_EXTREME_EDGES, MAX_EXTREME_SHARE * len(edges)):
+        raise InputError(
+            f"{where} does not hold Fisher z: {extreme / len(edges):.0%} of its values would be correlations beyond "
+            f"{np.tanh(EXTREME_Z):.2f}. {NOT_FISHER_Z}."
+        )
+    matrix = _finished(np.tanh(values))
+    if not is_stated and np.linalg.eigvalsh(matrix)[0] < -EIGENVALUE_TOLERANCE * np.sqrt(len(matrix)):
+        raise InputError(
+            f"{where} does not look like Fisher z: no series has the correlations that it would stand for. "
+            f"{NOT_FISHER_Z}; or, if it is Fisher z that was thresholded or partialled, set `content` to fisher_z."
+        )
+    return matrix
+
+
 def read_matrix(
     where: str, grid: Grid, aligner: Aligner, content: Content | None, note: Callable[[str], None]
 ) -> tuple[np.ndarray, str]:
@@ -91,23 +113,33 @@ def read_matrix(
     values[missing] = 0
     if kind == FISHER_Z:
         note(f"Fisher z of {name} was turned back into correlation in")
-        return _finished(np.tanh(values)), kind
+        return _from_fisher_z(where, values, is_stated=content is not None), kind
     if (largest := np.abs(values).max()) > (1 + TOLERANCE if kind == CORRELATION else MAX_FISHER_Z):
         raise InputError(
             f"{where} has the value {largest:g}, which is no correlation. "
             "If it holds Fisher z, set `content` to fisher_z; otherwise supply the series or correlations."
+            if largest <= MAX_FISHER_Z
+            else f"{where} has the value {largest:g}, which is neither a correlation nor Fisher z. {NOT_FISHER_Z}."
         )
     return _finished(values) if kind == CORRELATION else values.astype(np.float32), kind
 
 
-def decide(where: str, arrays: list[np.ndarray], name: str, log: Log) -> list[np.ndarray]:
-    """Matrices whose diagonals say nothing are Fisher z if some value is beyond 1, and otherwise could be either."""
-    if not any(np.abs(array).max() > 1 + TOLERANCE for array in arrays):
-        raise InputError(
-            f"{where} is a matrix whose diagonal is neither 1 nor infinite, so it could hold correlations or Fisher z. "
-            "Say which with `content`: correlation or fisher_z."
-        )
+def decide(
+    places: Sequence[str], arrays: list[np.ndarray], sites: Sequence[str], name: str, log: Log
+) -> list[np.ndarray]:
+    """Matrices whose diagonals say nothing are Fisher z if every site has a value beyond 1, and the values fit.
+
+    Sites may have used different tools, so one's values prove nothing of another's. ``places`` names each array.
+    """
+    beyond_one = {site for site, array in zip(sites, arrays, strict=True) if np.abs(array).max() > 1 + TOLERANCE}
+    for where, site in zip(places, sites, strict=True):
+        if site not in beyond_one:
+            others = f" Other sites have values beyond 1, but {site} has none: if they differ, convert one kind."
+            raise InputError(
+                f"{where} is a matrix whose diagonal is neither 1 nor infinite, so it could hold correlations or "
+                f"Fisher z. Say which with `content`: correlation or fisher_z.{others * bool(beyond_one)}"
+            )
+    for where, array in zip(places, arrays, strict=True):
+        array[:] = _from_fisher_z(where, array, is_stated=False)
     log.notes.append(f"The matrices of {name} have values beyond 1, so they were read as Fisher z.")
-    for array in arrays:
-        array[:] = _finished(np.tanh(array))
     return arrays

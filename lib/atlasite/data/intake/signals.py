@@ -105,11 +105,12 @@ class _Reader:
 def gather(
     atlas: Atlas,
     items: Sequence[Item],
+    sites: Sequence[str],
     content: Content | None,
     log: Log,
     check_size: Callable[[str, int], None] = lambda where, size: None,
 ) -> Signals:
-    """``check_size`` is told, after each scan, how many bytes all of them will take."""
+    """``sites`` has each item's. ``check_size`` is told, after each scan, how many bytes all of them will take."""
     if not atlas.located:
         log.notes.append(
             f"The centroids of {atlas.name} are unknown, so it cannot be drawn, merged or fused by distance. "
@@ -136,5 +137,5 @@ def gather(
         )
     arrays, header = [found[item] for item in items], reader.aligner.header
     if matrices.UNDECIDED in kinds:
-        arrays = matrices.decide(kinds[matrices.UNDECIDED], arrays, atlas.name, log)
+        arrays = matrices.decide([item.where for item in items], arrays, sites, atlas.name, log)
     return Signals(atlas, arrays, "series" in kinds, header=() if is_numbered(list(header)) else header)

@@ -45,6 +45,10 @@ def one_spelling(texts: Sequence[str], column: str, notes: list[str]) -> list[st
     return [chosen[text] for text in texts]
 
 
+def is_unknown(text: str) -> bool:
+    return bool(_UNKNOWN.fullmatch(text))
+
+
 def known_labels(labels: Sequence[str], column: str, notes: list[str]) -> list[str]:
     """The labels, without those that say that there is none yet."""
     if unknown := sorted(set(filter(_UNKNOWN.fullmatch, labels))):

@@ -8,13 +8,20 @@ import numpy as np
 from atlasite.data.intake.grid import Grid, as_matrix, check_numeric
 from atlasite.errors import InputError
 from atlasite.io import limits
+from atlasite.io.readers import cifti
 from atlasite.io.readers.delimited import read_delimited
 from atlasite.io.readers.matlab import read_matlab
 from atlasite.io.readers.source import parsing
 from atlasite.io.readers.text import check_file
 
 # In order of preference where a scan comes in several: binary formats lose no digits.
-SUFFIXES = (".npy", ".mat", ".tsv", ".csv", ".txt", ".1d")
+SUFFIXES = (".npy", ".mat", ".tsv", ".csv", ".txt", ".1d", *cifti.SUFFIXES)
+
+
+def split_suffix(path: Path) -> tuple[str, str]:
+    """The file's name without its format's suffix, and that suffix in lower case; it is empty for other files."""
+    suffix = next(filter(path.name.lower().endswith, SUFFIXES), "")
+    return path.name[: len(path.name) - len(suffix)], suffix
 
 
 def _read_npy(path: Path) -> Grid:
@@ -35,5 +42,7 @@ def _read_npy(path: Path) -> Grid:
 
 
 def read_grid(path: Path) -> Grid:
-    grid = {".npy": _read_npy, ".mat": read_matlab}.get(path.suffix.lower(), read_delimited)(path)
+    grid = {".npy": _read_npy, ".mat": read_matlab, ".nii": cifti.read_cifti}.get(path.suffix.lower(), read_delimited)(
+        path
+    )
     return replace(grid, values=as_matrix(path, grid.values))

@@ -24,7 +24,9 @@ _FAMILIES = (
     "|schaefer|shen"
 )
 _FAMILY = re.compile(rf"({_FAMILIES})\d{{0,4}}|(bna|cc|ho|ica|mist|smith|yeo)[1-9]\d{{0,3}}|ez|tt")
-_SCHAEFER = re.compile(r"schaefer(?:2018)?(?:(1?7)networks?)?([1-9]00|1000)(?:parcels?)?(?:(1?7)(?:networks?|n))?")
+_SCHAEFER = re.compile(
+    r"schaefer(?:2018)?(?:(1?7)networks?)?([1-9]00|1000)(?:parcels?)?(?:(1?7)(?:networks?|n)|x(1?7))?"
+)
 _ENTITY = re.compile(r"(?<![^\W_])(?:atlas|seg|parc|parcellation)-([^\W_]+)", re.IGNORECASE)
 _MAX_WORDS = 4
 
@@ -33,7 +35,7 @@ def usual_name(text: str) -> str:
     """As ``canonical_name``, and Schaefer's long names become ``schaefer100`` or ``schaefer17net100``."""
     name = canonical_name(text)
     if match := _SCHAEFER.fullmatch(name):
-        return f"schaefer{'17net' * ('17' in (match[1], match[3]))}{match[2]}"
+        return f"schaefer{'17net' * ('17' in (match[1], match[3], match[4]))}{match[2]}"
     return name
 
 

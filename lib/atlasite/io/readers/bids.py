@@ -9,7 +9,9 @@ from atlasite.data.intake.people import SCAN_ENTITIES
 from atlasite.io.readers.arrays import read_grid
 from atlasite.io.readers.source import Source
 
-NAME = re.compile(r"(sub-[^_]+(?:_[a-z]+-[^_]+)*)_(timeseries|relmat|conmat|outliers|dseg)\.(?:tsv|nii|nii\.gz)")
+NAME = re.compile(
+    r"(sub-[^_]+(?:_[a-z]+-[^_]+)*)_(timeseries|relmat|conmat|outliers|dseg)\.(?:tsv|nii|nii\.gz|ptseries\.nii|pconn\.nii)"
+)
 # The entities in which one run's outputs can differ.
 VARIANT_ENTITIES = ("space", "res", "den", "desc")
 

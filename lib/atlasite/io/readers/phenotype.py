@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -42,9 +43,12 @@ PERSON_IDS += _spellings(
 PERSONS = ("person", "personid")
 IDS = (*SCAN_IDS, *PERSON_IDS, *PERSONS)
 LABELS = ("diagnosis", "dx", "group", "researchgroup", "label", "class")
-SITES = ("siteid", "site", "sitename", "centre", "center")
+SITES = ("siteid", "site", "sitename", "siteidl", "centre", "center")
 ENTITIES = {"ses": ("sessionid", "session", "ses"), "run": ("runid", "run")}
 VISITS = (*_spellings("visit|timepoint|wave", "|id|code|no|number"), "viscode", *ENTITIES["ses"])
+VISITS += ("eventname", "eventid", "redcapeventname", *_spellings("|scan|exam|acq|study|visit|session", "date"))
+FAMILIES = _spellings("family|fam|relfamily|pedigree|household|sibship|twinpair|pair", "|id|no|nr|number|code")
+FAMILIES += ("fid", "motherid", "fatherid")
 SEXES = ("sex", "gender")
 MOTIONS = _spellings(
     "funcmeanfd|meanfd|fdmean|meanframewisedisplacement|motion|meanmotion|avgfd|averagefd|fd", "|mm|inmm"
@@ -54,7 +58,7 @@ AGES = {
     name: per_year
     for units, per_year in (("|years|year|yrs|yr|y", 1), ("months|mo", 12), ("weeks", 365.25 / 7), ("days", 365.25))
     for name in _spellings("ageatscan|age|scanage", "|in", units)
-}
+} | {"interviewage": 12}  # the NIMH Data Archive's
 UNITS = {"age": re.compile(r"(?i) ?(years?|yrs?|y)$"), "motion": re.compile(r" ?mm$")}
 # A column such as `patient` may say whether, and not who.
 ANSWERS = {"0", "1", "y", "n", "yes", "no", "true", "false", "patient", "control", "case"}
@@ -94,6 +98,7 @@ class Phenotype:
     sites: list[str] | None
     persons: list[str] | None
     subjects: dict[str, list[str]]  # id columns that repeat: the persons, if another column names the scans
+    families: dict[str, list[str]]  # columns whose values relatives share
     confounds: pd.DataFrame
     unused: list[str]  # whichever column turns out to name the scans and the persons
 
@@ -172,10 +177,45 @@ def _repeats(cells: list[str]) -> bool:
     return len(set(filled)) < len(filled) and not {cell.casefold() for cell in cells if cell} <= ANSWERS
 
 
+def _families(table: Table, taken: Sequence[str | None]) -> dict[str, list[str]]:
+    """A column of yes and no is a family history, and 0 stands for no family, as in a pedigree file."""
+    found = {column: _categories(table, column, []) for column in table.find(FAMILIES, remarks=False)}
+    return {
+        column: ["" if cell.lower() in ("0", "none") or values.is_unknown(cell) else cell for cell in cells]
+        for column, cells in found.items()
+        if column not in taken and _repeats(cells)
+    }
+
+
+def _without_descriptions(table: Table) -> Table:
+    """A second line that describes the columns, as the NIMH Data Archive writes, has sentences even for the ids."""
+    first, *others = ([len(cell.split()) > 2 for cell in row] for row in table.rows[:3])
+    ids = [table.header.index(column) for column in table.find(IDS)]
+    if others and any(any(first[place : place + 1]) and not any(others[-1][place : place + 1]) for place in ids):
+        return replace(table, rows=table.rows[1:], lines=table.lines[1:])
+    return table
+
+
+def refuse_labels_by_session(files: Sequence[Path], label_column: str | None) -> None:
+    """Refuse a cohort whose classes are in BIDS's ``sub-*_sessions.tsv``: a row per person would hide each change."""
+    headings = LABELS if label_column is None else (heading(label_column),)
+    for path in (file for file in files if file.name.startswith("sub-") and file.name.endswith("_sessions.tsv")):
+        with suppress(InputError):
+            if column := read_table(path, [*headings, *ENTITIES["ses"]]).first(headings):
+                break
+    else:
+        return
+    raise InputError(
+        f"Each visit has its own {column} in files such as {path}, which are not read. Gather them in one table with "
+        f"the columns participant_id, session_id and {column}, and name it with `phenotype`. To give all of a "
+        "person's scans one class instead, name the table of people with `phenotype`."
+    )
+
+
 def read_phenotype(paths: Sequence[Path], columns: Columns, labelled: bool, notes: list[str]) -> Phenotype:
     """With ``labelled=False``, the labels may be absent or ambiguous."""
     headings = [*IDS, *LABELS, *SITES, *AGES, *SEXES, ABIDE_LABEL, *map(heading, columns.named)]
-    table = stacked([read_table(path, headings) for path in paths])
+    table = stacked([_without_descriptions(read_table(path, headings)) for path in paths])
     ids = table.find(IDS) if columns.id is None else [table.require(columns.id, "id_column")]
     if not ids:
         raise InputError(
@@ -195,7 +235,8 @@ def read_phenotype(paths: Sequence[Path], columns: Columns, labelled: bool, note
     named = [column for name in columns.confounds if (column := table.require(name, "confounds")) != site]
     if label in named:
         raise InputError(f"`confounds` names {label}, which is the column of classes. Leave it out.")
-    used = {label, site, person, *entities.values(), *traits.values(), *named}
+    families = _families(table, (label, site, person))
+    used = {label, site, person, *families, *entities.values(), *traits.values(), *named}
     return Phenotype(
         table.path,
         examples(sorted({path.name for path in paths})),
@@ -207,6 +248,7 @@ def read_phenotype(paths: Sequence[Path], columns: Columns, labelled: bool, note
         sites=_sites(table, site, notes) if site else None,
         persons=_categories(table, person, notes) if person else None,
         subjects={column: cells for column, cells in subjects.items() if _repeats(cells)},
+        families=families,
         confounds=_confounds(table, traits, named, notes),
         unused=[column for column in table.header if column and column not in used],
     )

@@ -9,7 +9,7 @@ from atlasite.data.atlases import canonical_name
 from atlasite.data.intake.people import key_of, subject_of
 from atlasite.io.ids import Identity, Index
 from atlasite.io.readers import tree
-from atlasite.io.readers.arrays import SUFFIXES, read_grid
+from atlasite.io.readers.arrays import read_grid, split_suffix
 from atlasite.io.readers.atlas_names import BUILT_IN, atlases_in, is_atlas
 from atlasite.io.readers.listing import is_phenotype_name
 from atlasite.io.readers.phenotype import Phenotype
@@ -21,10 +21,11 @@ NOT_SCANS = ("atlas", "readme", "license", "licence", "requirements")
 
 def recognise(path: Path) -> Source | None:
     atlas = canonical_name(path.parent.name)
-    if not atlas or path.suffix.lower() not in SUFFIXES or path.stem.lower() in NOT_SCANS or is_phenotype_name(path):
+    stem, suffix = split_suffix(path)
+    if not atlas or not suffix or stem.lower() in NOT_SCANS or is_phenotype_name(path):
         return None
     # A name that repeats its atlas, such as sub-01_aal116, would match no scan of another atlas.
-    first, *rest = path.stem.split("_")
+    first, *rest = stem.split("_")
     own = [part for part in rest if canonical_name(part.removeprefix("atlas-").removeprefix("seg-")) != atlas]
     scan = "_".join([first, *own])
     return Source(LAYOUT, path, path.parent.parent, scan, subject_of(scan), atlas, partial(read_grid, path))
@@ -61,7 +62,10 @@ def _folders_are_atlases(
         cells = {cell for cells in (table.sites, table.labels, *table.ids.values()) for cell in cells or ()}
         if not set(map(key_of, cells)).isdisjoint(map(key_of, scans)):
             return False
+        largest = max(scans, key=lambda name: len(scans[name]))
         scans = defaultdict(set, {name: _listed(some, table) for name, some in scans.items()})
+        if not scans[largest] and any(scans.values()):  # It holds something else, such as matrices named r<id>.
+            return False
     filled = list(filter(None, scans.values()))
     return len(filled) < 2 or sum(map(len, filled)) > len(set().union(*filled))
 

@@ -13,7 +13,7 @@ from atlasite.data.intake.log import Log, examples
 from atlasite.errors import InputError
 from atlasite.io import limits
 from atlasite.io.readers import giga, pcp, xcpd
-from atlasite.io.readers.arrays import SUFFIXES
+from atlasite.io.readers.arrays import SUFFIXES, split_suffix
 from atlasite.io.readers.atlas_names import UNSIZED
 from atlasite.io.readers.custom_atlas import read_custom_atlas
 from atlasite.io.readers.discovery import Collection
@@ -86,7 +86,7 @@ def _one_per_scan(name: str, sources: list[Source], content: Content | None, log
     for source in sorted(scans, key=lambda one: (one.content == "fisher_z", _rank(one))):
         other = by_scan.setdefault(source.scan, replace(source, atlas=name))
         if other.path != source.path and source.layout != "dpabi":
-            if other.path.with_suffix("") != source.path.with_suffix(""):
+            if _without_suffix(other.path) != _without_suffix(source.path):
                 raise _ambiguity(name, [one for one in scans if one.scan == source.scan])
             log.tally(f"Of several formats under {name}, the {other.path.suffix} file was read for", source.scan)
     for scan in {source.scan for source in sources if not source.unstack} - by_scan.keys():
@@ -94,8 +94,12 @@ def _one_per_scan(name: str, sources: list[Source], content: Content | None, log
     return by_scan
 
 
+def _without_suffix(path: Path) -> Path:
+    return path.parent / split_suffix(path)[0]
+
+
 def _rank(source: Source) -> int:
-    return SUFFIXES.index(suffix) if (suffix := source.path.suffix.lower()) in SUFFIXES else 0
+    return SUFFIXES.index(suffix) if (suffix := split_suffix(source.path)[1]) else 0
 
 
 def _without_strays(sources: dict[str, dict[str, Source]], log: Log) -> dict[str, dict[str, Source]]:

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from atlasite.data.atlases import canonical_name
-from atlasite.data.intake.people import LIKELY_VISIT, SCAN_ENTITIES, VISITS, Key, key_of
+from atlasite.data.intake.people import SCAN_ENTITIES, VISITS, Key, joined_words, key_of
+from atlasite.data.intake.visits import RUN_WORD, VISIT_WORD
 from atlasite.errors import InputError
 from atlasite.io.ids import Identity
 from atlasite.io.readers.arrays import read_grid
@@ -17,13 +18,15 @@ from atlasite.io.readers.source import UNNAMED, Source
 
 # A number with fewer digits than this may stand in a path by chance.
 SURE_DIGITS = 4
+# How often a path may break up an id's letters, as NDAR_INV1 does once.
+MORE_BREAKS = 3
 
 
 def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![^\W_])(?:{pattern})(?![^\W_])", re.IGNORECASE)
 
 
-VISIT = _words(rf"(?:{'|'.join(VISITS)})[-_ ]?\d{{1,3}}[a-z]?|{LIKELY_VISIT}")
+VISIT = _words(rf"(?:{'|'.join(VISITS)})[-_ ]?\d{{1,3}}[a-z]?|{VISIT_WORD}|{RUN_WORD}")
 _SCAN_ENTITY = _words(rf"({'|'.join(SCAN_ENTITIES)})-[^\W_]+")
 _VERSION_ENTITY = _words(r"(?:space|res|den|reg|filt|feature|setting|desc)-[^\W_]+")
 _SUBJECT = _words(r"sub-[^\W_]+")
@@ -31,8 +34,10 @@ _OTHER_DATA = _words(
     r"cov|covariances?|precision|partial[a-z]*|coverage|confounds?|regressors|motion|rp|fd|outliers|events|scans"
     r"|sessions|labels|pheno[a-z]*|log|qc"
 )
-_MATRIX = _words(r"matrix|matrices|corr|correlations?|connectome|connectivity|relmat|conmat|fc")
-_SERIES = _words(r"time[-_]?(?:series|courses?)|ts|tcs?|signals?")
+_MATRIX = _words(
+    r"matrix|matrices|corr|correlations?|connectome|connectivity|relmat|conmat|pconn|fc|network|netmat|edges"
+)
+_SERIES = _words(r"time[-_]?(?:series|courses?)|ptseries|ts|tcs?|signals?")
 _SIZED_NAME = _words(r"(?!mni|fwhm|site|batch|group|study)[a-z]{3,}[1-9]\d{0,3}")
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 
@@ -61,7 +66,7 @@ def _tokens(text: str, keys: Collection[Key], lengths: Collection[int]) -> list[
         before = words[first - 1] if first and "/" not in text[pieces[first - 1].end() : pieces[first].start()] else ""
         start = pieces[first - (before in ("sub", "subj", "subject"))].start()
         for last in (first + length - 1 for length in lengths if first + length <= len(pieces)):
-            key, span = tuple(words[first : last + 1]), range(start, pieces[last].end())
+            key, span = joined_words(words[first : last + 1]), range(start, pieces[last].end())
             is_inside = any(span[0] in other and span[-1] in other and span != other for other in taken)
             if (key in keys or (first == last and key[0].isdigit())) and not is_inside:
                 tokens.append(_Token(span, key, (before, key)))
@@ -122,8 +127,10 @@ def find_ids(texts: Sequence[str], ids: Sequence[str]) -> tuple[dict[str, str], 
     A file without a listed id counts if it is named as those with one are, or if none has one.
     """
     listed = [Identity.parse(one) for one in ids if one]
-    keys = {key for one in listed for key in (one.key, one.number) if key}
-    lengths = {1, *map(len, keys)}
+    # The number 1 names nobody where HC001 and MDD001 are both listed.
+    owners = Counter(number for number, _ in {(one.number, one.key) for one in listed})
+    keys = {key for one in listed for key in (one.key, one.number * (owners[one.number] == 1)) if key}
+    lengths = {1, *(len(key) + more for key in keys for more in range(MORE_BREAKS + 1))}
     tokens = {text: _tokens(text, keys, lengths) for text in texts}
     counts = Counter(context for some in tokens.values() for context in {token.context for token in some})
     found = {text: _at(text, span) for text in texts if (span := _listed_id(text, tokens[text], keys, counts))}

@@ -57,6 +57,7 @@ def _cohort(evidence: Evidence) -> list[str]:
         f"We analysed {len(cohort)} {'synthetic' if cohort.synthetic else 'resting-state fMRI'} scans ({sizes}) of "
         f"{len(set(cohort.persons))} people from {_counted(len(set(cohort.sites)), 'site', 'sites')}.",
         f"We excluded {len(cohort.excluded)} more ({excluded})." if reasons else "No scan was excluded.",
+        *cohort.precautions,
     ]
 
 

@@ -1,0 +1,105 @@
+"""Which of a person's rows in a phenotype table are those of a scan's visit."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from atlasite.data.intake.people import SCAN_ENTITIES, Key, key_of, split_id
+from atlasite.data.intake.visits import VISIT_WORD
+from atlasite.io.ids import Identity
+from atlasite.io.readers.source import Source
+
+_VISIT_ENTITIES = ("ses", "visit")
+_VISIT = re.compile(rf"(?<![^\W_])(?:{VISIT_WORD})(?![^\W_])", re.IGNORECASE)
+_ENTITY = re.compile(rf"_(?:{'|'.join(SCAN_ENTITIES)})-[^_]+|_run_?\d+", re.IGNORECASE)
+_DATE = re.compile(r"((?:19|20)\d\d)\D?(\d\d)\D?(\d\d)(?!\d)")
+# Words that say nothing beyond the visit's number, and short forms of those that do.
+_ANY_VISIT = ("v", "t", "tp", "time", "timepoint", "visit", "wave", "ses", "sess", "session")
+_LONG_FORMS = {"bl": "baseline", "fu": "followup", "m": "month", "mo": "month", "y": "year", "yr": "year", "d": "day"}
+
+
+def _visit_key(text: str) -> Key:
+    """One key for V2, visit 2 and 2; for m06 and 6 months; and for 2020-01-31 and 20200131."""
+    if date := _DATE.match(text):
+        return "date", "".join(date.groups())
+    words = [word.removesuffix("s") for word in key_of(text) if word not in _ANY_VISIT]
+    return tuple(sorted((_LONG_FORMS.get(word, word) for word in words), key=str.isdigit))
+
+
+def _form(key: Key) -> Key:
+    return tuple("0" if word.isdigit() else word for word in key)
+
+
+def _visits_of(scan: Source) -> frozenset[Key]:
+    """The visits that its id or its file's name gives, beyond the person."""
+    entities = split_id(scan.scan)[1]
+    names = [entities[name] for name in _VISIT_ENTITIES if name in entities]
+    for text in (scan.scan, scan.path.stem):
+        if scan.person in text:
+            names += _VISIT.findall(_ENTITY.sub("", text.replace(scan.person, "|", 1)))
+    return frozenset(filter(None, map(_visit_key, names)))
+
+
+def _is_same(cell: Key, visits: frozenset[Key]) -> bool:
+    """A bare number in the table is also m12 or day 12."""
+    return cell in visits or any(len(visit) == 2 and visit[1:] == cell for visit in visits)
+
+
+def _narrowed(scan: Source, visits: frozenset[Key], rows: list[int], columns: list[list[Key]]) -> list[int]:
+    """The rows that name the scan's visit, or else the word that ends its id, such as drug; perhaps none."""
+    ending = key_of(_ENTITY.sub("", scan.scan.removeprefix(scan.person)))[-1:]
+    for cells in columns:
+        if visits:
+            same = [row for row in rows if cells[row] in visits] or [
+                row for row in rows if _is_same(cells[row], visits)
+            ]
+        else:
+            same = [row for row in rows if ending and cells[row][-1:] == _visit_key(ending[0])[-1:] != ()]
+        if same:
+            return same
+    return []
+
+
+def _has_the_visit_in_its_id(scan: Source, row: Identity | None) -> bool:
+    shared = dict(row.entities if row else ()).keys() & split_id(scan.scan)[1].keys()
+    return not shared.isdisjoint(_VISIT_ENTITIES)
+
+
+def rows_of_visits(
+    scans: Sequence[Source], matches: list[list[int]], ids: Sequence[Identity | None], columns: Sequence[list[str]]
+) -> list[list[int]]:
+    """Keep those of each scan's rows that are of its own visit, or of no visit in particular.
+
+    Parameters
+    ----------
+    scans, matches : each scan, and the rows that name its person.
+    ids, columns : the table's ids, and its columns of visits and dates.
+
+    Returns
+    -------
+    Each scan's rows. A scan has none if all its person's rows are of other visits.
+    """
+    keys = [list(map(_visit_key, cells)) for cells in columns]
+    visits = list(map(_visits_of, scans))
+    found = [_narrowed(*each, keys) for each in zip(scans, visits, matches, strict=True)]
+    by_person = defaultdict(set)
+    for scan, own in zip(scans, visits, strict=True):
+        by_person[scan.person].add(own)
+    forms, are_repeated = {_form(key) for own in visits for key in own}, max(map(len, by_person.values())) > 1
+
+    def names_visits(cells: list[Key]) -> bool:
+        """A column in other terms than the files' says nothing, if everyone has one visit. Nor do other dates."""
+        if any(cell[:1] == ("date",) for cell in cells):
+            return not set(cells).isdisjoint(key for own in visits for key in own)
+        return are_repeated or not forms.isdisjoint(map(_form, cells))
+
+    telling = list(filter(names_visits, keys))
+    return [
+        same
+        or [
+            row
+            for row in rows
+            if not own or _has_the_visit_in_its_id(scan, ids[row]) or not any(cells[row] for cells in telling)
+        ]
+        for scan, own, rows, same in zip(scans, visits, matches, found, strict=True)
+    ]
