@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from atlasite.errors import InputError
@@ -25,7 +26,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--confounds",
         metavar="A,B|none",
-        help="fMRIPrep columns to regress out; * is a wildcard (default: motion, CSF, white matter, global signal)",
+        help="what to regress out of fMRIPrep's runs: a strategy (basic, simple, scrubbing or compcor) and any "
+        "columns, in which * is a wildcard (default: basic,global_signal)",
+    )
+    parser.add_argument(
+        "--keep-non-steady", action="store_true", help="with columns alone: keep the first frames that fMRIPrep flags"
+    )
+    parser.add_argument(
+        "--ignore-header-space", action="store_true", help="take images whose headers wrongly state another space"
     )
     parser.add_argument("--space", help="the MNI space to use, if fMRIPrep wrote several")
     parser.add_argument("--task", help="the task to use, if there are several")
@@ -41,7 +49,7 @@ def _columns(text: str | None) -> list[str] | None:
 def execute(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from atlasite.io.extraction.batch import choose_confounds, extract
+    from atlasite.io.extraction.batch import choose_recipe, extract
     from atlasite.io.extraction.images import find_images
     from atlasite.io.extraction.parcellations import parcellation
 
@@ -51,14 +59,16 @@ def execute(args: argparse.Namespace) -> int:
         if not folder.is_dir():
             raise InputError(f"--atlas-dir {folder} is not a folder. Check the path.")
     found = find_images(args.images, space=args.space, task=args.task)
-    confounds = choose_confounds(found, _columns(args.confounds))
+    if args.ignore_header_space:
+        found = replace(found, images=[replace(image, trusted=True) for image in found.images])
+    recipe = choose_recipe(found, _columns(args.confounds), keep_non_steady=args.keep_non_steady)
     parcellations = [parcellation(given, args.atlas_dir, download=not args.offline) for given in args.atlas]
     print(f"Images: {len(found.images)}, in {found.space or 'what is taken to be MNI space'}", *found.notes, sep="\n")
     print("Atlases:", ", ".join(f"{one.atlas.name} ({len(one.atlas)} regions)" for one in parcellations))
-    print("Confounds:", ", ".join(confounds) or "none")
+    print("Confounds:", ", ".join(recipe.confounds) or "none")
 
     counts: Counter[str] = Counter()
-    outcomes = extract(found, parcellations, args.output, confounds, args.jobs)
+    outcomes = extract(found, parcellations, args.output, recipe, args.jobs)
     for outcome in tqdm(outcomes, total=len(found.images), unit="image", disable=None):
         counts[outcome.status] += 1
         for message in outcome.messages:

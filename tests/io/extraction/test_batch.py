@@ -108,6 +108,13 @@ def test_series_from_elsewhere_are_not_adopted(study, capsys):
     assert "no record of how" in capsys.readouterr().err
 
 
+def test_a_hand_made_table_of_regions_is_not_replaced(study, capsys):
+    (table := study.output / "slabs/atlas.tsv").parent.mkdir(parents=True)
+    table.write_text("label\tname\n3\tmine\n")
+    assert (study.extract(), table.read_text()) == (2, "label\tname\n3\tmine\n")
+    assert "never written over" in capsys.readouterr().err
+
+
 def test_one_extraction_at_a_time(study, capsys):
     study.output.mkdir()
     with FileLock(study.output / ".extract.lock"):

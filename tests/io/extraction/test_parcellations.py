@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.ndimage import shift
 
 from atlasite.data.atlases import builtin_atlas
 from atlasite.io.atlas_volumes import SOURCES, atlas_volume
@@ -13,13 +14,27 @@ def study(study):
 
 
 def test_a_custom_atlas_gets_names_centroids_and_volumes(study):
-    study.atlas.with_name("slabs.tsv").write_text("index\tname\n3\tfar left\n41\tfar right\n")
+    study.atlas.with_name("slabs.tsv").write_text("index\tname\n3\tfar left\n7\tleft\n20\tright\n41\tfar right\n")
     assert study.extract() == 0
     table = study.read("atlas")
     assert table["label"].tolist() == CODES
-    assert table["name"].tolist() == ["far left", "region 7", "region 20", "far right"]
+    assert table["name"].tolist() == ["far left", "left", "right", "far right"]
     assert table[["x", "y", "z"]].to_numpy().tolist() == [[x, 0, 0] for x in (-12, -4, 4, 12)]
     assert set(table["volume"]) == {2 * 6 * 4 * 4**3}
+
+
+def test_a_label_that_its_table_lacks_is_refused(study, capsys):
+    study.atlas.with_name("slabs.tsv").write_text("index\tname\n0\tnothing\n3\tfar left\n41\tfar right\n")
+    assert study.extract() == 2
+    assert "names 2 regions" in capsys.readouterr().err
+
+
+def test_a_blurred_volume_is_refused_and_thin_regions_are_not(study, capsys):
+    save(np.rint(shift(LABELS.astype(float), 0.4, order=1, mode="nearest")), study.atlas)
+    assert study.extract() == 2
+    assert "is blurred" in capsys.readouterr().err
+    save(np.arange(1, 9)[:, None, None] * np.ones(LABELS.shape), study.atlas)
+    assert study.extract() == 0
 
 
 def test_basc_comes_from_nilearns_cache_with_networks_from_yeo(study):

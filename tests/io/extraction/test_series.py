@@ -8,6 +8,8 @@ from atlasite.io.atlas_volumes import atlas_volume
 from atlasite.io.extraction import series as extraction
 from generated_images import AFFINE, CODES, LABELS, LENGTH, NUISANCE, fmriprep_run, paint, save, signals
 
+TREND = np.arange(LENGTH)
+
 
 def residuals(series, confounds):
     design = np.column_stack([np.ones(len(series)), confounds])
@@ -40,10 +42,12 @@ def test_the_atlas_is_matched_by_position_not_by_voxel_index(study):
     np.testing.assert_allclose(study.read("a"), signals(0), rtol=1e-6)
 
 
-def test_fmriprep_default_removes_nine_confounds_and_filters_nothing(study):
+def test_fmriprep_default_removes_nine_confounds_and_a_trend(study):
     series, confounds = fmriprep_run(study.images)
     assert study.extract() == 0
-    np.testing.assert_allclose(centred(study.read("sub-01")), residuals(series, confounds[NUISANCE]), atol=1e-3)
+    np.testing.assert_allclose(
+        centred(study.read("sub-01")), residuals(series, confounds[NUISANCE].assign(trend=TREND)), atol=1e-3
+    )
 
 
 def test_agrees_with_nilearns_masker(study):
@@ -51,7 +55,9 @@ def test_agrees_with_nilearns_masker(study):
     bold = save(np.random.default_rng(0).normal(500, 20, (*LABELS.shape, LENGTH)), only(study.images, "*bold.nii.gz"))
     assert study.extract() == 0
     masker = NiftiLabelsMasker(study.atlas, standardize=None, reports=False)
-    np.testing.assert_allclose(study.read("sub-01"), masker.fit_transform(bold, confounds=confounds[NUISANCE]), 1e-5)
+    np.testing.assert_allclose(
+        study.read("sub-01"), masker.fit_transform(bold, confounds=confounds[NUISANCE].assign(trend=TREND)), 1e-5
+    )
 
 
 @pytest.mark.filterwarnings("ignore:(?s).*After resampling")
@@ -89,7 +95,7 @@ def test_masked_constant_and_missing_voxels_are_not_averaged(study, capsys):
     save(values, only(study.images, "*bold.nii.gz"))
     save(mask, only(study.images, "*mask.nii.gz"))
     assert study.extract() == 0
-    expected = residuals(series, confounds[NUISANCE])[:, :3]
+    expected = residuals(series, confounds[NUISANCE].assign(trend=TREND))[:, :3]
     np.testing.assert_allclose(centred(study.read("sub-01"))[:, :3], expected, atol=1e-3)
     assert (study.output / "slabs/sub-01.tsv").read_text().count("\tn/a\n") == LENGTH
     assert "sub-01: No usable voxel in 1 of 4 regions of slabs" in capsys.readouterr().err
@@ -98,10 +104,11 @@ def test_masked_constant_and_missing_voxels_are_not_averaged(study, capsys):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda table: table.drop(columns="csf"), "no column 'csf'"),
+        (lambda table: table.drop(columns="csf"), "['csf'] not in index"),
         (lambda table: table[:-1], "has 39 rows"),
         (lambda table: table.assign(csf=table["csf"].where(table.index != 7)), "missing values in csf"),
-        (lambda table: table.assign(csf="high"), "Cannot read the confounds"),
+        (lambda table: table.assign(csf="high"), "strategy basic cannot use"),
+        (lambda table: table.assign(global_signal="high"), "Cannot read the confounds"),
         (None, "has no *_desc-confounds_timeseries.tsv"),
     ],
 )
@@ -121,7 +128,7 @@ def test_more_confounds_than_the_scan_can_bear(study, capsys):
     save(paint(series[:15]), only(study.images, "*bold.nii.gz"))
     confounds[:15].to_csv(only(study.images, "*.tsv"), sep="\t", index=False)
     assert study.extract() == 1
-    assert "too few for 9 confounds" in capsys.readouterr().err
+    assert "too few for 10 confounds" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -11,10 +12,12 @@ from joblib import Parallel, delayed, parallel_config
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from atlasite.errors import InputError
-from atlasite.io.extraction.images import Found, Image
+from atlasite.io.extraction.denoising import DEFAULT, Recipe
+from atlasite.io.extraction.images import Found, Image, stem
 from atlasite.io.extraction.ledger import Ledger, fingerprint
 from atlasite.io.extraction.parcellations import Parcellation
-from atlasite.io.extraction.series import FMRIPREP_CONFOUNDS, region_series
+from atlasite.io.extraction.series import region_series
+from atlasite.io.extraction.spaces import MNI, named_space
 
 
 @dataclass(frozen=True)
@@ -31,18 +34,29 @@ class _Job:
     parcellations: list[Parcellation]  # those that it still lacks
 
 
-def choose_confounds(found: Found, given: Sequence[str] | None) -> list[str]:
+def choose_recipe(found: Found, given: Sequence[str] | None, *, keep_non_steady: bool = False) -> Recipe:
     """``given`` is None for the default, which for images that are not fMRIPrep's is no regression."""
     is_fmriprep = found.space is not None
     if given and not is_fmriprep:
         raise InputError("--confounds names columns of fMRIPrep's tables, and these images have none. Leave it out.")
-    return sorted(set(FMRIPREP_CONFOUNDS if given is None and is_fmriprep else given or ()))
+    return Recipe.of(DEFAULT if given is None and is_fmriprep else given or (), keep_non_steady=keep_non_steady)
 
 
-def _attempt(number: int, job: _Job, confounds: Sequence[str]) -> tuple[int, list[pd.DataFrame] | str]:
+def _check_spaces(images: Sequence[Image], parcellations: Sequence[Parcellation]) -> None:
+    """An image or an atlas whose name states no space is taken to be in MNI space."""
+    for image, parcellation in product(images, parcellations):
+        if (space := named_space(stem(image.bold)) or MNI) != parcellation.space:
+            raise InputError(
+                f"By its name, {image.bold} is not in {parcellation.space} space, as {parcellation.atlas.name} is, but "
+                f"in {space} space. Give images in the atlas's space, as fMRIPrep's --output-spaces makes them. An "
+                "atlas of your own states another template in its name, as mine_space-MNIInfant.nii.gz does."
+            )
+
+
+def _attempt(number: int, job: _Job, recipe: Recipe) -> tuple[int, list[pd.DataFrame] | str]:
     """The job's series, or why there are none."""
     try:
-        return number, region_series(job.image, job.parcellations, confounds)
+        return number, region_series(job.image, job.parcellations, recipe)
     except InputError as error:
         return number, str(error)
     except Exception as error:  # hours of work on the other images must not end with one odd header
@@ -73,21 +87,21 @@ def _run(ledger: Ledger, images: list[Image], parcellations: Sequence[Parcellati
             yield Outcome(image.id, "kept")
     with parallel_config("loky", inner_max_num_threads=1):
         pool = Parallel(max(min(n_jobs, len(jobs)), 1), return_as="generator_unordered", batch_size=1)
-    confounds = ledger.settings["confounds"]
-    for number, result in pool(delayed(_attempt)(number, job, confounds) for number, job in enumerate(jobs)):
+    for number, result in pool(delayed(_attempt)(number, job, ledger.recipe) for number, job in enumerate(jobs)):
         job = jobs[number]
         yield Outcome(job.image.id, "failed", [result]) if isinstance(result, str) else _save(ledger, job, result)
 
 
 def extract(
-    found: Found, parcellations: Sequence[Parcellation], output: Path, confounds: Sequence[str], n_jobs: int = 1
+    found: Found, parcellations: Sequence[Parcellation], output: Path, recipe: Recipe, n_jobs: int = 1
 ) -> Iterator[Outcome]:
     """Write ``output/<atlas>/<scan>.tsv``, yielding an outcome for each image as it ends. Only this process writes."""
     names = [one.atlas.name for one in parcellations]
     if len(set(names)) < len(names):
         raise InputError(f"Two of the atlases have one name ({', '.join(names)}). Give each once, or rename a file.")
+    _check_spaces(found.images, parcellations)
     output.mkdir(parents=True, exist_ok=True)
-    ledger = Ledger(output, {"confounds": list(confounds), "space": found.space, "task": found.task})
+    ledger = Ledger(output, recipe, {"space": found.space, "task": found.task})
     try:
         with FileLock(output / ".extract.lock", timeout=0):
             ledger.prepare(parcellations)

@@ -9,9 +9,13 @@ import nibabel as nib
 
 from atlasite.errors import InputError, suggest
 from atlasite.io.atlas_volumes import UNREADABLE
+from atlasite.io.extraction.spaces import MNI, named_space
+from atlasite.io.readers.listing import walk
 
 _NIFTI = re.compile(r"\.nii(\.gz)?$")
 _FMRIPREP = re.compile(r"(?P<run>sub-.+)_space-(?P<space>MNI.+)_desc-preproc_bold")
+_OLD_FMRIPREP = re.compile(r"sub-.+_bold_(space-.+_)?preproc")
+_ECHO = re.compile(r"_(echo|part)-[^_]+")
 _TASK = re.compile(r"_task-([^_]+)")
 _PCP_SUFFIX = "_func_preproc"
 
@@ -24,6 +28,7 @@ class Image:
     bold: Path
     confounds: Path | None = None
     mask: Path | None = None
+    trusted: bool = False  # whether it is in the atlas's space whatever its header says
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,10 @@ def stem(path: Path) -> str:
     return _NIFTI.sub("", path.name)
 
 
-def _first_file(folder: Path, *names: str) -> Path | None:
-    return next((folder / name for name in names if (folder / name).is_file()), None)
+def _companion(bold: Path, run: str, *endings: str) -> Path | None:
+    """A run's file with one of these endings. One that all its echoes share has no echo in its name."""
+    paths = (bold.with_name(f"{name}_{ending}") for name in (run, _ECHO.sub("", run)) for ending in endings)
+    return next(filter(Path.is_file, paths), None)
 
 
 def _task(run: str) -> str:
@@ -68,8 +75,8 @@ def _fmriprep(runs: dict[Path, re.Match[str]], space: str | None, task: str | No
         Image(
             _TASK.sub("", run),
             path,
-            _first_file(path.parent, f"{run}_desc-confounds_timeseries.tsv", f"{run}_desc-confounds_regressors.tsv"),
-            _first_file(path.parent, *(f"{run}_space-{space}_desc-brain_mask.nii{end}" for end in (".gz", ""))),
+            _companion(path, run, "desc-confounds_timeseries.tsv", "desc-confounds_regressors.tsv"),
+            _companion(path, run, f"space-{space}_desc-brain_mask.nii.gz", f"space-{space}_desc-brain_mask.nii"),
         )
         for path, run in chosen.items()
     ]
@@ -86,17 +93,20 @@ def _is_volume(path: Path) -> bool:
 
 def _plain(paths: list[Path]) -> Found:
     if pcp := [path for path in paths if stem(path).endswith(_PCP_SUFFIX)]:
-        images = [Image(stem(path).removesuffix(_PCP_SUFFIX), path) for path in pcp]
+        images = [Image(stem(path).removesuffix(_PCP_SUFFIX), path, trusted=True) for path in pcp]
         reason = f"not named *{_PCP_SUFFIX}"
     else:
         images = [Image(stem(path), path) for path in paths if not _is_volume(path)]
         reason = "not 4-D"
     for image in images:
-        if re.fullmatch(r"sub-.+_bold", image.id) and "_space-MNI" not in image.id:
+        if _OLD_FMRIPREP.fullmatch(image.id):
             raise InputError(
-                f"By its name, {image.bold} is not in MNI space. "
-                "Run fMRIPrep with an MNI output space, and give its output folder."
+                f"By its name, {image.bold} is from fMRIPrep before 1.2, whose confounds cannot be read. Preprocess "
+                "again with a later one, or denoise the images in MNI space yourself and give those other names."
             )
+    spaces = {image: named_space(stem(image.bold)) for image in images}
+    if MNI in spaces.values() and (elsewhere := {image for image in images if spaces[image] not in (MNI, None)}):
+        images, reason = [image for image in images if image not in elsewhere], f"{reason}, or in another space"
     others = sorted(set(paths) - {image.bold for image in images})
     return Found(images, notes=[f"Files left out as {reason}: {len(others)}, such as {others[0]}."] if others else [])
 
@@ -113,14 +123,17 @@ def _check_ids(images: list[Image]) -> None:
 
 
 def find_images(folder: Path, *, space: str | None = None, task: str | None = None) -> Found:
-    """fMRIPrep's preprocessed runs in MNI space if there are any, else ABIDE PCP's images, else every 4-D NIfTI."""
+    """fMRIPrep's preprocessed runs in MNI space if there are any, else ABIDE PCP's images, else every 4-D NIfTI.
+
+    Linked folders are followed.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds the images.")
-    paths = [
-        path
-        for path in sorted(folder.rglob("*.nii*"))
-        if _NIFTI.search(path.name) and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
+    files = walk(folder)
+    for link in files:
+        if link.name.startswith("sub-") and not link.suffix and not link.exists():
+            raise InputError(f"{link} is a link to a folder that is not there. Mount its disk, or remove the link.")
+    paths = sorted(path for path in files if _NIFTI.search(path.name))
     if runs := {path: match for path in paths if (match := _FMRIPREP.fullmatch(stem(path)))}:
         found = _fmriprep(runs, space, task)
     elif space or task:

@@ -6,7 +6,7 @@ A record is written before its series, so a series that exists is whole and acco
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ import pandas as pd
 
 from atlasite.errors import InputError
 from atlasite.files import write_text
+from atlasite.io.extraction.denoising import Recipe
 from atlasite.io.extraction.images import Image
 from atlasite.io.extraction.parcellations import Parcellation
 from atlasite.io.outputs import OutputFolder
 
-FORMAT = 1
+FORMAT = 2
 _SAMPLE_BYTES = 2**20
 
 
@@ -46,12 +47,26 @@ def _record(series: Path) -> dict[str, Any]:
         record = json.loads(_record_path(series).read_bytes())
     except (FileNotFoundError, ValueError):
         return {}
-    return record if isinstance(record, dict) else {}
+    if not isinstance(record, dict) or type(record.get("format")) is not int:
+        return {}
+    if record["format"] > FORMAT:
+        raise InputError(
+            f"{_record_path(series)} has format {record['format']}, from a newer atlasite. Upgrade atlasite."
+        )
+    return record
+
+
+def recipe_of(series: Path) -> Recipe | None:
+    """Return how ``atlasite extract`` denoised this file of series, or None if no record lies beside it."""
+    if not isinstance(confounds := (record := _record(series)).get("confounds"), list):
+        return None
+    return Recipe(tuple(map(str, confounds)), bool(record.get("drop_non_steady")))  # format 1 dropped no frame
 
 
 @dataclass(frozen=True)
 class Ledger:
     folder: Path
+    recipe: Recipe
     settings: dict[str, Any]  # JSON values; the same for every series in the folder
 
     def path(self, parcellation: Parcellation, scan: str) -> Path:
@@ -67,7 +82,12 @@ class Ledger:
                 continue
             if not record:
                 raise InputError(f"There is no record of how {series} was made. Delete it, or choose another --output.")
-            expected = {"format": FORMAT, **self.settings} | ({"volume": digests[atlas]} if atlas in digests else {})
+            if (recipe := recipe_of(series)) != self.recipe:
+                raise InputError(
+                    f"{series} was made with other settings (confounds: {recipe}, now {self.recipe}). "
+                    "Repeat those settings, or choose another --output."
+                )
+            expected = self.settings | ({"volume": digests[atlas]} if atlas in digests else {})
             for key, value in expected.items():
                 if record.get(key) != value:
                     raise InputError(
@@ -91,8 +111,8 @@ class Ledger:
 
     def write(self, parcellation: Parcellation, image: Image, source: str, table: pd.DataFrame) -> None:
         series = self.path(parcellation, image.id)
-        record = {"format": FORMAT, **self.settings, "volume": parcellation.digest, "source": source}
-        write_text(_record_path(series), json.dumps(record))
+        record = {"format": FORMAT, **asdict(self.recipe), **self.settings}
+        write_text(_record_path(series), json.dumps(record | {"volume": parcellation.digest, "source": source}))
         write_text(series, _tsv(table))
 
 

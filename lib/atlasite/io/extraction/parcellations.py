@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,14 +15,20 @@ from atlasite.data.merging import parse_merged
 from atlasite.errors import InputError, suggest
 from atlasite.io.atlas_volumes import SOURCES, atlas_volume, read_volume
 from atlasite.io.extraction.images import stem
+from atlasite.io.extraction.spaces import MNI, named_space
 from atlasite.io.limits import MAX_REGIONS
 from atlasite.io.volumes import describe_volume
+
+# Of the steps between neighbouring voxels, the share that the next step continues in the same direction. The standard
+# atlases have up to 0.04, and up to 0.26 when thinned to 6 mm; after linear interpolation they have 0.34 or more.
+MAX_RAMPS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Parcellation:
     atlas: Atlas
     volume: nib.Nifti1Image  # may have labels that the atlas leaves out
+    space: str = MNI
 
     @cached_property
     def digest(self) -> str:
@@ -31,10 +37,24 @@ class Parcellation:
         return hashlib.sha256(repr((labels.shape, self.volume.affine.tolist())).encode() + labels.tobytes()).hexdigest()
 
 
+def _check_sharp(name: str, volume: nib.Nifti1Image) -> None:
+    """Interpolation puts a label between two others at their border, where a true atlas has one step."""
+    for axis in range(3):
+        labels = np.moveaxis(np.asarray(volume.dataobj), axis, 0)
+        steps = np.sign(np.diff(labels, axis=0))
+        has_thick_regions = ((steps == 0) & (labels[1:] > 0)).any()
+        if has_thick_regions and (steps[1:] * steps[:-1] > 0).sum() > MAX_RAMPS * np.count_nonzero(steps):
+            raise InputError(
+                f"The volume of {name} is blurred: at the borders of its regions lie labels between theirs. Give the "
+                "original volume, or resample it by nearest neighbour."
+            )
+
+
 def _described(name: str, volume: nib.Nifti1Image, names: dict[int, str], folders: Sequence[Path]) -> Parcellation:
     regions = np.count_nonzero(np.unique(volume.dataobj))
     if not 2 <= regions <= MAX_REGIONS:
         raise InputError(f"The volume of {name} has {regions} labels. An atlas needs 2 to {MAX_REGIONS} regions.")
+    _check_sharp(name, volume)
     table = describe_volume(volume, names, atlas_volume("yeo7", folders, download=False))
     return Parcellation(Atlas.from_table(name, table), volume)
 
@@ -60,7 +80,14 @@ def _custom(path: Path, folders: Sequence[Path]) -> Parcellation:
             f"A custom atlas is named after its file, and {name!r} is reserved. Rename {path}, or if it is the "
             "standard atlas, give --atlas its name and --atlas-dir its folder."
         )
-    return _described(name, read_volume(path), _region_names(path.with_name(f"{stem(path)}.tsv")), folders)
+    volume, names = read_volume(path), _region_names(table := path.with_name(f"{stem(path)}.tsv"))
+    labels = set(np.unique(volume.dataobj).tolist()) - {0}
+    if names and (unnamed := labels - names.keys()):
+        raise InputError(
+            f"{table} names {len(names.keys() - {0})} regions, and {path} has {len(labels)} labels, such as "
+            f"{min(unnamed)}. If the volume was resampled, do that by nearest neighbour. Otherwise name every label."
+        )
+    return replace(_described(name, volume, names, folders), space=named_space(stem(path)) or MNI)
 
 
 def parcellation(given: str, folders: Sequence[Path], *, download: bool) -> Parcellation:
@@ -84,4 +111,5 @@ def parcellation(given: str, folders: Sequence[Path], *, download: bool) -> Parc
             f"The volume found for {name} lacks {len(missing)} of its labels, such as {missing[0]}. "
             f"Replace it with the standard {source.names[-1]}, or rename it and give it as a custom atlas."
         )
+    _check_sharp(name, volume)
     return Parcellation(atlas, volume)

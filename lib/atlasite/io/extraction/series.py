@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import Any
 
 import nibabel as nib
@@ -13,24 +12,14 @@ from nilearn.image.resampling import BoundingBoxError
 from nilearn.regions import img_to_signals_labels
 from nilearn.signal import clean
 
-from atlasite.errors import InputError, suggest
+from atlasite.errors import InputError
 from atlasite.io.atlas_volumes import UNREADABLE, read_volume
+from atlasite.io.extraction.denoising import Recipe, read_confounds
 from atlasite.io.extraction.images import Image
 from atlasite.io.extraction.parcellations import Parcellation
+from atlasite.io.extraction.spaces import header_objection
 from atlasite.io.limits import MIN_TIME_POINTS
 
-# As in the Data-Driven Network Neuroscience collection, whose series AIDFusion was built on.
-FMRIPREP_CONFOUNDS = (
-    "trans_x",
-    "trans_y",
-    "trans_z",
-    "rot_x",
-    "rot_y",
-    "rot_z",
-    "csf",
-    "white_matter",
-    "global_signal",
-)
 MAX_VALUES = 2**31  # voxels × time points: 8 GiB in float32
 MIN_COVERAGE = 0.5  # the share of an atlas's regions that an image must reach
 
@@ -43,6 +32,11 @@ def _read_bold(image: Image) -> tuple[np.ndarray, np.ndarray]:
             raise InputError(f"{image.bold} has shape {bold.shape}. Give a 4-D image of at most {MAX_VALUES:,} values.")
         if not (bold.header["sform_code"] or bold.header["qform_code"]):
             raise InputError(f"{image.bold} has no sform or qform, so its position is unknown. Register it to MNI.")
+        if not image.trusted and (objection := header_objection(bold)):
+            raise InputError(
+                f"By its header, {image.bold} is not in MNI space: {objection}. Register it to MNI. If you have, and "
+                "the header is wrong, add --ignore-header-space."
+            )
         return bold.get_fdata(dtype=np.float32), bold.affine
     except InputError:
         raise
@@ -50,28 +44,20 @@ def _read_bold(image: Image) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"Cannot read {image.bold} ({error}). Download or copy it again.") from error
 
 
-def _read_confounds(image: Image, wanted: Sequence[str], length: int) -> np.ndarray | None:
-    """(time, confounds). A wildcard may match no column, since fMRIPrep's outlier columns vary from run to run."""
-    if not wanted:
-        return None
-    if (path := image.confounds) is None:
+def _frames_and_regressors(image: Image, recipe: Recipe, length: int) -> tuple[np.ndarray, np.ndarray]:
+    if length < MIN_TIME_POINTS:
+        raise InputError(f"{image.bold} has {length} time points. Connectivity needs {MIN_TIME_POINTS} or more.")
+    if not recipe.confounds:
+        return np.arange(length), np.empty((length, 0))
+    if image.confounds is None:
         raise InputError(f"{image.bold} has no *_desc-confounds_timeseries.tsv. Restore it, or use --confounds none.")
-    try:
-        table = pd.read_csv(path, sep="\t", skip_blank_lines=False)
-        chosen = table[[column for column in table.columns if any(fnmatchcase(column, one) for one in wanted)]]
-        values = chosen.to_numpy(float, copy=True)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the confounds in {path} ({error}). Copy the file again.") from error
-    for name in wanted:
-        if "*" not in name and name not in table:
-            raise InputError(f"{path} has no column {name!r}. {suggest(name, table.columns)}")
-    if len(table) != length:
-        raise InputError(f"{path} has {len(table)} rows, but its image has {length} time points. Copy both again.")
-    # Differences, such as framewise displacement, are undefined at first. nilearn's loader also repeats the second row.
-    values[0] = np.where(np.isnan(values[0]), values[1], values[0])
-    if gaps := chosen.columns[~np.isfinite(values).all(axis=0)].tolist():
-        raise InputError(f"{path} has missing values in {', '.join(gaps)}. Choose other columns with --confounds.")
-    return values if values.size else None
+    frames, regressors = read_confounds(image.confounds, recipe, length)
+    if len(frames) - regressors.shape[1] < MIN_TIME_POINTS:
+        raise InputError(
+            f"{image.bold} keeps {len(frames)} of {length} time points, too few for {regressors.shape[1]} confounds. "
+            "Choose fewer."
+        )
+    return frames, regressors
 
 
 def _on_grid(volume: nib.Nifti1Image, shape: tuple[int, ...], affine: np.ndarray) -> np.ndarray:
@@ -94,20 +80,13 @@ def _region_means(image: Image, bold: nib.Nifti1Image, usable: np.ndarray, parce
     return pd.DataFrame(means, columns=found, dtype=float).reindex(columns=codes)
 
 
-def region_series(image: Image, parcellations: Sequence[Parcellation], confounds: Sequence[str]) -> list[pd.DataFrame]:
+def region_series(image: Image, parcellations: Sequence[Parcellation], recipe: Recipe) -> list[pd.DataFrame]:
     """A table (time, regions) per parcellation, headed by the labels; a region with no usable voxel is NaN.
 
     A usable voxel is in the brain mask, if there is one, and is finite and not constant.
     """
     values, affine = _read_bold(image)
-    length = values.shape[-1]
-    if length < MIN_TIME_POINTS:
-        raise InputError(f"{image.bold} has {length} time points. Connectivity needs {MIN_TIME_POINTS} or more.")
-    regressors = _read_confounds(image, confounds, length)
-    if regressors is not None and length - regressors.shape[1] < MIN_TIME_POINTS:
-        raise InputError(
-            f"{image.bold} has {length} time points, too few for {regressors.shape[1]} confounds. Choose fewer."
-        )
+    frames, regressors = _frames_and_regressors(image, recipe, values.shape[-1])
     with np.errstate(invalid="ignore"):
         spread = np.ptp(values, axis=-1)
     usable = np.isfinite(spread) & (spread > 0)
@@ -116,8 +95,8 @@ def region_series(image: Image, parcellations: Sequence[Parcellation], confounds
     values[~np.isfinite(spread)] = 0
 
     bold = nib.Nifti1Image(values, affine)
-    tables = [_region_means(image, bold, usable, parcellation) for parcellation in parcellations]
-    if regressors is not None:
+    tables = [_region_means(image, bold, usable, parcellation).iloc[frames].copy() for parcellation in parcellations]
+    if regressors.size:
         for table in tables:
             present = table.columns[table.iloc[0].notna()]
             means = table[present].to_numpy(copy=True)
