@@ -68,6 +68,7 @@ FORMS = {
     "time column": text(index=True, index_label="Time"),
     "decimal commas": text(sep=";", decimal=","),
     "quoted decimal commas": text(decimal=","),
+    "a column of remarks": lambda path, table: text()(path, table.assign(note=["checked", ""] * 12)),
     "utf-16": text(sep="\t", encoding="utf-16"),
     "title": titled,
     "R": as_r_writes,

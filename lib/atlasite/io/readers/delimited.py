@@ -129,6 +129,12 @@ def _labels_rows(first: list[str], is_unheaded: bool) -> bool:
     )
 
 
+def _is_remarks(column: pd.Series) -> bool:
+    """Whether a column has words, and not one digit."""
+    cells = [] if column.dtype.kind in "fiu" else [tidy(str(cell)) for cell in column]
+    return any(map(_is_word, cells)) and not re.search(r"\d", "".join(cells))
+
+
 def _body(path: Path, lines: list[Line], header: list[str], delimiter: str | None, width: int) -> Grid:
     regions = _regions(header) if len(header) == width else list(range(width))
     if len(regions) == width and len(header) in (0, width):
@@ -141,6 +147,8 @@ def _body(path: Path, lines: list[Line], header: list[str], delimiter: str | Non
     first = [tidy(str(cell)) for cell in frame[0]]
     if len(regions) == width and _labels_rows(first, len(header) == width - 1):  # R writes no heading above them
         regions = regions[1:]
+    if len(header) == width:
+        regions = [place for place in regions if not _is_remarks(frame[place])] or regions
     columns = [header[place] for place in regions] if len(header) == width else header
     if header and len(columns) != len(regions):
         raise InputError(

@@ -132,8 +132,11 @@ def _text_rows(path: Path, headings: Collection[str]) -> list[Row]:
 def _check_workbook(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         limits.check_bytes(path, sum(one.file_size for one in archive.infolist()), limits.MAX_FILE_BYTES)
-        tags = sum(archive.read(name).count(b"<") for name in archive.namelist())
-    limits.check_count(path, tags // TAGS_PER_CELL, limits.MAX_WORKBOOK_CELLS, "cells in a workbook (CSV takes more)")
+        tags = cells = 0
+        for part in map(archive.read, archive.namelist()):
+            tags, cells = tags + part.count(b"<"), cells + sum(map(part.count, (b"<c ", b"<c/", b"<c>")))
+    count = max(cells, tags // TAGS_PER_CELL)
+    limits.check_count(path, count, limits.MAX_WORKBOOK_CELLS, "cells in a workbook (CSV takes more)")
 
 
 def _cell_text(value: object) -> str:
