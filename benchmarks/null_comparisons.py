@@ -3,6 +3,7 @@
 Each run draws a cohort with two sets of features that are equally informative, and fits the same classifier on each,
 on the package's own folds. So the two methods are equally good, and a valid test gives p < 0.05 in at most 5% of runs.
 A score's true value is its mean over all runs, and a valid 95% interval misses it in at most 5% of them.
+A test that never rejects would pass too, so `power` is how often it tells the first method from one that sees noise.
 """
 
 import argparse
@@ -84,9 +85,10 @@ def cross_validate(scans: Scans, labels: np.ndarray, features: np.ndarray, split
 
 
 def run(case: Case, seed: int) -> dict[str, float]:
-    scans, labels, features = draw(case, np.random.default_rng(seed))
+    scans, labels, features = draw(case, rng := np.random.default_rng(seed))
     splits = splits_of(case, scans, labels, seed)
     first, second = (cross_validate(scans, labels, one, splits) for one in features)
+    blind = cross_validate(scans, labels, rng.normal(size=features[0].shape), splits)
     only_first, only_second = (
         np.sum((one.predicted == one.truth) & (other.predicted != one.truth))
         for one, other in ((first, second), (second, first))
@@ -94,6 +96,7 @@ def run(case: Case, seed: int) -> dict[str, float]:
     by_fold = (first.fold_accuracies - second.fold_accuracies).to_numpy()
     found = {
         "test": first.lead_over(second).p_value,
+        "power": first.lead_over(blind).p_value if case.effect else np.nan,
         "McNemar": binomtest(only_first, only_first + only_second).pvalue if only_first + only_second else 1,
         "per fold": mean_test(by_fold, folds=True).p_value if case.protocol == "kfold" else np.nan,
     }
@@ -109,7 +112,8 @@ def error_rates(case: Case, runs: int) -> dict[str, float]:
     wrong = {name: table[name].dropna() < LEVEL for name in ("test", "McNemar", "per fold")}
     for name in OVERALL:
         wrong[name] = (table[f"{name}_low"] > table[name].mean()) | (table[f"{name}_high"] < table[name].mean())
-    return {name: 100 * errors.mean() for name, errors in wrong.items()}
+    rates = wrong | {"power": table["power"].dropna() < LEVEL, "mean accuracy": table["accuracy"]}
+    return {name: 100 * values.mean() for name, values in rates.items()}
 
 
 @threadpool_limits.wrap(limits=1)
@@ -118,7 +122,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1000)
     args, started = parser.parse_args(), time.process_time()
     table = pd.DataFrame({name: error_rates(case, args.runs) for name, case in CASES.items()}).T
-    print(f"Wrong in % of {args.runs:,} runs. McNemar's exact test is there for contrast.")
+    print(f"In % of {args.runs:,} runs. McNemar's exact test is there for contrast.")
     print(table.to_string(float_format="{:.1f}".format, na_rep=""))
     print(f"{time.process_time() - started:.0f} s on one core")
 

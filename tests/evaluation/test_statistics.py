@@ -52,7 +52,7 @@ def test_a_lead_that_differs_between_sites_is_tested_over_sites():
     row, reference = Estimate.mean(0.5 + np.repeat(by_site, 100)), Estimate.mean(np.full(400, 0.5))
     assert paired_test(row, reference, sample(400)).p_value < 1e-6
     expected = mean_test(by_site, folds=True).p_value
-    assert paired_test(row, reference, sample(400, 4, 300)).p_value == pytest.approx(expected, abs=0.002)
+    assert paired_test(row, reference, sample(400, 4, 300)).p_value == pytest.approx(expected, abs=0.005)
 
 
 def test_a_tie_on_few_people_is_not_certain():

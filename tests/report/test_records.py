@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -76,3 +77,16 @@ def test_labels_and_sites_stay_text(tmp_path):
     assert r"| \<b\> |" in table.with_suffix(".md").read_text()
     assert "<td>&lt;b&gt;</td>" in (tmp_path / "smoke/index.html").read_text()
     assert all(path.stem.replace("_", "").isalnum() for path in (tmp_path / "smoke").glob("[tf]*/*"))
+
+
+def test_the_claims_of_format_1_are_merged_as_they_stand(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "runner/format1.zip", tmp_path)
+    path = tmp_path / "outputs/tiny/studies/04_resolution.json"
+    record = json.loads(path.read_text())
+    record["claims"]["table12/best"]["verdict"] = "inconclusive"
+    record["claims"]["table12/aal116+schaefer200/aidfusion"]["verdict"] = "reproduced"
+    path.write_text(json.dumps(record))
+    write_index(path.parents[1])
+    claims = pd.read_csv(path.parents[1] / "claims.csv").query("item == 'Table 12'")
+    assert record["format"] == 1 and claims["verdict"].tolist() == ["inconclusive"] * 2
+    assert "1 reproduced, 3 not run" in claims["ours"].tolist()

@@ -66,15 +66,15 @@ def _variance(estimate: Estimate, sample: Sample) -> tuple[float, float, float]:
     """An estimate's variance, the degrees of freedom of that, and the effective number of people."""
     people = 1 / np.sum(_totals(estimate.weights, sample.persons) ** 2)
     # One more person, who is wholly wrong, keeps a perfect score or a tie from looking certain.
-    variance = np.sum(_totals(estimate.residuals, sample.persons) ** 2) + 1 / people**2
-    freedom = max(people - 1, 1)
+    of_people = np.sum(_totals(estimate.residuals, sample.persons) ** 2) + 1 / people**2
+    variance, freedom = of_people, max(people - 1, 1)
 
     shares, errors = (_totals(values, sample.blocks) for values in (estimate.weights, estimate.residuals))
-    if np.count_nonzero(shares) > 1 and (of_blocks := np.sum(errors**2 / (1 - shares))) > variance:
-        # Folds or sites differ by more than their people explain. The excess is known from those few alone, so the
-        # degrees of freedom fall towards theirs, by Satterthwaite's rule.
-        of_few = max(1 / np.sum(shares**2) - 1, 1) * (of_blocks / (of_blocks - variance)) ** 2
-        variance, freedom = of_blocks, min(freedom, of_few)
+    if np.count_nonzero(shares) > 1:
+        # Folds or sites may differ by more than their people explain. The more they do, the more the variance is known
+        # from those few alone, so its degrees of freedom fall from four times theirs to theirs.
+        variance = max(of_people, np.sum(errors**2 / (1 - shares)))
+        freedom = min(freedom, max(1 / np.sum(shares**2) - 1, 1) * (1 + of_people / variance) ** 2)
     return float(variance * (1 + len(sample.persons) / sample.n_train)), float(freedom), float(people)
 
 

@@ -36,9 +36,9 @@ class Finding:
     def provided(self, complete: bool) -> "Finding":
         return self if complete else self.undecided("Some of the fits that this needs have not run.")
 
-    def resting_on(self, models: Mapping[str, Predictions]) -> "Finding":
+    def resting_on(self, models: Mapping[str, Predictions | None]) -> "Finding":
         """A model that gives every scan one class reproduces nothing."""
-        if not (names := [name.removesuffix(" †") for name, one in models.items() if one.gives_one_class]):
+        if not (names := [name.removesuffix(" †") for name, one in models.items() if one and one.gives_one_class]):
             return self
         reason = f"Every scan is given one class by {' and '.join(names)}."
         return self.undecided(reason) if self.verdict == "reproduced" else self.noting(reason)

@@ -141,7 +141,9 @@ def summarise(results: Results) -> Report:
     for claim, (component, view) in views.items():
         section = report.section(component, component.replace("_", " ").capitalize())
         if rows and (pairs := _pairs(results, rows, component)):
-            report.findings[claim] = view(section, pairs)
+            report.findings[claim] = view(section, pairs).resting_on(
+                {"the model": contest.scores.get(contest.reference)}
+            )
         else:
             section.not_run(NOT_COMPUTED.note if rows else TWO_ATLASES)
     return report

@@ -136,7 +136,7 @@ class Contest:
 
     def resting_on(self, finding: Finding, rows: Sequence[Row]) -> Finding:
         """A finding about the reference and ``rows``, undecided if one lacks fits or gives every scan one class."""
-        involved = {self.name(row): self.scores[row] for row in (self.reference, *rows) if row in self.scores}
+        involved = {self.name(row): self.scores.get(row) for row in (self.reference, *rows)}
         return finding.resting_on(involved).provided(self.complete(rows))
 
     def beats(self, rivals: Sequence[Row]) -> Finding:

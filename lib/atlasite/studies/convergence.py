@@ -153,6 +153,7 @@ def _networks(report: Report) -> None:
         capped = f"{epochs.count(cap)} of {len(epochs)} folds reached our cap of {cap}; the paper has none."
         section.say(f"AIDFusion's epochs: {ours}. {capped}")
         finding = verdicts.about(epochs, fact("epochs"), ours)
+        finding = finding.resting_on({"the model": results.scored(*whole.experiments)})
         report.findings["epochs"] = finding.noting(capped).provided(len(epochs) == len(whole.fits))
 
 

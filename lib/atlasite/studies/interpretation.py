@@ -64,6 +64,7 @@ def _attention(report: Report) -> None:
         if named := fact("attended_networks").get(atlas.name):
             note = f"The named networks must be among the {HIGHLIGHTED} that receive the most attention."
             finding = verdicts.check(set(named) <= set(highlighted), ", ".join(highlighted), note)
+            finding = finding.resting_on({"the model": report.results.scored(*row.experiments)})
             report.findings[f"attention/{atlas.name}"] = finding.provided(len(finished) == len(row.fits))
     section.figure("attention", f"Mean attention in {len(finished)} of {len(row.fits)} folds, by Yeo-7 network", maps)
     if all(atlas.located for atlas in atlases):
