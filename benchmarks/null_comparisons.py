@@ -31,6 +31,7 @@ class Case:
     effect: float = 1.0  # the distance between the classes, in standard deviations
     unevenness: float = 0.0  # how much that distance varies between sites, for each set of features
     most_scans: int = 1  # of one person
+    targets: int | None = None  # how many of the sites are tested; by default, all
 
 
 CASES = {
@@ -42,7 +43,8 @@ CASES = {
     "site_out, 3 unlike sites": Case("site_out", (60, 40, 20), unevenness=0.5),
     "site_out, 3 sites, no effect": Case("site_out", (60, 40, 20), effect=0),
     "target_folds, 5 unlike sites, 2 folds": Case("target_folds", (70, 50, 40, 20, 20), 2, unevenness=0.5),
-    "one target site of 12 people": Case("one_site", (12, 100), effect=2.5),
+    "target_folds, one target of 80, 2 folds": Case("target_folds", (80, 120), 2, targets=1),
+    "site_out, one target of 12": Case("site_out", (12, 100), effect=2.5, targets=1),
 }
 
 
@@ -62,9 +64,9 @@ def draw(case: Case, rng: np.random.Generator) -> tuple[Scans, np.ndarray, np.nd
 def splits_of(case: Case, scans: Scans, labels: np.ndarray, seed: int) -> list[Split]:
     if case.protocol == "kfold":
         return stratified_folds(scans, labels, case.folds, seed)
-    by_site = [leave_site_out(scans, site) for site in np.unique(scans.sites)]
-    if case.protocol != "target_folds":
-        return by_site[:1] if case.protocol == "one_site" else by_site
+    by_site = [leave_site_out(scans, site) for site in np.unique(scans.sites)[: case.targets]]
+    if case.protocol == "site_out":
+        return by_site
     return [
         (np.union1d(sources, target[train]), target[test])
         for sources, target in by_site

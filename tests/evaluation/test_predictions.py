@@ -56,7 +56,8 @@ def test_a_lead_is_the_row_minus_the_reference_on_their_shared_scans_and_is_corr
 
 
 def test_the_folds_of_one_target_site_count_together():
-    one = made(n_folds=6)
+    one = replace(made(n_folds=6), n_train=75)
+    assert len(set(replace(one, n_train=500).sample.blocks)) == 1
     assert len(set(one.sample.blocks)) == 6
     assert len(set(replace(one, sites=one.folds // 2).sample.blocks)) == 3
     assert len(set(replace(one, sites=np.arange(90) % 2).sample.blocks)) == 6

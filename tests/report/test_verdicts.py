@@ -117,6 +117,18 @@ def test_only_the_papers_cohort_decides_a_claim(tmp_path):
     assert "48 scans, not 1,025; 2 folds, not 10; width = 8" in rows["main/ABIDE"][2]["note"]
 
 
+def test_a_table_of_sites_is_judged_by_its_pooled_accuracy_if_that_has_run():
+    rows = {
+        name: claim_row(claim, verdicts.agrees(scored(13, 20), 75))
+        for name, claim in claims().items()
+        if claim.table == "sites_cc200"
+    }
+    for pooled, verdict in ((scored(520, 800), "not supported"), (None, "inconclusive")):
+        rows["sites_cc200"] = claim_row(claims()["sites_cc200"], verdicts.agrees(pooled, 75))
+        [row] = folded(rows).values()
+        assert (row["verdict"], len(row["cells"])) == (verdict, len(rows) - 1)
+
+
 def test_every_table_and_figure_of_both_appendices_has_a_claim():
     expected = {("AIDFusion", f"Table {n}") for n in range(6, 14)} | {
         ("AIDFusion", f"Figure {n}") for n in range(3, 10)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ class Predictions:
     @classmethod
     def joined(cls, fits: Sequence[Self], planned: int) -> Self:
         """Return the predictions of the finished ``fits`` together, out of ``planned`` folds."""
-        arrays = {name: np.concatenate([getattr(one, name) for one in fits]) for name in PER_SCAN}
+        arrays: dict[str, Any] = {name: np.concatenate([getattr(one, name) for one in fits]) for name in PER_SCAN}
         arrays["folds"] = np.repeat(range(len(fits)), [len(one) for one in fits])
         return replace(fits[0], **arrays, n_train=float(np.mean([one.n_train for one in fits])), planned=planned)
 
@@ -93,10 +93,10 @@ class Predictions:
 
     @cached_property
     def sample(self) -> Sample:
-        """Where no fit was tested on two sites, the sites were targets in turn, and their folds belong together."""
-        by_site = len(set(zip(self.folds.tolist(), self.sites.tolist(), strict=True))) == self.n_folds
-        is_one_site = len(np.unique(self.sites)) == 1
-        return Sample(self.persons, self.sites if by_site and not is_one_site else self.folds, self.n_train)
+        """Sites are the blocks where they were targets in turn: each fit was tested on one, and trained on others."""
+        one_site_each = len(set(zip(self.folds.tolist(), self.sites.tolist(), strict=True))) == self.n_folds
+        has_sources = len(np.unique(self.sites)) > 1 or self.n_train > len(self)
+        return Sample(self.persons, self.sites if one_site_each and has_sources else self.folds, self.n_train)
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:

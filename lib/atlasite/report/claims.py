@@ -16,7 +16,7 @@ from atlasite.runner.datasets import Dataset
 CLAIM_COLUMNS = ("paper", "item", "claim", "published", "ours", "interval", "verdict", "note", "kind")
 RECONSTRUCTED = "equations reconstructed without the main text"
 
-# The ``CLAIM_COLUMNS``; the ``p_value`` of an accuracy; and, once a table is folded into one row, its ``cells``.
+# The ``CLAIM_COLUMNS`` and the ``p_value`` of an accuracy. ``folded`` adds the ``study``, and a table's ``cells``.
 ClaimRow = dict[str, Any]
 
 
@@ -72,6 +72,7 @@ def _in_context(claim: Claim, finding: Finding, dataset: Dataset | None) -> Find
 def claim_row(claim: Claim, finding: Finding, dataset: Dataset | None = None) -> ClaimRow:
     """Return the row of one claim, or of one cell of a published table, as a study's record stores it."""
     values = vars(claim) | {"kind": claim.kind} | vars(_in_context(claim, finding, dataset).noting(claim.caution))
+    values["published"] = finding.published or claim.published
     return {column: values[column] for column in (*CLAIM_COLUMNS, "p_value")}
 
 
@@ -88,8 +89,8 @@ def _table_verdict(cells: list[ClaimRow]) -> str:
 def _table_row(claim: Claim, cells: list[ClaimRow]) -> ClaimRow:
     counts, verdict = Counter(cell["verdict"] for cell in cells), _table_verdict(cells)
     ours = ", ".join(f"{counts[one]} {one}" for one in get_args(Verdict) if counts[one])
-    example = next((cell for cell in cells if cell["verdict"] == verdict), None)
-    example = example or next(cell for cell in cells if cell["verdict"] != "not run")
+    tested = [cell for cell in cells if cell["verdict"] != "not run"] or cells
+    example = min(tested, key=lambda cell: (cell["verdict"] != verdict, cell.get("p_value") or 0))
     note = example["note"]
     if verdict != "not run":
         note = f"For example, {example['claim']}: {example['published']} published, {example['ours']} ours. {note}"
@@ -101,15 +102,18 @@ def _table_row(claim: Claim, cells: list[ClaimRow]) -> ClaimRow:
 
 
 def folded(rows: Mapping[str, ClaimRow]) -> dict[str, ClaimRow]:
-    """Return the claims that count, by id: the cells of one published table become one, under its first cell's id."""
+    """Return the claims that count, by id: the cells of one published table become one, under the table's id."""
     groups: dict[str, dict[str, ClaimRow]] = {}
     for name, row in rows.items():
         claim = claims()[name]
-        groups.setdefault(claim.table or name, {})[name] = row | {"kind": claim.kind}
+        groups.setdefault(claim.table or name, {})[name] = row | {"kind": claim.kind, "study": claim.study}
     found = {}
-    for group in groups.values():
-        name, first = next(iter(group.items()))
-        found[name] = _table_row(claims()[name], [*group.values()]) if len(group) > 1 else first
+    for name, group in groups.items():
+        whole, cells = group.pop(name, None), [*group.values()]
+        if whole and (not cells or whole["verdict"] != "not run"):
+            found[name] = whole | {"cells": cells}
+        else:
+            found[name] = _table_row(claims()[next(iter(group))], cells)
     return found
 
 

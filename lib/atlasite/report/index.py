@@ -81,8 +81,8 @@ def write_index(folder: Path, absent: str = "", of_a_paper: bool = False) -> Non
     if not (of_a_paper := of_a_paper or any("paper_cohort" in run["parameters"] for run in latest)):
         claim_rows = {name: row for name, row in claim_rows.items() if row["verdict"] != "not run"}
     papers: dict[str, Any] = defaultdict(lambda: defaultdict(list))
-    for name, row in claim_rows.items():
-        papers[row["paper"]][row["item"], claims()[name].study].append(row)
+    for row in claim_rows.values():
+        papers[row["paper"]][row["item"], row["study"]].append(row)
     page = render_page(
         "index.html",
         of_a_paper=of_a_paper,

@@ -70,7 +70,7 @@ def _order(claim: Claim) -> tuple[str, str, str]:
 
 @cache
 def claims() -> dict[str, Claim]:
-    """By id. That of a table's cell is ``table/row/column``."""
+    """By id. That of a table's cell is ``table/row/column``, and that of its cells pooled is ``table``."""
     found = {name: _claim(entry) for name, entry in _contents()["claims"].items()}
     for name, table in _contents()["tables"].items():
         for row, columns in cells(name).items():
@@ -78,4 +78,6 @@ def claims() -> dict[str, Claim]:
                 if column in table.get("claimed", columns):
                     text = table["claim"].format(row=row, column=METHODS[column].title if column in METHODS else column)
                     found[f"{name}/{row}/{column}"] = _claim(table | {"claim": text, "published": cell, "table": name})
+        if "pooled" in table:
+            found[name] = _claim(table | {"claim": table["pooled"], "table": name})
     return dict(sorted(found.items(), key=lambda entry: _order(entry[1])))

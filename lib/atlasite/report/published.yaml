@@ -18,6 +18,7 @@ facts:
   attended_networks: {aal116: [VIS, DMN, FPCN], schaefer100: [VIS, DAN]}
 
 # Each cell is a claim, or only those in the `claimed` columns. `cohorts` are those on which a claim can be tested.
+# A table counts as one claim: the `pooled` one, where its cells are of different scans.
 tables:
   overlap:
     {paper: AIDFusion, item: Section A.2, study: 01_data_prep, claim: "Share of {row}'s voxels that {column} lacks (%)",
@@ -87,6 +88,7 @@ tables:
     study: 09_multisite
     cohorts: [ABIDE]
     claim: Accuracy of {column} on {row}, from 15 sources, under AAL116
+    pooled: Accuracy of maLRR over the sites, under AAL116
     caution: &positive The paper's sensitivities appear to take controls as positive, so only accuracies are compared.
     claimed: [malrr]
     cells:
@@ -113,6 +115,7 @@ tables:
     study: 09_multisite
     cohorts: [ABIDE]
     claim: Accuracy of {column} on {row}, from 15 sources, under CC200
+    pooled: Accuracy of maLRR over the sites, under CC200
     caution: *positive
     claimed: [malrr]
     cells:

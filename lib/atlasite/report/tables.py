@@ -13,7 +13,7 @@ def decimal(value: float) -> str:
 
 def p_text(p: float) -> str:
     """Return a p-value for a sentence, rounded as in a table."""
-    return f"p = {p:.3f}" if p >= 0.001 else "p < 0.001"
+    return "p is undefined" if pd.isna(p) else f"p = {p:.3f}" if p >= 0.001 else "p < 0.001"
 
 
 def _text(column: str, value: Any) -> str:

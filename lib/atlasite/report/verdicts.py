@@ -26,6 +26,7 @@ class Finding:
     interval: str = ""
     note: str = ""
     p_value: float | None = None  # against a published accuracy, for the claim that its table is folded into
+    published: str = ""  # where the published value depends on our scans, as a mean over sites does
 
     def noting(self, note: str) -> "Finding":
         return replace(self, note=f"{self.note} {note}".strip())

@@ -90,6 +90,16 @@ def site_scores(contest: Contest) -> pd.DataFrame:
     return pd.DataFrame(lines.values(), list(lines))
 
 
+def _pooled(results: Results, row: Row, published: dict[str, dict[str, str]]) -> Finding:
+    """A row's accuracy over the sites that have a published one, against the mean of those."""
+    by_site = {site: number(line["malrr"]) for site, line in published.items() if "malrr" in line}
+    if (scored := results.scored(*(row := row.at(*by_site)).experiments)) is None:
+        return judge(results, row, np.nan)
+    mean = float(np.mean([by_site[site] for site in scored.sites]))
+    note = f"Over {len(set(scored.sites))} sites, with the published accuracies weighted by our sites' sizes."
+    return replace(judge(results, row, mean), published=f"{mean:.2f}").noting(note)
+
+
 def _all_sites(report: Report, design: SiteDesign) -> None:
     results, protocol = report.results, design.protocol
     section = report.section(protocol, f"All sites: {PROTOCOL_TITLES[protocol]}")
@@ -107,6 +117,8 @@ def _all_sites(report: Report, design: SiteDesign) -> None:
                 section.figure(f"{atlas}_sites", f"maLRR at each of {title}", figure, "The largest site is first.")
         if protocol == "target_folds" and cells(table):
             report.findings[f"{table}/best"] = contest.beats([find(rows, method) for method in RIVALS])
+        if published:
+            report.findings[table] = _pooled(results, contest.reference, published)
         for site in published:
             if claim := claims().get(name := f"{table}/{site}/malrr"):
                 report.findings[name] = judge(results, contest.reference.at(site), claim.value)
