@@ -110,4 +110,4 @@ def savable() -> list[str]:
 
 METHODS = {one.name: one for one in described_in(Path(__file__).parent, "atlasite.methods")}
 # Runs a method on the two-dimensional domains of maLRR's supplement, and not on a cohort.
-TOY = Method("toy", "Synthetic domains", "atlasite.methods.baselines.toy:ToyAdaptation", revision=2)
+TOY = Method("toy", "Synthetic domains", "atlasite.methods.baselines.toy:ToyAdaptation", revision=3)

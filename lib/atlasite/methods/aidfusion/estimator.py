@@ -1,75 +1,94 @@
 """AIDFusion as a scikit-learn classifier. ``docs/aidfusion.md`` has the equations and our interpretations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, cast
+from dataclasses import dataclass, replace
+from typing import Annotated, cast
 
 import numpy as np
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
 
 from atlasite.data.atlases import Atlas
 from atlasite.data.scans import Scans
+from atlasite.data.splits import Split, inner_folds
 from atlasite.errors import InputError
 from atlasite.methods.aidfusion.adjacency import inter_atlas_adjacency
 from atlasite.methods.aidfusion.losses import similarity_difference
-from atlasite.methods.aidfusion.network import PAPER, RELEASED, FusionNetwork, read_out
+from atlasite.methods.aidfusion.network import FusionNetwork
 from atlasite.methods.aidfusion.sites import SiteCentring
-from atlasite.methods.common.base import Savable, State
-from atlasite.methods.common.training.classifier import MultiAtlasClassifier
+from atlasite.methods.aidfusion.variants import VARIANTS, Readout, ScheduleName, Variant, VariantName
+from atlasite.methods.common.base import ClassWeight, Savable, State
+from atlasite.methods.common.calibration import calibrate
+from atlasite.methods.common.training.classifier import VALIDATION_PARTS, MultiAtlasClassifier, share_of_cohort
 from atlasite.methods.common.training.devices import resolve_device, seeded
+from atlasite.methods.common.training.loop import Schedule
 from atlasite.methods.registry import method
 from atlasite.settings import check_settings
 
 SIMILARITY_SCANS = 64
+# Each schedule's first rate and number of epochs. The paper gives no limit on the epochs; 200 is ours.
+SCHEDULES = {"cosine": (1e-3, 20), "plateau": (1e-4, 200)}
+PAPER_BATCH_FRACTION = 0.1
+# Under the cosine schedule a small cohort gets smaller batches, so that an epoch still has this many steps.
+LARGEST_BATCH, FEWEST_STEPS = 32, 8
+# Calibration wants this many held-out scans, from folds of no fewer than this many where the cohort allows.
+CALIBRATION_SCANS, SMALLEST_FOLD, FEWEST_FOLDS = 80, 20, 3
 
 
-def _before_output_projection(network: FusionNetwork) -> dict[str, torch.Tensor]:
-    """The weights that a model of atlasite 0.1.0 lacks, with the values at which they change none of its scores."""
-    return {
-        name: torch.eye(len(one)) if name.endswith("output.weight") else torch.zeros_like(one)
-        for name, one in network.state_dict().items()
-        if ".output." in name or name.startswith("idle.")
-    }
+def calibration_folds(scans: Scans, labels: np.ndarray, seed: int) -> list[Split]:
+    """Folds that hold out enough scans to calibrate on: one on a large cohort, and all on a small one."""
+    n_folds = int(np.clip(len(scans) // SMALLEST_FOLD, FEWEST_FOLDS, VALIDATION_PARTS))
+    folds = inner_folds(scans, labels, n_folds, seed)
+    return folds[: 1 + np.searchsorted(np.cumsum([len(held_out) for _, held_out in folds]), CALIBRATION_SCANS)]
 
 
-@method("aidfusion", "AIDFusion", family="network", cost=2, revision=2, stable=False, savable=True)
+@method("aidfusion", "AIDFusion", family="network", cost=2, revision=3, stable=False, savable=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class AIDFusion(Savable, MultiAtlasClassifier):
     """Classifies scans from their Pearson matrices under several atlases (Xu et al., IEEE JBHI 2025).
 
-    The loss is the cross-entropy + λ₁ L_SC + λ₂ L_PC + λ₃ L_E + λ₄ L_orth. The defaults are the paper's for ABIDE.
+    The loss is the cross-entropy + λ₁ L_SC + λ₂ L_PC + λ₃ L_E + λ₄ L_orth. A setting that is left at None follows
+    the variant.
 
     Parameters
     ----------
     atlases : list of str, optional
         The atlases to fuse; by default, all that the scans have. With one, only the cross-entropy remains.
-    variant : {"paper", "released"}, default "paper"
-        ``"released"`` behaves as the authors' code does.
+    variant : {"regional", "paper", "released"}, default "regional"
+        ``"regional"`` is ours, not the paper's: it weights each region in the readout. ``"paper"`` follows the
+        paper's text, and ``"released"`` behaves as the authors' code does.
     k : int, default 10
         The number of nearest regions, in each other atlas, that a region takes messages from.
-    lambda_subject, lambda_population, lambda_entropy, lambda_orthogonal : float, default 10, 0.1, 0.01, 1
-        λ₁ to λ₄.
-    incompatible_nodes, message_passing, subject_consistency, population_consistency : bool, default True
-        The four components. L_orth goes with the first, and L_E with the third.
+    lambda_subject, lambda_population, lambda_entropy, lambda_orthogonal : float
+        λ₁ to λ₄. The last three are 0.1, 0.01 and 1; λ₁ is 0.1 for ``"regional"``, and otherwise 10.
+    identity_embedding, incompatible_nodes, message_passing, subject_consistency, population_consistency : bool
+        The components, all on by default. L_orth goes with the second, and L_E with the fourth.
+    readout : {"regional", "mean"}, optional
+        Whether each region has weights of its own, or the regions are averaged as in the paper.
+    calibrate : bool, optional
+        Whether to set probabilities and decisions from held-out scans. A cohort of under about 720 scans then
+        trains several networks, each on another part, and averages them.
     centre_sites : bool, default False
         Whether to replace each site's mean matrix by the mean of the training scans.
-    width : int, default 100
-        The size of every hidden layer (d).
+    width : int, optional
+        The size of every hidden layer (d): 50 for ``"regional"``, and otherwise 100.
     dropout : float, default 0.5
         The share of units dropped in training.
-    init_lr, min_lr : float, default 1e-4, 6e-5
-        Adam's first rate, and the rate below which training stops.
-    patience, max_epochs : int, default 25, 200
-        The rate halves after ``patience`` epochs without a better validation loss.
-    monitor : {"cross_entropy", "loss"}, default "cross_entropy"
-        That validation loss; ``"loss"`` is the total, with its penalties.
-    batch_fraction : float, default 0.1
-        The batch size, as a share of a cohort of which ``fit`` is given 90%.
+    schedule : {"cosine", "plateau"}, optional
+        Whether Adam's rate falls along a cosine over all the epochs, or halves on a plateau as in the paper.
+    init_lr, max_epochs : optional
+        The first rate and the epochs: 1e-3 and 20 for ``"cosine"``; 1e-4 and at most 200 for ``"plateau"``.
+    patience, min_lr, monitor : default 25, 6e-5, "cross_entropy"
+        For ``"plateau"``: the rate halves after ``patience`` epochs without a lower validation cross-entropy (or
+        total ``"loss"``), and training stops when it is below ``min_lr``.
+    batch_size, batch_fraction : optional
+        The batch, in scans or as a share of a cohort of which ``fit`` is given 90%. By default it is a tenth of the
+        cohort for ``"plateau"``, and for ``"cosine"`` 32 scans or an eighth of them, whichever is fewer.
     device : str, default "cpu"
         Or ``"cuda"``, ``"cuda:N"`` or ``"auto"``.
-    class_weight : {None, "balanced"}, default None
-        ``"balanced"`` gives every class the same total weight in the cross-entropy.
+    class_weight : {"balanced", None}, default "balanced"
+        ``"balanced"`` gives every class the same total weight, in the cross-entropy and in the calibration.
     random_state : int or None, default 0
         Seeds the validation split, the initial weights, the batches and dropout.
 
@@ -80,9 +99,11 @@ class AIDFusion(Savable, MultiAtlasClassifier):
     atlases_ : list of str
         The atlases' canonical names.
     history_ : dict of str to ndarray
-        The rate, and each loss and accuracy of training and validation, per epoch.
-    network_ : torch.nn.Module
-        The network after the last epoch.
+        The rate, and each loss and accuracy of training and validation, per epoch, for the first network.
+    networks_ : list of torch.nn.Module
+        The networks after their last epoch. ``network_`` is the first.
+    gain_, offsets_ : float, ndarray
+        The probabilities are softmax(gain · the networks' mean logits + offsets).
 
     Examples
     --------
@@ -93,20 +114,70 @@ class AIDFusion(Savable, MultiAtlasClassifier):
     (10, 2)
     """
 
-    variant: Literal["paper", "released"] = "paper"
+    variant: VariantName = "regional"
     k: PositiveInt = 10
-    lambda_subject: NonNegativeFloat = 10
+    lambda_subject: NonNegativeFloat | None = None
     lambda_population: NonNegativeFloat = 0.1
     lambda_entropy: NonNegativeFloat = 0.01
     lambda_orthogonal: NonNegativeFloat = 1
+    identity_embedding: bool = True
     incompatible_nodes: bool = True
     message_passing: bool = True
     subject_consistency: bool = True
     population_consistency: bool = True
+    width: PositiveInt | None = None  # type: ignore[assignment]
+    readout: Readout | None = None
+    calibrate: bool | None = None
     centre_sites: bool = False
+    schedule: ScheduleName | None = None
+    init_lr: PositiveFloat | None = None  # type: ignore[assignment]
+    max_epochs: PositiveInt | None = None  # type: ignore[assignment]
+    batch_size: Annotated[int, Field(ge=2)] | None = None
+    batch_fraction: Annotated[float, Field(gt=0, le=1)] | None = None  # type: ignore[assignment]
+    class_weight: ClassWeight = "balanced"
+
+    @property
+    def recipe(self) -> Variant:
+        """The variant, with the settings that were given in place of its own."""
+        given = {name: getattr(self, name) for name in ("width", "readout", "schedule", "lambda_subject", "calibrate")}
+        return replace(VARIANTS[self.variant], **{name: value for name, value in given.items() if value is not None})
+
+    def _schedule(self, n_scans: int) -> Schedule:
+        if self.batch_size and self.batch_fraction:
+            raise InputError("batch_size and batch_fraction both set the batch. Give one of them.")
+        cosine, (rate, epochs) = self.recipe.schedule == "cosine", SCHEDULES[self.recipe.schedule]
+        if cosine and not self.batch_fraction:
+            usual = int(np.clip(n_scans // FEWEST_STEPS, 2, LARGEST_BATCH))
+        else:
+            usual = share_of_cohort(self.batch_fraction or PAPER_BATCH_FRACTION, n_scans)
+        rate, epochs, batch_size = self.init_lr or rate, int(self.max_epochs or epochs), int(self.batch_size or usual)
+        return Schedule(rate, self.min_lr, int(self.patience), epochs, batch_size, self.monitor, cosine)
+
+    def _fit_networks(self, scans: Scans, labels: np.ndarray, seed: int) -> None:
+        self.gain_, self.offsets_ = 1.0, np.zeros(len(self.classes_))
+        if not self.recipe.calibrate:
+            super()._fit_networks(scans, labels, seed)
+            self.networks_ = [self.network_]
+            return
+        folds, self.networks_, logits = calibration_folds(scans, labels, seed), [], []
+        for number, split in enumerate(folds):
+            network, history = self._fit_network(scans, labels, split, seed ^ (number << 32))
+            self.networks_.append(network)
+            if number == 0:
+                self.network_, self.history_ = network, history
+            with torch.no_grad():
+                logits += [network(batch).cpu().double().numpy() for batch in self._batches(scans[split[1]])]
+        truth = np.concatenate([labels[held_out] for _, held_out in folds])
+        if len(set(truth)) == len(self.classes_):  # a class of one person is never held out
+            scores = np.concatenate(logits)
+            self.gain_, self.offsets_, _ = calibrate(scores - scores.mean(1, keepdims=True), truth, self.class_weight)
+
+    def _logits(self, batch: Sequence[Tensor]) -> Tensor:
+        mean = torch.stack([network(batch) for network in self.networks_]).mean(dim=0)
+        return self.gain_ * mean + torch.as_tensor(self.offsets_, dtype=mean.dtype, device=mean.device)
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
-        """Adds each unweighted term of the training loss and, for ``scans``, attention maps, mean |ΔĤ| and ΔG."""
+        """Of the first network: each unweighted loss term and, for ``scans``, attention maps, mean |ΔĤ| and ΔG."""
         found = super().diagnostics(scans)
         network = cast(FusionNetwork, self.network_)
         found |= {f"loss/{term}": found[f"train_{term}"] for term in ("cross_entropy", *network.penalties)}
@@ -119,7 +190,7 @@ class AIDFusion(Savable, MultiAtlasClassifier):
                     atlases = network.encode(batch)
                     first, second, *_ = network.pool(batch, atlases)[0]
                     maps["pooled_difference"] = (first - second).abs()
-                    readouts.append(read_out(atlases[:2]))
+                    readouts.append(network.read_out(atlases)[:2])
                 sums = {name: sums.get(name, 0) + values.sum(dim=0) for name, values in maps.items()}
         found |= {name: (total / len(scans)).cpu().numpy() for name, total in sums.items()}
         if readouts:
@@ -133,7 +204,12 @@ class AIDFusion(Savable, MultiAtlasClassifier):
             "regions": self.regions_,
             "centroids": self.centroids_,
             "history": self.history_,
-            "network": {name: one.cpu().numpy() for name, one in self.network_.state_dict().items()},
+            "gain": self.gain_,
+            "offsets": self.offsets_,
+            "networks": {
+                str(number): {name: one.cpu().numpy() for name, one in network.state_dict().items()}
+                for number, network in enumerate(self.networks_)
+            },
             **{f"centring{index}": vars(centring) for index, centring in enumerate(self.centrings_)},
         }
 
@@ -145,15 +221,15 @@ class AIDFusion(Savable, MultiAtlasClassifier):
             self.atlases_, self.regions_ = state["atlases"].tolist(), state["regions"].tolist()
             centred = range(len(self.atlases_) if self.centre_sites else 0)
             self.centrings_ = [SiteCentring(**state[f"centring{index}"]) for index in centred]
+            self.gain_, self.offsets_ = state["gain"], state["offsets"]
             with seeded(0, device):
-                network = self._build_network()
-            weights = {name: torch.tensor(one) for name, one in state["network"].items()}
-            if "transformers.0.output.weight" not in weights:
-                weights, self.monitor = _before_output_projection(network) | weights, "loss"
-            network.load_state_dict(weights)
+                networks = [self._build_network() for _ in state["networks"]]
+            for network, weights in zip(networks, state["networks"].values(), strict=True):
+                network.load_state_dict({name: torch.tensor(one) for name, one in weights.items()})
         except (KeyError, RuntimeError, TypeError, ValueError) as error:
             raise InputError("The saved state is incomplete or was made with other settings. Fit again.") from error
-        self.network_ = network.to(device).eval()
+        self.networks_ = [network.to(device).eval() for network in networks]
+        self.network_ = self.networks_[0]
 
     def obstacle(self, atlases: Sequence[Atlas]) -> str:
         """Why it cannot be fitted on these atlases, if it cannot."""
@@ -187,7 +263,7 @@ class AIDFusion(Savable, MultiAtlasClassifier):
 
     def _penalties(self) -> dict[str, float]:
         terms = [
-            ("subject", self.lambda_subject, self.subject_consistency),
+            ("subject", self.recipe.lambda_subject, self.subject_consistency),
             ("population", self.lambda_population, self.population_consistency),
             ("entropy", self.lambda_entropy, self.subject_consistency),
             ("orthogonal", self.lambda_orthogonal, self.incompatible_nodes),
@@ -199,9 +275,10 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         return FusionNetwork(
             self.regions_,
             len(self.classes_),
-            int(self.width),
+            int(self.recipe.width),
             self.dropout,
-            variant=PAPER if self.variant == "paper" else RELEASED,
+            variant=self.recipe,
+            identity_embedding=self.identity_embedding,
             incompatible_nodes=self.incompatible_nodes,
             adjacency=inter_atlas_adjacency(centroids, self.k) if self._passes_messages() else None,
             pooling=len(self.atlases_) > 1,

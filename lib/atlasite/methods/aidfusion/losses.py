@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cosine_similarity
+from torch.nn.functional import cosine_similarity, normalize
 
 
 def cosines(first: Tensor, second: Tensor) -> Tensor:
@@ -12,10 +12,14 @@ def cosines(first: Tensor, second: Tensor) -> Tensor:
 
 
 def subject_loss(first: Tensor, second: Tensor, temperature: float) -> Tensor:
-    """L_SC = −log(Σᵢ exp(cᵢᵢ/τ) / Σ_{i≠j} exp(cᵢⱼ/τ)) for pooled features Ĥ (scans, clusters, width)."""
+    """L_SC = −log(Σᵢ Σₖ exp(cᵢᵢₖ/τ) / Σ_{i≠j} Σₖ exp(cᵢⱼₖ/τ)) for pooled features Ĥ (scans, clusters, width).
+
+    cᵢⱼₖ is the cosine between row k of scan i's Ĥ in one atlas and row k of scan j's in the other.
+    """
     if len(first) < 2:
         return first.new_zeros(())
-    affinity = (cosines(first.flatten(1), second.flatten(1)) / temperature).exp()
+    rows = torch.einsum("ikd,jkd->kij", normalize(first, dim=-1), normalize(second, dim=-1))
+    affinity = (rows / temperature).exp().sum(dim=0)
     other_scans = 1 - torch.eye(len(first), device=first.device)
     return (affinity * other_scans).sum().log() - affinity.diagonal().sum().log()
 
@@ -25,9 +29,10 @@ def similarity_difference(first: Tensor, second: Tensor) -> Tensor:
     return cosines(first, first) - cosines(second, second)
 
 
-def population_loss(first: Tensor, second: Tensor) -> Tensor:
-    """L_PC: the mean of ΔG²."""
-    return similarity_difference(first, second).square().mean()
+def population_loss(first: Tensor, second: Tensor, as_printed: bool) -> Tensor:
+    """L_PC: the sum of ΔG² over the number of scans, as printed; or else its mean, as in the authors' code."""
+    squares = similarity_difference(first, second).square()
+    return squares.sum() / len(first) if as_printed else squares.mean()
 
 
 def entropy_loss(log_assignments: Tensor) -> Tensor:

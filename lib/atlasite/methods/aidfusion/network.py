@@ -1,7 +1,6 @@
 """The AIDFusion network and its objective. With no component switched on, it is a plain Transformer per atlas."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from math import comb, log
@@ -11,47 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from atlasite.methods.aidfusion import losses
-from atlasite.methods.aidfusion.layers import DiffPool, DisentangleTransformer, IdentityEmbedding, MessagePassing
+from atlasite.methods.aidfusion import layers, losses
+from atlasite.methods.aidfusion.variants import PAPER, Variant
 from atlasite.methods.common.training.layers import cache_sized, mlp, normalise_
 from atlasite.methods.common.training.loop import Measures, Network, classification_measures
 
 TEMPERATURE = 0.75  # τ
 # The released code guards L_SC's logarithm with 1e-8, and its ratio is always far smaller than that.
 RELEASED_SUBJECT_LOSS = -log(1e-8)
-
-
-@dataclass(frozen=True)
-class Variant:
-    """The points on which the authors' released code departs from their paper."""
-
-    n_incompatible: int
-    head_divisors: tuple[int, ...]  # the head's hidden layers are the width divided by these
-    trains_subject_loss: bool  # or else it is a constant
-    normalises_adjacency: bool
-    repeats_softmax: bool  # in the entropy
-    xavier_weights: bool  # but for the messages and the head; and uniform incompatible nodes
-    idle_weights: bool
-
-
-PAPER = Variant(
-    n_incompatible=4,
-    head_divisors=(1,),
-    trains_subject_loss=True,
-    normalises_adjacency=True,
-    repeats_softmax=False,
-    xavier_weights=False,
-    idle_weights=False,
-)
-RELEASED = Variant(
-    n_incompatible=5,
-    head_divisors=(2, 4),
-    trains_subject_loss=False,
-    normalises_adjacency=False,
-    repeats_softmax=True,
-    xavier_weights=True,
-    idle_weights=True,
-)
 
 
 class FusionNetwork(Network):
@@ -70,6 +36,7 @@ class FusionNetwork(Network):
         dropout: float,
         *,
         variant: Variant = PAPER,
+        identity_embedding: bool = False,
         incompatible_nodes: bool = False,
         adjacency: np.ndarray | None = None,
         pooling: bool = False,
@@ -79,14 +46,25 @@ class FusionNetwork(Network):
         self.variant = variant
         self.penalties = dict(penalties or {})
         n_incompatible = variant.n_incompatible if incompatible_nodes else 0
-        self.embeddings = nn.ModuleList(IdentityEmbedding(size, width, dropout) for size in regions)
-        self.transformers = nn.ModuleList(DisentangleTransformer(width, n_incompatible, dropout) for _ in regions)
+        printed = variant.as_printed
+        with_identity = layers.PaperIdentityEmbedding if printed else layers.IdentityEmbedding
+        embedding = with_identity if identity_embedding else layers.PlainEmbedding
+        transformer = layers.DisentangleTransformer if printed else layers.ProjectedTransformer
+        pool = layers.DiffPool if printed else layers.NormalisedDiffPool
+
+        self.embeddings = nn.ModuleList(embedding(size, width, dropout) for size in regions)
+        self.transformers = nn.ModuleList(transformer(width, n_incompatible, dropout) for _ in regions)
         self.messages = None
         if adjacency is not None:
             links = torch.tensor(adjacency)
-            self.messages = MessagePassing(normalise_(links) if variant.normalises_adjacency else links, width)
+            links = normalise_(links) if variant.normalises_adjacency else links
+            self.messages = layers.MessagePassing(links, width, residual=not printed)
+        self.readouts = nn.ModuleList(
+            layers.RegionalReadout(size, width) if variant.readout == "regional" else layers.MeanReadout()
+            for size in regions
+        )
         clusters = max(1, sum(regions) // (2 * len(regions)))
-        self.pools = nn.ModuleList(DiffPool(width, clusters, dropout) for _ in regions if pooling)
+        self.pools = nn.ModuleList(pool(width, clusters, dropout) for _ in regions if pooling)
         self.pools.requires_grad_("subject" in self.penalties)
         if variant.xavier_weights:
             for part in (self.embeddings, self.transformers, self.pools):
@@ -107,20 +85,29 @@ class FusionNetwork(Network):
 
     def attention(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Each atlas's attention (scans, regions, regions). What a row lacks of 1 went to the incompatible nodes."""
-        layers = zip(self.embeddings, self._transformers(), inputs, strict=True)
-        return [transformer.attend(embedding(one))[0][..., : one.shape[-1]] for embedding, transformer, one in layers]
+        maps = []
+        for embedding, transformer, correlations in zip(self.embeddings, self._transformers(), inputs, strict=True):
+            regions = embedding(correlations)
+            maps.append(transformer.attention(regions, transformer.nodes(regions))[..., : regions.shape[1]])
+        return maps
+
+    def read_out(self, atlases: Sequence[Tensor]) -> Tensor:
+        """m (atlases, scans, width), from each atlas's node features."""
+        return torch.stack([readout(nodes) for readout, nodes in zip(self.readouts, atlases, strict=True)])
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
-        return self.head(read_out(self.encode(inputs)).sum(dim=0))
+        return self.head(self.read_out(self.encode(inputs)).sum(dim=0))
 
     def measure(self, inputs: Sequence[Tensor], labels: Tensor) -> Measures:
         atlases = self.encode(inputs)
-        readouts = read_out(atlases)
+        readouts = self.read_out(atlases)
         terms: Measures = {}
         if "subject" in self.penalties:
-            terms |= self._pooling_terms(inputs, atlases)
+            some = slice(self.variant.pooled_scans)
+            terms |= self._pooling_terms([one[some] for one in inputs], [nodes[some] for nodes in atlases])
         if "population" in self.penalties:
-            terms["population"] = _over_pairs(losses.population_loss, readouts.unbind())
+            loss = partial(losses.population_loss, as_printed=self.variant.as_printed)
+            terms["population"] = _over_pairs(loss, readouts.unbind())
         if "orthogonal" in self.penalties:
             nodes = [transformer.incompatible for transformer in self._transformers()]
             terms["orthogonal"] = _over_pairs(losses.orthogonal_loss, nodes)
@@ -129,8 +116,8 @@ class FusionNetwork(Network):
         return measures | terms
 
     def _encode_chunk(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        layers = zip(self.embeddings, self.transformers, inputs, strict=True)
-        atlases = [transformer(embedding(correlations)) for embedding, transformer, correlations in layers]
+        steps = zip(self.embeddings, self.transformers, inputs, strict=True)
+        atlases = [transformer(embedding(correlations)) for embedding, transformer, correlations in steps]
         return atlases if self.messages is None else self.messages(atlases)
 
     def _pooling_terms(self, inputs: Sequence[Tensor], atlases: Sequence[Tensor]) -> Measures:
@@ -138,20 +125,15 @@ class FusionNetwork(Network):
             pooled, log_assignments = self.pool(inputs, atlases)
             subject = _over_pairs(partial(losses.subject_loss, temperature=TEMPERATURE), pooled)
         else:
-            layers = zip(cast(Sequence[DiffPool], self.pools), inputs, atlases, strict=True)
-            log_assignments = [pool.assign(pool.gather(one, nodes), nodes) for pool, one, nodes in layers]
+            steps = zip(cast(Sequence[layers.DiffPool], self.pools), inputs, atlases, strict=True)
+            log_assignments = [pool.assign(pool.gather(one, nodes), nodes) for pool, one, nodes in steps]
             subject = atlases[0].new_full((), RELEASED_SUBJECT_LOSS * comb(len(atlases), 2))
         if self.variant.repeats_softmax:
             log_assignments = [one.exp().log_softmax(dim=-1) for one in log_assignments]
         return {"subject": subject, "entropy": torch.stack(list(map(losses.entropy_loss, log_assignments))).sum()}
 
-    def _transformers(self) -> list[DisentangleTransformer]:
-        return [one for one in self.transformers if isinstance(one, DisentangleTransformer)]
-
-
-def read_out(atlases: Sequence[Tensor]) -> Tensor:
-    """m (atlases, scans, width): the mean over each atlas's regions."""
-    return torch.stack([nodes.sum(dim=1) / nodes.shape[1] for nodes in atlases])
+    def _transformers(self) -> Sequence[layers.DisentangleTransformer]:
+        return cast(Sequence[layers.DisentangleTransformer], self.transformers)
 
 
 def _over_pairs(loss: Callable[[Tensor, Tensor], Tensor], atlases: Sequence[Tensor]) -> Tensor:
@@ -175,7 +157,7 @@ def _initialise_as_released(module: nn.Module) -> None:
         nn.init.xavier_uniform_(module.weight, gain)
         if module.bias is not None:
             nn.init.zeros_(module.bias)
-    elif isinstance(module, IdentityEmbedding):
+    elif isinstance(module, layers.IdentityEmbedding):
         nn.init.xavier_uniform_(module.identity, gain)
-    elif isinstance(module, DisentangleTransformer):
+    elif isinstance(module, layers.DisentangleTransformer):
         nn.init.uniform_(module.incompatible)

@@ -14,7 +14,7 @@ from atlasite.methods.registry import method
 
 
 class GraphEncoder(nn.Module):
-    """Two layers of ReLU(Â H W + b), starting from the correlations; then the mean and maximum over regions."""
+    """Two layers of ReLU(Â H W + b), starting from the correlations; then the mean over regions."""
 
     def __init__(self, regions: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -25,18 +25,18 @@ class GraphEncoder(nn.Module):
     def forward(self, correlations: Tensor) -> Tensor:
         graphs = scan_graphs(correlations)
         nodes = self.dropout(self.first(torch.bmm(graphs, correlations)).relu())
-        nodes = self.second(torch.bmm(graphs, nodes)).relu()
-        return torch.cat([nodes.mean(dim=1), nodes.max(dim=1).values], dim=1)
+        return self.second(torch.bmm(graphs, nodes)).relu().mean(dim=1)
 
 
 class GraphNetwork(Network):
     def __init__(self, regions: Sequence[int], n_classes: int, width: int, dropout: float) -> None:
         super().__init__()
         self.encoders = nn.ModuleList(GraphEncoder(size, width, dropout) for size in regions)
-        self.head = mlp(2 * width * len(regions), width, n_classes, dropout=dropout)
+        self.head = mlp(width, width, n_classes, dropout=dropout)
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
-        return self.head(torch.cat([encoder(one) for encoder, one in zip(self.encoders, inputs, strict=True)], dim=1))
+        readouts = [encoder(one) for encoder, one in zip(self.encoders, inputs, strict=True)]
+        return self.head(torch.stack(readouts).sum(dim=0))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -48,13 +48,13 @@ class _GraphClassifier(NeuralClassifier):
         return GraphNetwork(self.regions_, len(self.classes_), int(self.width), self.dropout)
 
 
-@method("gcn", "GCN", family="network", cost=0.6, stable=False)
+@method("gcn", "GCN", family="network", cost=0.6, revision=2, stable=False)
 @dataclass(eq=False, repr=False)
 class GCN(_GraphClassifier, SingleAtlasClassifier):
-    """Two graph convolutions, mean and max readout, and a two-layer head."""
+    """Two graph convolutions, the mean over regions, and a two-layer head."""
 
 
-@method("mgrl", "MGRL", family="network", cost=0.6, stable=False)
+@method("mgrl", "MGRL", family="network", cost=0.6, revision=2, stable=False)
 @dataclass(eq=False, repr=False)
 class MGRL(_GraphClassifier, MultiAtlasClassifier):
-    """A GCN per atlas; their readouts are concatenated before the head."""
+    """A GCN per atlas; their readouts are summed before the head."""

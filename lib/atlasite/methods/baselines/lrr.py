@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pydantic import PositiveFloat
 from scipy.spatial.distance import cdist
 
 from atlasite.methods.malrr.base import LowRankClassifier
@@ -59,12 +58,11 @@ def solve_lrr(domains: Domains, *, alpha: float = ALPHA, mu: float = 1e-5, max_i
     return _Recovery((dictionary * codes).T @ axes, residuals=np.array(residuals), features=domains.features, span=span)
 
 
-@method("lrr", "LRR", family="adaptation", cost=1)
-@dataclass(kw_only=True, eq=False, repr=False)
+@method("lrr", "LRR", family="adaptation", cost=1, revision=2)
 class LRR(LowRankClassifier):
     """Classify the scans' low-rank representation, found with the sources and the target together."""
 
-    alpha: PositiveFloat = ALPHA
+    usual_alpha = ALPHA
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return solve_lrr(domains, **settings)

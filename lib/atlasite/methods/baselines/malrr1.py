@@ -14,7 +14,7 @@ def solve_malrr1(domains: Domains, **settings: Any) -> Adaptation:
     return solve_rdalr(domains, shrink=shrink_entries, **settings)
 
 
-@method("malrr1", "maLRR-1", family="adaptation", cost=1.5, stable=False)
+@method("malrr1", "maLRR-1", family="adaptation", cost=1.5, revision=2, stable=False)
 class MaLRR1(LowRankClassifier):
     """Classify after each source is turned, on its own, to fit the target."""
 

@@ -35,7 +35,7 @@ class Baseline1(OnEdges, Classifier):
         return self.svm_.decision_function(kernel)
 
 
-@method("pca", "Centring + PCA", family="adaptation", cost=0.5)
+@method("pca", "Centring + PCA", family="adaptation", cost=0.5, revision=2)
 class CentredPCA(AdaptingClassifier):
     """maLRR's preprocessing and classifier with nothing between them: what maLRR must beat to have added anything."""
 

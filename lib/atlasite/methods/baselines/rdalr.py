@@ -59,7 +59,7 @@ def solve_rdalr(
     return Adaptation(domains.assemble(np.eye(len(target)), target @ np.hstack(codes)), residuals=residuals)
 
 
-@method("rdalr", "RDALR", family="adaptation", cost=1.5, stable=False)
+@method("rdalr", "RDALR", family="adaptation", cost=1.5, revision=2, stable=False)
 class RDALR(LowRankClassifier):
     """Classify after RDALR, which may set whole source scans aside as errors."""
 

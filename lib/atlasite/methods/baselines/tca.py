@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from sklearn.metrics.pairwise import rbf_kernel
 
+from atlasite.methods.common.base import Auto
 from atlasite.methods.malrr.base import AdaptingClassifier
 from atlasite.methods.malrr.domains import Adaptation, Domains
 from atlasite.methods.malrr.reduction import leading_eigenpairs
@@ -43,7 +44,7 @@ def solve_tca(domains: Domains, *, n_dimensions: int = 50, alpha: float = 1.0) -
     return _Embedding(centred @ weights, features=domains.features, mean_kernel=mean_kernel, weights=weights)
 
 
-@method("tca", "TCA", family="adaptation", cost=0.5)
+@method("tca", "TCA", family="adaptation", cost=0.5, revision=2)
 @dataclass(kw_only=True, eq=False, repr=False)
 class TCA(AdaptingClassifier):
     """Classify ``n_dimensions`` transfer components. ``alpha`` is the ridge, usually written μ.
@@ -51,14 +52,10 @@ class TCA(AdaptingClassifier):
     The other settings are those of ``MaLRRClassifier``.
     """
 
-    _tuned = ("alpha",)
+    usual_alpha = 1.0
 
     n_dimensions: PositiveInt = 50
-    alpha: PositiveFloat = 1.0
-    search_budget: PositiveInt = 1
+    alpha: PositiveFloat | Auto = "auto"
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return solve_tca(domains, **settings)
-
-    def solve_in_plane(self, domains: Domains) -> Adaptation:
-        return solve_tca(domains, n_dimensions=2)

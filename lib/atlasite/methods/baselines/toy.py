@@ -1,7 +1,7 @@
 """maLRR's synthetic study: one method on one draw of the three toy domains."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
@@ -14,18 +14,21 @@ from atlasite.data.scans import Scans
 from atlasite.data.splits import validation_split
 from atlasite.data.toy_domains import TARGET, toy_domains
 from atlasite.errors import InputError, suggest
-from atlasite.methods.malrr.domains import Adaptation, Domains, warn_of_failure
+from atlasite.methods.malrr.adapter import Solver
+from atlasite.methods.malrr.domains import Domains, warn_of_failure
 from atlasite.methods.malrr.reduction import reduce_sites
 from atlasite.methods.registry import METHODS
 from atlasite.settings import check_settings
 
 # They adapt nothing, and get the points as they are.
 REFERENCES = ("majority", "logistic", "baseline1", "dae")
+# Of a method's usual α. In the plane a few hundred points share two directions, so a small α is what lowers the rank.
+ALPHA_FACTORS = (1, 0.3, 0.1, 0.03, 0.01, 0.003)
 
 
-def solvers() -> dict[str, Callable[[Domains], Adaptation]]:
-    """Of every method that adapts as maLRR does."""
-    return {name: one.estimator().solve_in_plane for name, one in METHODS.items() if one.family == "adaptation"}
+def adapting_methods() -> list[str]:
+    """Every method that adapts as maLRR does."""
+    return [name for name, one in METHODS.items() if one.family == "adaptation"]
 
 
 @dataclass(eq=False, repr=False)
@@ -33,6 +36,7 @@ class ToyAdaptation(BaseEstimator):
     """Train on the two sources' labels and score the target, with a polynomial SVM at its defaults.
 
     The methods that adapt get centred, scaled domains with no PCA; ``pca`` is that preprocessing alone.
+    Their α is the one that best carries each source's labels to the other source. ``solver`` is maLRR's.
     The others get the points as they are, and ``majority``, ``logistic`` and ``dae`` are their own classifiers.
     """
 
@@ -40,20 +44,23 @@ class ToyAdaptation(BaseEstimator):
     n_per_class: PositiveInt = 100
     random_state: NonNegativeInt = 0
     shifts: bool = True
+    solver: Solver = "convex"
 
     def run(self) -> dict[str, np.ndarray]:
         """The target's ``scores`` (positive for class 1) and ``labels``; every point's ``points``, ``adapted``,
         ``sites`` and ``classes``. ``adapted`` has two columns, except for the DAE's last hidden layer.
         ``collapsed`` says that adaptation shrank the sources towards zero, so that the scores mean nothing."""
         check_settings(self)
-        if self.method not in (known := [*REFERENCES, *solvers()]):
+        if self.method not in (known := [*REFERENCES, *adapting_methods()]):
             raise InputError(f"The synthetic study has no method {self.method!r}. {suggest(self.method, known)}")
         points, classes, sites = toy_domains(self.random_state, self.n_per_class, self.shifts)
         is_target, collapsed = sites == TARGET, False
         if self.method == "dae":
             adapted, scores = self._autoencode(points, sites, classes[~is_target])
         else:
-            adapted, collapsed = (points, False) if self.method in REFERENCES else self._adapt(points, sites)
+            adapted = points
+            if self.method not in REFERENCES:
+                adapted, collapsed = self._adapt(points, sites, classes[~is_target])
             scores = self._classify(adapted[~is_target], classes[~is_target], adapted[is_target])
         every_point = {"points": points, "adapted": adapted, "sites": sites, "classes": classes}
         return {"scores": scores, "labels": classes[is_target], "collapsed": np.array(collapsed), **every_point}
@@ -66,9 +73,25 @@ class ToyAdaptation(BaseEstimator):
             return tuned.fit(sources, labels).decision_function(target)
         return SVC(kernel="poly", random_state=0).fit(sources, labels).decision_function(target)
 
-    def _adapt(self, points: np.ndarray, sites: np.ndarray) -> tuple[np.ndarray, bool]:
-        domains = Domains(reduce_sites(points, sites, None)[1], sites, sites == TARGET)
-        result = solvers()[self.method](domains)
+    def _transfer(self, model: Any, alpha: float, points: np.ndarray, sites: np.ndarray, labels: np.ndarray) -> float:
+        """The mean accuracy on each source, adapted to from the other. A collapsed solution scores nothing."""
+        accuracies = []
+        for held in (sites == site for site in np.unique(sites)):
+            domains = Domains(points, sites, held)
+            adapted = model.adapt(domains, alpha).adapted
+            predicted = self._classify(adapted[~held], labels[~held], adapted[held]) > 0
+            accuracies.append(0 if domains.collapsed(adapted) else np.mean(predicted == labels[held]))
+        return float(np.mean(accuracies))
+
+    def _adapt(self, points: np.ndarray, sites: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, bool]:
+        method, is_target = METHODS[self.method], sites == TARGET
+        settings = {"solver": self.solver, "n_dimensions": 2}
+        model = method.estimator(**{name: value for name, value in settings.items() if name in method.defaults})
+        domains, alpha = Domains(reduce_sites(points, sites, None)[1], sites, is_target), model.usual_alpha
+        if alpha:
+            sources = domains.features[~is_target], sites[~is_target], labels
+            alpha = max(alpha * np.array(ALPHA_FACTORS), key=lambda one: self._transfer(model, one, *sources))
+        result = model.adapt(domains, alpha)
         collapsed = domains.collapsed(result.adapted)
         warn_of_failure(self.method, TARGET, result.converged, collapsed)
         return result.adapted, collapsed

@@ -1,4 +1,4 @@
-"""Transformer and MGT: AIDFusion with every component off, on one atlas and on several."""
+"""Transformer and MGT: the paper's AIDFusion with every component off, on one atlas and on several."""
 
 from atlasite.methods.aidfusion.network import FusionNetwork
 from atlasite.methods.common.training.classifier import MultiAtlasClassifier, NeuralClassifier, SingleAtlasClassifier
@@ -10,11 +10,11 @@ class _PlainTransformers(NeuralClassifier):
         return FusionNetwork(self.regions_, len(self.classes_), int(self.width), self.dropout)
 
 
-@method("transformer", "Transformer", family="network", cost=1, revision=2, stable=False)
+@method("transformer", "Transformer", family="network", cost=1, revision=3, stable=False)
 class Transformer(SingleAtlasClassifier, _PlainTransformers):
-    """An identity embedding, one layer of self-attention over the regions, their mean, and a two-layer head."""
+    """A linear map of the correlations, one layer of self-attention over the regions, their mean, and a two-layer head."""
 
 
-@method("mgt", "MGT", family="network", cost=1, revision=2, stable=False)
+@method("mgt", "MGT", family="network", cost=1, revision=3, stable=False)
 class MGT(MultiAtlasClassifier, _PlainTransformers):
     """A Transformer per atlas; their readouts are summed before the head."""

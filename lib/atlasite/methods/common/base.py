@@ -17,6 +17,7 @@ from atlasite.errors import InputError
 from atlasite.settings import check_settings
 
 Atlases = str | Sequence[str] | None
+Auto = Literal["auto"]  # a setting that is chosen from the data
 ClassWeight = Literal["balanced"] | None
 FoldCount = Annotated[int, Field(ge=2)]
 Seed = Annotated[int, Field(ge=0, lt=2**64)] | None
@@ -108,7 +109,7 @@ class TunedClassifier(Classifier):
     """Chooses some of its settings on ``n_folds`` folds of the training scans."""
 
     n_folds: FoldCount = 5
-    class_weight: ClassWeight = None
+    class_weight: ClassWeight = "balanced"
     random_state: NonNegativeInt | None = 0
 
     def _folds(self, scans: Scans, labels: np.ndarray) -> list[Split]:

@@ -11,6 +11,7 @@ from cachetools import LRUCache
 EDGES: LRUCache = LRUCache(128 << 20, lambda edges: edges.nbytes)
 REDUCTIONS: LRUCache = LRUCache(32 << 20, lambda reduced: reduced[0].nbytes + reduced[1].nbytes)
 ADAPTATIONS: LRUCache = LRUCache(32 << 20, lambda adaptation: adaptation.nbytes)
+SEARCHES: LRUCache = LRUCache(64)
 
 
 def digest(*arrays: np.ndarray) -> bytes:

@@ -63,14 +63,15 @@ class SiteAdaptingClassifier(Classifier):
         raise NotImplementedError
 
     def _final(self) -> Any:
-        """The final classifier, unfitted: the one in the setting ``classifier``, or else the method's own."""
+        """The final classifier, unfitted: the one in the setting ``classifier``, or else the method's own.
+
+        A user's classifier keeps its own treatment of the classes, whatever ``class_weight`` is.
+        """
         given = getattr(self, "classifier", None)
         if not isinstance(given, BaseEstimator):
             return self._own_final()
         if not is_classifier(given):
             raise InputError(f"{type(given).__name__} is not a classifier. Give one, or a pipeline that ends in one.")
-        if getattr(self, "class_weight", None):
-            raise InputError(f"class_weight does not reach a classifier of your own. Set it on {type(given).__name__}.")
         return clone(given)
 
     def _own_final(self) -> Any:

@@ -1,7 +1,7 @@
 """maLRR on plain arrays."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,15 +10,30 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from atlasite.errors import InputError, suggest
-from atlasite.methods.malrr.domains import Domains, warn_of_failure
+from atlasite.methods.common.base import Auto
+from atlasite.methods.malrr.convex import solve_convex
+from atlasite.methods.malrr.domains import Adaptation, Domains, warn_of_failure
 from atlasite.methods.malrr.reduction import reduce_sites, site_centre, target_mask
-from atlasite.methods.malrr.solver import solve_malrr
+from atlasite.methods.malrr.solver import solve_as_published
 from atlasite.settings import check_settings
 
 
-def check_rows(n_rows: int | None, n_components: int | None) -> None:
-    if n_rows and n_components and n_rows > n_components:
+Solver = Literal["convex", "paper"]
+
+
+def check_rows(n_rows: int | None, n_components: int | Auto | None) -> None:
+    if n_rows and n_components and n_components != "auto" and n_rows > n_components:
         raise InputError(f"n_rows is {n_rows}, but there are {n_components} components to project. Lower n_rows.")
+
+
+def solve_malrr(
+    domains: Domains, *, solver: Solver, n_rows: int | None, alpha: float, beta: float | Auto, mu: float, max_iter: int
+) -> Adaptation:
+    """Minimise maLRR's objective with the chosen solver. Only Algorithm 1 can learn a rectangular projection."""
+    if solver == "convex" and n_rows is None:
+        return solve_convex(domains, alpha=alpha, beta=None if beta == "auto" else beta, max_iter=max_iter)
+    beta = 1.0 if beta == "auto" else beta
+    return solve_as_published(domains, n_rows=n_rows, alpha=alpha, beta=beta, mu=mu, max_iter=max_iter)
 
 
 @dataclass(eq=False, repr=False)
@@ -33,25 +48,32 @@ class MaLRR(BaseEstimator):
     n_components : int or None, default 50
         Principal components kept after each site is centred, at most the data's rank. None keeps every feature, and
         then needs ``n_rows`` if features outnumber scans.
+    solver : {"convex", "paper"}, default "convex"
+        ``"convex"`` is ours: it fixes P = I and finds the minimum. ``"paper"`` is the paper's Algorithm 1.
     n_rows : int, optional
-        Rows of the shared projection P. By default it is square.
-    alpha, beta : float, default 1
-        The penalties on the sources' errors E_Si and on the sites' deviations E_Pi.
+        Rows of the shared projection P. By default it is square. Giving it selects Algorithm 1.
+    alpha : float, default 1
+        The penalty on the sources' errors E_Si.
+    beta : float or "auto", default "auto"
+        The penalty on the sites' deviations E_Pi. ``"auto"`` is the least at which no site's projection shrinks, so
+        that the sources cannot collapse through it; for Algorithm 1 it is 1.
     mu : float, default 1e-5
-        The augmented Lagrangian's first penalty.
-    max_iter : int, default 300
+        Algorithm 1's first penalty on the constraints.
+    max_iter : int, default 1000
         The most iterations.
 
     Attributes
     ----------
     projection_ : ndarray of shape (rows, components)
         P.
+    beta_ : float
+        The β in use.
     n_iter_ : int
         The iterations run.
-    residuals_, objective_ : ndarray of shape (n_iter_, 4), (n_iter_,)
-        The constraints' largest violations, and the objective.
+    residuals_, objective_ : ndarray of shape (n_iter_, 2 or 4), (n_iter_,)
+        The convex solver's primal and dual residuals or Algorithm 1's four, and the objective.
     converged_, collapsed_ : bool
-        Whether the residuals fell below 1e-7, and whether the sources shrank to zero.
+        Whether the residuals fell below the solver's tolerance, and whether the sources shrank to zero.
 
     Examples
     --------
@@ -64,11 +86,12 @@ class MaLRR(BaseEstimator):
 
     n_components: PositiveInt | None = 50
     _: KW_ONLY
+    solver: Solver = "convex"
     n_rows: PositiveInt | None = None
     alpha: PositiveFloat = 1.0
-    beta: PositiveFloat = 1.0
+    beta: PositiveFloat | Auto = "auto"
     mu: PositiveFloat = 1e-5
-    max_iter: PositiveInt = 300
+    max_iter: PositiveInt = 1000
 
     def fit(self, X: ArrayLike, y: Any = None, *, sites: ArrayLike, target: Any) -> Self:
         self.fit_transform(X, sites=sites, target=target)
@@ -86,12 +109,11 @@ class MaLRR(BaseEstimator):
         is_target = target_mask(names, target)
         reduction, reduced = reduce_sites(features, names, self.n_components)
         domains = Domains(reduced, names, is_target)
-        result = solve_malrr(
-            domains, n_rows=self.n_rows, alpha=self.alpha, beta=self.beta, mu=self.mu, max_iter=self.max_iter
-        )
+        settings = {name: value for name, value in self.get_params().items() if name != "n_components"}
+        result = solve_malrr(domains, **settings)
         self._reduction, self._centre = reduction, site_centre(features[is_target])
         self.projection_, self.residuals_, self.objective_ = result.projection, result.residuals, result.objective
-        self.n_iter_ = len(result.residuals)
+        self.n_iter_, self.beta_ = len(result.residuals), result.beta
         self.converged_, self.collapsed_ = result.converged, domains.collapsed(result.adapted)
         warn_of_failure("maLRR", target, self.converged_, self.collapsed_)
         return result.adapted

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from threading import Lock
 from typing import Any, ClassVar, Literal, NamedTuple
 
+import joblib
 import numpy as np
 from cachetools import cached
 from pydantic import PositiveFloat, PositiveInt
@@ -13,19 +14,22 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from atlasite.data.scans import Scans
-from atlasite.errors import InputError
-from atlasite.methods.common.base import Atlases, ClassWeight, choose_atlases
+from atlasite.data.splits import rarest_class
+from atlasite.methods.common.base import Atlases, Auto, ClassWeight, choose_atlases
+from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import EdgeMeasure, OnEdges
-from atlasite.methods.common.memo import ADAPTATIONS, REDUCTIONS, digest
-from atlasite.methods.common.site_adapting import SiteAdaptingClassifier
+from atlasite.methods.common.memo import ADAPTATIONS, REDUCTIONS, SEARCHES, digest
+from atlasite.methods.common.site_adapting import SiteAdaptingClassifier, transfer_folds
 from atlasite.methods.malrr.domains import Adaptation, Domains, warn_of_failure
 from atlasite.methods.malrr.pool import Pool
 from atlasite.methods.malrr.reduction import Reduction, reduce_sites, site_centre, target_mask
-from atlasite.methods.malrr.tuning import Penalties, candidates, score_candidates
+from atlasite.methods.malrr.tuning import ALPHA_FACTORS, COMPONENTS, N_FOLDS, SVM_PENALTIES, Choice, Search, best_of
 
 N_NEIGHBOURS = 5
+# A searched SVM is solved further than scikit-learn's 1e-3, so that rounding errors do not decide the choice.
+SEARCHED_TOLERANCE = 1e-6
 # Settings that act before or after the solver. It receives all the others.
-_OUTER_SETTINGS = ("atlas", "measure", "n_components", "classifier", "class_weight", "search_budget")
+_OUTER_SETTINGS = ("atlas", "measure", "n_components", "classifier", "C", "class_weight", "search_budget")
 
 
 class TargetModel(NamedTuple):
@@ -60,78 +64,112 @@ def _solve(model: "AdaptingClassifier", domains: Domains, settings: dict[str, An
     return model._solve(domains, **settings)
 
 
+@cached(SEARCHES, lambda model, sources, labels: (model._searched(), sources.digest(), digest(labels)), Lock())
+def _search(model: "AdaptingClassifier", sources: Pool, labels: np.ndarray) -> list[Choice]:
+    return model._search(sources, labels)
+
+
 @dataclass(eq=False, repr=False)
 class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
     """Reduce the edges, adapt the sources to one target site, and train a classifier on the result.
 
-    A subclass supplies ``_solve``, its settings as fields, and in ``_tuned`` the penalties that a search changes.
+    A subclass supplies ``_solve``, and its settings as fields. If it has an ``alpha``, it also sets ``usual_alpha``.
     """
 
-    _tuned: ClassVar[tuple[str, ...]] = ()
+    usual_alpha: ClassVar[float | None] = None
 
     atlas: Atlases = None
     _: KW_ONLY
     measure: EdgeMeasure = "pearson"
-    n_components: PositiveInt | None = 50
+    n_components: PositiveInt | Auto | None = "auto"
     classifier: Literal["svm", "knn"] | BaseEstimator = "svm"
-    class_weight: ClassWeight = None
+    C: PositiveFloat | Auto = "auto"
+    class_weight: ClassWeight = "balanced"
+    search_budget: PositiveInt = 5
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         raise NotImplementedError
 
-    def solve_in_plane(self, domains: Domains) -> Adaptation:
-        """Adapt the points of the synthetic study."""
-        return self._adapt(domains, {})
+    def _search_shortcuts(self) -> dict[str, Any]:
+        """Settings of the solver that are good enough to compare candidates."""
+        return {}
 
-    def _adapt(self, domains: Domains, penalties: Penalties) -> Adaptation:
+    def adapt(self, domains: Domains, alpha: float | None, **changes: Any) -> Adaptation:
+        """Solve for these domains, with this α and the model's other settings."""
         settings = {name: value for name, value in self.get_params(deep=False).items() if name not in _OUTER_SETTINGS}
-        return _solve(self, domains, settings | penalties)
+        return _solve(self, domains, settings | changes | ({} if alpha is None else {"alpha": alpha}))
+
+    @property
+    def penalties_(self) -> dict[str, float]:
+        """The α in use and, once there is a target to set it from, the β."""
+        beta = self._fitted.adaptation.beta if isinstance(self._fitted, TargetModel) else getattr(self, "beta", None)
+        found = {"alpha": self.choice_.alpha, "beta": beta}
+        return {name: value for name, value in found.items() if isinstance(value, int | float)}
 
     def _own_final(self) -> Any:
-        if self.classifier == "svm":
-            return SVC(kernel="linear", C=1.0, class_weight=self.class_weight, break_ties=True, random_state=0)
-        if self.class_weight:
-            raise InputError("Nearest neighbours cannot weigh classes. Use the svm, or leave class_weight out.")
-        return KNeighborsClassifier(N_NEIGHBOURS)
+        if self.classifier == "knn":
+            return KNeighborsClassifier(N_NEIGHBOURS)
+        tolerance = SEARCHED_TOLERANCE if self.search_budget > 1 and self.C == "auto" else 1e-3
+        return SVC(kernel="linear", tol=tolerance, class_weight=self.class_weight, break_ties=True, random_state=0)
 
-    def _train(self, adapted: np.ndarray, labels: np.ndarray) -> Any:
+    def _train(self, adapted: np.ndarray, labels: np.ndarray, choice: Choice) -> Any:
         final = self._final()
         if self.classifier == "knn":
             final.n_neighbors = min(N_NEIGHBOURS, len(labels))
-        return final.fit(adapted, labels)
+        elif self.classifier == "svm":
+            final.C = choice.C
+        final.fit(adapted, labels)
+        return final if choice.offsets is None else Shifted(final, choice.offsets)
 
     def _fit_sites(self, scans: Scans, labels: np.ndarray, target: Scans | None) -> None:
         order = np.lexsort((labels, scans.ids, scans.sites))
         scans, self._labels = scans[order], labels[order]
         training = Pool.of(scans, self._learn_edges(scans, choose_atlases(scans, self.atlas, alone=True)))
         sources = training.sites != self.target_site_
-        self.penalties_, self.search_scores_ = self._tune(training[sources], self._labels[sources])
+        tried = _search(self, training[sources], self._labels[sources])
+        self.choice_, self.search_scores_ = best_of(tried), np.array([one.score for one in tried if one.score >= 0])
         self._fitted: Pool | TargetModel = training
         self._latest: dict[str, tuple[bytes, _Site]] = {}  # so that `predict` and the scores adapt only once
         if target is not None:
             self._fitted = model = self._fit_target(training, Pool.of(target, self._edges(target)))[0]
             warn_of_failure(type(self).__name__, model.site, model.adaptation.converged, model.collapsed)
 
-    def _tune(self, sources: Pool, labels: np.ndarray) -> tuple[Penalties, np.ndarray]:
-        """The best penalties (the earliest of equals), and the score of each that was tried."""
-        settings = candidates({name: getattr(self, name) for name in self._tuned}, getattr(self, "search_budget", 1))
-        if len(settings) == 1 or not len(labels):
-            return settings[0], np.empty(0)
-        scans, features = Scans(sources.ids, sources.persons, sources.sites, {}), _reduce(sources, self.n_components)[1]
-        scores = score_candidates(
-            settings, scans, features, labels, lambda domains, one: self._adapt(domains, one).adapted, self._train
+    def _searched(self) -> Any:
+        """All of the model that its search depends on."""
+        return type(self), joblib.hash(self.get_params(deep=False)), len(self.classes_)
+
+    def _search(self, sources: Pool, labels: np.ndarray) -> list[Choice]:
+        """The settings that were tried, with their scores. Sources that are too few to hold any out get the first."""
+        alpha, usual, searches = getattr(self, "alpha", None), self.usual_alpha or 1, self.search_budget > 1
+        components = COMPONENTS[: self.search_budget] if self.n_components == "auto" else [self.n_components]
+        alphas = [usual * factor for factor in ALPHA_FACTORS] if alpha == "auto" else [alpha]
+        svm_penalties = [self.C] if self.C != "auto" else SVM_PENALTIES[: None if searches else 1]
+        svm_penalties = svm_penalties[: None if self.classifier == "svm" else 1]
+        balanced = self.class_weight is not None and isinstance(self.classifier, str)
+        scans = Scans(sources.ids, sources.persons, sources.sites, {}) if len(labels) else None
+        can_hold_out = scans and len(set(labels)) == len(self.classes_) and rarest_class(scans, labels)[1] > 1
+        if not (scans and can_hold_out and (searches or balanced) and len(set(sources.sites)) < len(labels)):
+            return [Choice(components[0], alphas[0], svm_penalties[0])]
+        search = Search(
+            _reduce(sources, components[-1])[1],
+            sources.sites,
+            labels,
+            transfer_folds(scans, labels, N_FOLDS, 0),
+            lambda domains, alpha: self.adapt(domains, alpha, **self._search_shortcuts()).adapted,
+            self._train,
+            balanced,
         )
-        return settings[scores.argmax()], scores
+        return search.run(components, alphas, svm_penalties, self.search_budget)
 
     def _fit_target(self, training: Pool, target: Pool) -> tuple[TargetModel, np.ndarray]:
         """The model for the site of ``target``, and those scans' new representation."""
         site = str(target.sites[0])
         pool, labelled_rows, target_rows = training.union(target)
         is_target = target_mask(pool.sites, site)
-        reduction, features = _reduce(pool, self.n_components)
+        reduction, features = _reduce(pool, self.choice_.n_components)
         domains = Domains(features, pool.sites, is_target)
-        adaptation = self._adapt(domains, self.penalties_)
-        classifier = self._train(adaptation.adapted[labelled_rows], self._labels)
+        adaptation = self.adapt(domains, self.choice_.alpha)
+        classifier = self._train(adaptation.adapted[labelled_rows], self._labels, self.choice_)
         one_class = len(set(classifier.predict(adaptation.adapted[is_target]))) == 1
         centre, collapsed = site_centre(pool.edges[is_target]), domains.collapsed(adaptation.adapted, one_class)
         model = TargetModel(site, centre, reduction, adaptation, is_target, labelled_rows, collapsed, classifier)
@@ -140,9 +178,10 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
     def _unadapted(self, training: Pool, lone: Pool) -> _Site:
         """Centring would erase a site's only scan, so it is centred as an average training scan, and not adapted."""
         warnings.warn(f"Site {lone.sites[0]} has one scan, which is scored without adaptation.", stacklevel=2)
-        reduction, features = _reduce(training, self.n_components)
+        reduction, features = _reduce(training, self.choice_.n_components)
         centred = lone.edges - site_centre(training.edges)
-        return _Site(self._train(features, self._labels), reduction.apply(centred), converged=True, collapsed=False)
+        classifier = self._train(features, self._labels, self.choice_)
+        return _Site(classifier, reduction.apply(centred), converged=True, collapsed=False)
 
     def _site(self, scans: Scans, site: str) -> _Site:
         model, given = self._fitted, Pool.of(scans, self._edges(scans))
@@ -163,21 +202,22 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
         return self._site(scans, site)[:2]
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
-        """``converged`` and ``collapsed``: scalars for a fitted target, or else one for each of ``sites``."""
+        """The ``choice``; and ``converged`` and ``collapsed``, for the fitted target or for each of ``sites``."""
         sites = self._sites_of(scans)
         converged, collapsed = np.array([self._site(scans[rows], site)[2:] for site, rows in sites.items()]).T
+        chosen = {"components": self.choice_.n_components, **self.penalties_, "C": self.choice_.C}
+        found = {"choice": np.array([f"{name} {value:.3g}" for name, value in chosen.items() if value])}
         if self.target_site_ is not None:
-            return {"converged": converged.reshape(()), "collapsed": collapsed.reshape(())}
-        return {"sites": np.array(list(sites)), "converged": converged, "collapsed": collapsed}
+            return found | {"converged": converged.reshape(()), "collapsed": collapsed.reshape(())}
+        return found | {"sites": np.array(list(sites)), "converged": converged, "collapsed": collapsed}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LowRankClassifier(AdaptingClassifier):
     """Adapts by an augmented Lagrangian method. ``alpha`` is the penalty on the errors E, and ``mu`` the first μ."""
 
-    _tuned: ClassVar[tuple[str, ...]] = ("alpha",)
+    usual_alpha: ClassVar[float | None] = 1.0
 
-    alpha: PositiveFloat = 1.0
+    alpha: PositiveFloat | Auto = "auto"
     mu: PositiveFloat = 1e-5
-    max_iter: PositiveInt = 300
-    search_budget: PositiveInt = 1
+    max_iter: PositiveInt = 1000

@@ -114,10 +114,12 @@ class Adaptation:
     projection: np.ndarray | None = None  # (dimensions, features)
     residuals: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # (iterations, constraints)
     objective: np.ndarray = field(default_factory=lambda: np.empty(0))  # (iterations,), where the solver follows it
+    tolerance: float = TOLERANCE  # of the residuals
+    beta: float | None = None  # as given or as set from the data, where the method has one
 
     @property
     def converged(self) -> bool:
-        return bool((self.residuals[-1:] < TOLERANCE).all())
+        return bool((self.residuals[-1:] < self.tolerance).all())
 
     @property
     def nbytes(self) -> int:

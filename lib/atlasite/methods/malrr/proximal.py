@@ -29,9 +29,15 @@ def _map_singular_values(matrix: np.ndarray, function: Callable[[np.ndarray], np
 
 def shrink_singular_values(matrix: np.ndarray, threshold: float) -> np.ndarray:
     """argmin threshold · ‖X‖* + ½ ‖X − matrix‖²."""
-    if np.linalg.norm(matrix) <= threshold:  # no singular value exceeds the Frobenius norm
+    if (size := np.linalg.norm(matrix)) <= threshold:  # no singular value exceeds the Frobenius norm
         return np.zeros_like(matrix)
-    return _map_singular_values(matrix, lambda values: np.maximum(values - threshold, 0))
+    if size > MAX_GRAM_CONDITION * threshold:
+        return _map_singular_values(matrix, lambda values: np.maximum(values - threshold, 0))
+    if len(matrix) > matrix.shape[1]:
+        return shrink_singular_values(matrix.T, threshold).T
+    # The Gram matrix blurs only singular values far below the threshold, and those become zero anyway.
+    squares, left = np.linalg.eigh(matrix @ matrix.T)
+    return (left * (1 - threshold / np.sqrt(squares.clip(min=threshold**2)))) @ left.T @ matrix
 
 
 def shrink_entries(matrix: np.ndarray, threshold: float) -> np.ndarray:

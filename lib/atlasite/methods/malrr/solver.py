@@ -1,4 +1,4 @@
-"""maLRR's inexact augmented Lagrangian method. ``docs/malrr.md`` derives the steps."""
+"""The paper's Algorithm 1, an inexact augmented Lagrangian method. ``docs/malrr.md`` derives the steps."""
 
 from itertools import pairwise
 
@@ -50,7 +50,7 @@ class _SiteProjection:
         return residual, float(np.abs(self.gap, out=self.step).sum())
 
 
-def solve_malrr(
+def solve_as_published(
     domains: Domains,
     *,
     n_rows: int | None = None,
@@ -127,4 +127,5 @@ def solve_malrr(
         )
         if max(residuals[-1]) < TOLERANCE:
             break
-    return Adaptation(domains.assemble(projection, rebuilt), projection, np.array(residuals), np.array(objective))
+    adapted = domains.assemble(projection, rebuilt)
+    return Adaptation(adapted, projection, np.array(residuals), np.array(objective), beta=beta)

@@ -1,53 +1,77 @@
-"""The choice of an adaptation's penalties, on folds of whole source sites."""
+"""The choice of an adaptation's settings, on the source sites alone."""
 
-from collections.abc import Callable, Mapping
-from itertools import product
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import recall_score
 
-from atlasite.data.scans import Scans
-from atlasite.data.splits import site_folds
-from atlasite.errors import InputError
+from atlasite.data.splits import Split
+from atlasite.methods.common.calibration import class_offsets, log_scores
 from atlasite.methods.malrr.domains import Domains
 
 N_FOLDS = 3
-EXPONENTS = (0, 1, -1, 2, -2, 3, -3)
-
-Penalties = dict[str, float]
-
-
-def candidates(given: Mapping[str, float], budget: int) -> list[Penalties]:
-    """The given penalties times powers of ten, nearest first. The first is the given setting itself."""
-    grid = sorted(product(EXPONENTS, repeat=len(given)), key=lambda exponents: sum(map(abs, exponents)))
-    return [
-        {name: value * 10.0**exponent for (name, value), exponent in zip(given.items(), exponents, strict=True)}
-        for exponents in grid[:budget]
-    ]
+# The first of each is the value without a search, and wins a tie.
+COMPONENTS = (50, 100, 200)
+ALPHA_FACTORS = (1, 1 / 3, 3, 0.1, 10)  # of the method's usual α
+SVM_PENALTIES = (1.0, 0.3, 3.0, 0.1, 10.0)
 
 
-def score_candidates(
-    settings: list[Penalties],
-    scans: Scans,
-    features: np.ndarray,
-    labels: np.ndarray,
-    adapt: Callable[[Domains, Penalties], np.ndarray],
-    train: Callable[[np.ndarray, np.ndarray], Any],
-) -> np.ndarray:
-    """Each setting's balanced accuracy, pooled over folds whose sites together stand in for the target."""
-    folds = site_folds(scans, N_FOLDS) if len(set(scans.sites)) > 1 else []
-    folds = [(kept, held) for kept, held in folds if len(set(labels[kept])) > 1]
-    if not folds:
-        raise InputError("Tuning needs two source sites or more, with two classes among them. Set search_budget=1.")
-    predicted: list[list[np.ndarray]] = [[] for _ in settings]
-    for kept, held in folds:
-        rows = np.concatenate([kept, held])
-        domains = Domains(features[rows], scans.sites[rows], np.arange(len(rows)) >= len(kept))
-        for setting, so_far in zip(settings, predicted, strict=True):
-            adapted = adapt(domains, setting)
-            so_far.append(train(adapted[: len(kept)], labels[kept]).predict(adapted[len(kept) :]))
-    truth = np.concatenate([labels[held] for _, held in folds])
-    return np.array(
-        [recall_score(truth, np.concatenate(p), labels=np.unique(truth), average="macro") for p in predicted]
-    )
+@dataclass(frozen=True, eq=False)
+class Choice:
+    n_components: int | None
+    alpha: float | None  # None for a method that has no penalty
+    C: float
+    offsets: np.ndarray | None = None  # added to the class scores, so that they favour no class
+    score: float = np.nan  # the balanced accuracy on the held-out source scans
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Each fold's held-out scans stand in for the target. ``features`` are their leading principal components."""
+
+    features: np.ndarray
+    sites: np.ndarray
+    labels: np.ndarray
+    folds: Sequence[Split]
+    adapt: Callable[[Domains, float | None], np.ndarray]
+    train: Callable[[np.ndarray, np.ndarray, Choice], Any]
+    balanced: bool
+
+    def _adapted(self, choice: Choice) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each fold: the adapted training scans, their labels, and the adapted held-out scans."""
+        leading = self.features[:, : choice.n_components]
+        leading = leading * np.sqrt(len(leading)) / np.linalg.norm(leading)
+        for kept, held in self.folds:
+            rows = np.concatenate([kept, held])
+            domains = Domains(leading[rows], self.sites[rows], np.arange(len(rows)) >= len(kept))
+            adapted = self.adapt(domains, choice.alpha)
+            yield adapted[: len(kept)], self.labels[kept], adapted[len(kept) :]
+
+    def best_classifier(self, choice: Choice, svm_penalties: Sequence[float]) -> Choice:
+        """``choice`` with its best C, that classifier's offsets and its score."""
+        folds, truth = list(self._adapted(choice)), np.concatenate([self.labels[held] for _, held in self.folds])
+        tried = []
+        for one in (replace(choice, C=penalty, offsets=None) for penalty in svm_penalties):
+            scores = np.concatenate([log_scores(self.train(known, labels, one), new) for known, labels, new in folds])
+            offsets = class_offsets(scores, truth) if self.balanced else None
+            predicted = (scores if offsets is None else scores + offsets).argmax(axis=1)
+            recalls = [np.mean(predicted[truth == label] == label) for label in np.unique(truth)]
+            tried.append(replace(one, offsets=offsets, score=float(np.mean(recalls))))
+        return best_of(tried)
+
+    def run(
+        self, components: Sequence[int | None], alphas: Sequence[float | None], svm_penalties: Sequence[float], budget: int
+    ) -> list[Choice]:
+        """Up to ``budget`` adaptations: each number of components, then each other α with the best of those."""
+        rank = self.features.shape[1]
+        useful = [count for count, last in zip(components, (0, *components), strict=False) if (last or 0) < rank]
+        first = Choice(components[0], alphas[0], svm_penalties[0])
+        tried = [self.best_classifier(replace(first, n_components=count), svm_penalties) for count in useful[:budget]]
+        leader, others = best_of(tried), alphas[1 : 1 + budget - len(tried)]
+        return tried + [self.best_classifier(replace(leader, alpha=alpha), svm_penalties) for alpha in others]
+
+
+def best_of(choices: Sequence[Choice]) -> Choice:
+    """The earliest of those with the highest score."""
+    return max(choices, key=lambda choice: choice.score)

@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from atlasite.data.scans import Scans
 from atlasite.errors import InputError
 from atlasite.methods.common.base import Atlases, FoldCount, Savable, State, TunedClassifier, choose_atlases
+from atlasite.methods.common.calibration import Calibration, calibrate
 from atlasite.methods.common.edges import EdgeMeasure
 from atlasite.methods.common.features import gram, mix_rows
 from atlasite.methods.common.site_adapting import SiteAdaptingClassifier, not_among, transfer_folds
 from atlasite.methods.common.tuning import LinearModel
 from atlasite.methods.registry import method
-from atlasite.methods.sitefusion.ridge import Calibration, calibrate, class_targets, dual_path, held_out_scores
+from atlasite.methods.sitefusion.ridge import class_targets, dual_path, held_out_scores
 from atlasite.methods.sitefusion.views import View
 
 STATE_FORMAT = 1

@@ -1,17 +1,10 @@
-"""Kernel ridge regression with a free intercept for each site, and the calibration of its scores."""
+"""Kernel ridge regression with a free intercept for each site."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
-from sklearn.utils.class_weight import compute_sample_weight
 
 from atlasite.data.splits import Split
-
-# Bounds on the factor from scores of unit size to logits. It stays positive, so calibration reverses no ranking.
-GAIN_BOUNDS = (1e-2, 1e2)
 
 
 def centre_by_site(values: np.ndarray, sites: np.ndarray) -> np.ndarray:
@@ -51,29 +44,3 @@ def held_out_scores(
             scores[:, sites == site] -= scores[:, train[sites[train] == site]].mean(axis=1, keepdims=True)
         parts.append(scores[:, test])
     return np.concatenate(parts, axis=1)
-
-
-class Calibration(NamedTuple):
-    gain: float
-    offsets: np.ndarray
-    loss: float
-
-
-def calibrate(scores: np.ndarray, labels: np.ndarray, class_weight: str | None = None) -> Calibration:
-    """The gain and class offsets with which softmax(gain · scores + offsets) has the least log loss on ``labels``.
-
-    One scan's worth of weight is spread over all classes, so that perfect scores do not become certainty.
-    """
-    count, n_classes = scores.shape
-    wanted = (count * np.eye(n_classes)[labels] + 1 / n_classes) / (count + 1)
-    worth = compute_sample_weight(class_weight, labels)[:, None]
-    size = scores.std() or 1
-
-    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(point[0] * scores / size + point[1:], axis=1)
-        residuals = worth * (np.exp(logs) - wanted)
-        return -(worth * wanted * logs).sum(), np.array([(residuals * scores).sum() / size, *residuals.sum(axis=0)])
-
-    bounds = [GAIN_BOUNDS] + [(None, None)] * n_classes
-    best = minimize(objective, np.eye(n_classes + 1)[0], jac=True, method="L-BFGS-B", bounds=bounds)
-    return Calibration(best.x[0] / size, best.x[1:], best.fun / count)

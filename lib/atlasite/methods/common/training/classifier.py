@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from atlasite.data.scans import Scans
-from atlasite.data.splits import validation_split
+from atlasite.data.splits import Split, validation_split
 from atlasite.errors import InputError
 from atlasite.methods.common.base import Classifier, ClassWeight, Seed, check_regions, choose_atlases, draw_seed
 from atlasite.methods.common.training.devices import resolve_device, seeded
@@ -27,6 +27,11 @@ PREDICTION_BATCH = 64
 
 def class_weights(class_weight: ClassWeight, labels: Tensor) -> Tensor | None:
     return None if class_weight is None else 1 / labels.bincount()
+
+
+def share_of_cohort(fraction: float, n_scans: int) -> int:
+    """A batch size, as a share of the cohort of which these scans are the training and validation parts."""
+    return max(2, round(fraction * n_scans / FITTED_SHARE))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,34 +55,44 @@ class NeuralClassifier(Classifier):
     random_state: Seed = 0
 
     def _fit(self, scans: Scans, labels: np.ndarray) -> None:
-        if self.init_lr < self.min_lr:
-            raise InputError(
-                f"init_lr ({self.init_lr:g}) is below min_lr ({self.min_lr:g}), so training would stop before it "
-                "began. Raise init_lr or lower min_lr."
-            )
-        device = resolve_device(self.device)
         self.atlases_ = self._choose_atlases(scans)
         self.regions_ = [len(scans.atlas(name)) for name in self.atlases_]
+        self._fit_networks(scans, labels, draw_seed(self.random_state))
 
-        seed = draw_seed(self.random_state)
-        training, validation = validation_split(scans, labels, VALIDATION_PARTS, seed)
-        inputs = [torch.as_tensor(one, device=device) for one in self._learn_inputs(scans, labels, training)]
-        data = TrainingData(inputs, *(torch.as_tensor(one, device=device) for one in (labels, training, validation)))
-        batch_size = max(2, round(self.batch_fraction * len(scans) / FITTED_SHARE))
-        schedule = Schedule(
-            self.init_lr, self.min_lr, int(self.patience), int(self.max_epochs), batch_size, self.monitor
-        )
+    def _fit_networks(self, scans: Scans, labels: np.ndarray, seed: int) -> None:
+        split = validation_split(scans, labels, VALIDATION_PARTS, seed)
+        self.network_, self.history_ = self._fit_network(scans, labels, split, seed)
+
+    def _fit_network(
+        self, scans: Scans, labels: np.ndarray, split: Split, seed: int
+    ) -> tuple[Network, dict[str, np.ndarray]]:
+        """A network trained on the first part of ``split`` and validated on the second, with its history."""
+        schedule, device = self._schedule(len(scans)), resolve_device(self.device)
+        if schedule.init_lr < schedule.min_lr and not schedule.cosine:
+            raise InputError(
+                f"init_lr ({schedule.init_lr:g}) is below min_lr ({schedule.min_lr:g}), so training would stop before "
+                "it began. Raise init_lr or lower min_lr."
+            )
+        inputs = [torch.as_tensor(one, device=device) for one in self._learn_inputs(scans, labels, split[0])]
+        data = TrainingData(inputs, *(torch.as_tensor(one, device=device) for one in (labels, *split)))
         with seeded(seed, device):
-            self.network_ = self._build_network().to(device)
-            self.network_.class_weights = class_weights(self.class_weight, data.labels)
-            self.history_ = self._train(self.network_, data, schedule)
+            network = self._build_network().to(device)
+            network.class_weights = class_weights(self.class_weight, data.labels)
+            return network, self._train(network, data, schedule)
+
+    def _schedule(self, n_scans: int) -> Schedule:
+        batch_size = share_of_cohort(self.batch_fraction, n_scans)
+        return Schedule(self.init_lr, self.min_lr, int(self.patience), int(self.max_epochs), batch_size, self.monitor)
 
     def predict_proba(self, scans: Scans) -> np.ndarray:
         with torch.no_grad():
-            logits = torch.cat([self.network_(batch) for batch in self._batches(scans)]).cpu()
+            logits = torch.cat([self._logits(batch) for batch in self._batches(scans)]).cpu()
         if not (finite := logits.isfinite().all(dim=1).numpy()).all():
             raise InputError(f"The scores of scan {scans.ids[~finite][0]} are not finite. Check its values.")
         return logits.double().softmax(dim=1).numpy()
+
+    def _logits(self, batch: Sequence[Tensor]) -> Tensor:
+        return self.network_(batch)
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
         """The history of training, per epoch, and the number of trained parameters."""

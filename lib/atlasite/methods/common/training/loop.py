@@ -1,7 +1,8 @@
-"""The one training loop: Adam, a rate that halves on a plateau, and a stop when the rate has fallen far enough."""
+"""The one training loop: Adam, with a rate that halves on a plateau or falls along a cosine."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from math import cos, pi
 
 import numpy as np
 import torch
@@ -30,12 +31,18 @@ def classification_measures(logits: Tensor, labels: Tensor, class_weights: Tenso
 
 @dataclass(frozen=True)
 class Schedule:
+    """The rate halves after ``patience`` epochs without progress, and training stops when it is below ``min_lr``.
+
+    With ``cosine`` it falls towards zero over all of ``max_epochs`` instead, whatever the validation scans show.
+    """
+
     init_lr: float
     min_lr: float
     patience: int
     max_epochs: int
     batch_size: int
     monitor: str = "loss"  # the validation measure whose plateau halves the rate
+    cosine: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,11 @@ def train(network: Network, data: TrainingData, schedule: Schedule) -> dict[str,
         optimiser, factor=0.5, patience=schedule.patience - 1, threshold=0, eps=0
     )
     epochs: list[dict[str, float]] = []
-    while len(epochs) < schedule.max_epochs and (rate := optimiser.param_groups[0]["lr"]) >= schedule.min_lr:
+    [weights] = optimiser.param_groups
+    while len(epochs) < schedule.max_epochs and (schedule.cosine or weights["lr"] >= schedule.min_lr):
+        if schedule.cosine:
+            weights["lr"] = schedule.init_lr * (1 + cos(pi * len(epochs) / schedule.max_epochs)) / 2
+        rate = weights["lr"]
         measures = run_epoch(network, optimiser, data, schedule.batch_size)
         epoch = dict(zip(measures, torch.stack(list(measures.values())).tolist(), strict=True))
         if not np.isfinite(list(epoch.values())).all():

@@ -1,0 +1,54 @@
+"""The three variants of AIDFusion, side by side. ``docs/aidfusion.md`` gives the reasons for each difference."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+VariantName = Literal["regional", "paper", "released"]
+Readout = Literal["regional", "mean"]
+ScheduleName = Literal["cosine", "plateau"]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What differs between the paper's text, the authors' code and our own recipe."""
+
+    # Whether the layers and L_PC follow the paper's equations, or else the authors' code.
+    as_printed: bool
+    # These have no setting of their own.
+    n_incompatible: int = 4
+    head_divisors: tuple[int, ...] = (1,)  # the head's hidden layers are the width divided by these
+    trains_subject_loss: bool = True  # or else it is a constant
+    normalises_adjacency: bool = True
+    repeats_softmax: bool = False  # in the entropy
+    xavier_weights: bool = False  # but for the messages and the head; and uniform incompatible nodes
+    idle_weights: bool = False
+    pooled_scans: int | None = None  # how many scans of a batch go through DiffPool, for L_SC and L_E; None is all
+    # The defaults of the estimator's settings of the same names.
+    width: int = 100
+    readout: Readout = "mean"
+    schedule: ScheduleName = "plateau"
+    lambda_subject: float = 10
+    calibrate: bool = False
+
+
+PAPER = Variant(as_printed=True)
+RELEASED = Variant(
+    as_printed=False,
+    n_incompatible=5,
+    head_divisors=(2, 4),
+    trains_subject_loss=False,
+    normalises_adjacency=False,
+    repeats_softmax=True,
+    xavier_weights=True,
+    idle_weights=True,
+)
+REGIONAL = Variant(
+    as_printed=False,
+    pooled_scans=8,
+    width=50,
+    readout="regional",
+    schedule="cosine",
+    lambda_subject=0.1,
+    calibrate=True,
+)
+VARIANTS: dict[VariantName, Variant] = {"regional": REGIONAL, "paper": PAPER, "released": RELEASED}

@@ -1,0 +1,99 @@
+"""Decisions and probabilities that are set from scores of scans held out inside the training data.
+
+Weighting the classes in the loss does little when edges outnumber scans. The training scans are separated anyway,
+and new scans fall on the side of the larger class. Only scans that the model was not trained on show by how much.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from sklearn.utils.class_weight import compute_sample_weight
+
+from atlasite.methods.common.base import class_scores
+
+# Bounds on the factor from scores of unit size to logits. It stays positive, so calibration reverses no ranking.
+GAIN_BOUNDS = (1e-2, 1e2)
+BALANCING_STEPS, BALANCING_TOLERANCE = 100, 1e-5
+LEAST_PROBABILITY = 0.01  # stands for the zero of a class that none of a scan's neighbours has
+
+
+def balancing_offsets(scores: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    """The offsets (..., classes, 1) with which held-out ``scores`` (..., classes, scans) favour no class.
+
+    ``worth`` (..., 1, scans) weighs the scans so that every class has the same total. With the offsets added, every
+    class gets the same weighted mean probability, and the weighted log loss is at its least.
+    """
+    shares, offsets = worth / worth.sum(axis=-1, keepdims=True), np.zeros((*scores.shape[:-1], 1), scores.dtype)
+    for _ in range(BALANCING_STEPS):
+        received = (shares * softmax(scores + offsets, axis=-2)).sum(axis=-1, keepdims=True)
+        offsets -= (excess := np.log(scores.shape[-2] * received + 1e-12))
+        if np.abs(excess).max() < BALANCING_TOLERANCE:
+            break
+    return offsets - offsets.mean(axis=-2, keepdims=True)
+
+
+def class_offsets(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """``balancing_offsets`` (classes,) for held-out ``scores`` (scans, classes) with these labels.
+
+    A class with no held-out scan can't be balanced, so then nothing moves.
+    """
+    if len(set(labels.tolist())) < scores.shape[1]:
+        return np.zeros(scores.shape[1])
+    return balancing_offsets(scores.T, compute_sample_weight("balanced", labels)[None])[:, 0]
+
+
+class Calibration(NamedTuple):
+    gain: float
+    offsets: np.ndarray
+    loss: float
+
+
+def calibrate(scores: np.ndarray, labels: np.ndarray, class_weight: str | None = None) -> Calibration:
+    """The gain and class offsets with which softmax(gain · scores + offsets) has the least log loss on ``labels``.
+
+    One scan's worth of weight is spread over all classes, so that perfect scores do not become certainty.
+    """
+    count, n_classes = scores.shape
+    wanted = (count * np.eye(n_classes)[labels] + 1 / n_classes) / (count + 1)
+    worth = compute_sample_weight(class_weight, labels)[:, None]
+    size = scores.std() or 1
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(point[0] * scores / size + point[1:], axis=1)
+        residuals = worth * (np.exp(logs) - wanted)
+        return -(worth * wanted * logs).sum(), np.array([(residuals * scores).sum() / size, *residuals.sum(axis=0)])
+
+    bounds = [GAIN_BOUNDS] + [(None, None)] * n_classes
+    best = minimize(objective, np.eye(n_classes + 1)[0], jac=True, method="L-BFGS-B", bounds=bounds)
+    return Calibration(best.x[0] / size, best.x[1:], best.fun / count)
+
+
+def log_scores(classifier: Any, features: np.ndarray) -> np.ndarray:
+    """(scans, classes), on a scale to which offsets can be added: decision values, or else log probabilities."""
+    if hasattr(classifier, "decision_function"):
+        return class_scores(classifier, features)
+    return np.log(class_scores(classifier, features).clip(min=LEAST_PROBABILITY))
+
+
+@dataclass(frozen=True, eq=False)
+class Shifted:
+    """A fitted classifier of the classes 0, 1, ..., with ``offsets`` added to its ``log_scores``."""
+
+    classifier: Any
+    offsets: np.ndarray
+
+    def _scores(self, features: np.ndarray) -> np.ndarray:
+        return log_scores(self.classifier, features) + self.offsets
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return self._scores(features).argmax(axis=1)
+
+    def predict_proba(self, features: np.ndarray) -> np.ndarray:
+        return softmax(self._scores(features), axis=1)
+
+    def decision_function(self, features: np.ndarray) -> np.ndarray:
+        scores = self._scores(features)
+        return (scores[:, 1] - scores[:, 0]) / 2 if len(self.offsets) == 2 else scores
