@@ -9,7 +9,7 @@ differences:
   AIDFusion: series from the PCP's C-PAC pipeline, which leaves the global signal in; the paper regressed it out
   maLRR: >-
     the quality-checked scans, not the paper's 801 (AAL) or 830 (CC200); sites centred and reduced to 50 principal
-    components, a recipe found by looking at target scores; α = β = 1, untuned; autism as the positive class
+    components, a recipe found by looking at target scores; α = β = C = 1, untuned; autism as the positive class
 positive_class: autism
 
 # The paper's atlases. The PCP has no Schaefer or BASC series, so the substitutes stand in until you extract them.
@@ -30,7 +30,6 @@ sites:
   leave_out: [CMU]
   atlases: [aal116, cc200]
 
-settings:
-  aidfusion:  # Table 9
-    {k: 10, lambda_subject: 10, lambda_population: 0.1, lambda_entropy: 1.0e-2, lambda_orthogonal: 1,
-     init_lr: 1.0e-4, min_lr: 6.0e-5}
+aidfusion_paper:  # Table 9
+  {k: 10, lambda_subject: 10, lambda_population: 0.1, lambda_entropy: 1.0e-2, lambda_orthogonal: 1,
+   init_lr: 1.0e-4, min_lr: 6.0e-5}

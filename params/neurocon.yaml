@@ -14,7 +14,6 @@ substitutes:
 
 search_budget: 4  # half the default, to save time: four validation scans a fold cannot tell many settings apart
 
-settings:
-  aidfusion:  # Table 9's values for PPMI, the paper's Parkinson's cohort
-    {k: 5, lambda_subject: 10, lambda_population: 10, lambda_entropy: 1.0e-4, lambda_orthogonal: 1,
-     init_lr: 1.0e-4, min_lr: 6.0e-5}
+aidfusion_paper:  # Table 9's values for PPMI, the paper's Parkinson's cohort
+  {k: 5, lambda_subject: 10, lambda_population: 10, lambda_entropy: 1.0e-4, lambda_orthogonal: 1,
+   init_lr: 1.0e-4, min_lr: 6.0e-5}

@@ -10,7 +10,6 @@ atlases: [aal116, schaefer100]
 more_atlases: [aal116, schaefer100, ho48]
 resolutions: [schaefer100, schaefer200, schaefer500, schaefer1000]
 
-settings:
-  aidfusion:  # Table 9
-    {k: 5, lambda_subject: 10, lambda_population: 10, lambda_entropy: 1.0e-4, lambda_orthogonal: 1,
-     init_lr: 1.0e-4, min_lr: 6.0e-5}
+aidfusion_paper:  # Table 9
+  {k: 5, lambda_subject: 10, lambda_population: 10, lambda_entropy: 1.0e-4, lambda_orthogonal: 1,
+   init_lr: 1.0e-4, min_lr: 6.0e-5}

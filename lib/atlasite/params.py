@@ -21,7 +21,7 @@ from atlasite.data.synthetic import synthetic_cohort
 from atlasite.errors import InputError, suggest
 from atlasite.files import BUNDLED
 from atlasite.io.loading import load_cohort
-from atlasite.methods.registry import METHODS, method_named
+from atlasite.methods.registry import METHODS, RECOMMENDED, method_named
 from atlasite.settings import parse_settings
 from atlasite.yaml_text import parse_assignment, read_yaml
 
@@ -69,7 +69,7 @@ class Sites(_Section):
 class Study(_Section):
     """Of notebook 12."""
 
-    method: str = "logistic"
+    method: str = RECOMMENDED
     settings: dict[str, Any] = {}
     permutations: NonNegativeInt = 1000
 
@@ -106,6 +106,7 @@ class Params(_Section):
     networks: dict[str, Any] = {}
     adaptation: dict[str, Any] = {}
     settings: dict[str, dict[str, Any]] = {}
+    aidfusion_paper: dict[str, Any] = {}  # for the variants `paper` and `released` alone
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -122,6 +123,7 @@ class Params(_Section):
                 raise InputError(f"There is no method {method!r}. {suggest(method, METHODS)}")
         for method in METHODS:
             self.settings_of(method)
+        self.settings_of("aidfusion", **self.aidfusion_paper)
         self.study_settings()
         return self
 
@@ -144,11 +146,7 @@ class Params(_Section):
         method = method_named(self.study.method)
         if "atlas" not in method.defaults and "atlases" not in method.defaults:
             raise InputError(f"study.method: {method.name} uses no connectivity. Choose another, such as logistic.")
-        given = self.settings_of(method.name, **self.study.settings)
-        usual = {"measure": "tangent"} if method.family == "other" else {}
-        if given.get("classifier") != "knn":  # which cannot weight its neighbours by class
-            usual["class_weight"] = "balanced"
-        return {key: value for key, value in usual.items() if key in method.defaults} | given
+        return method.recommended_settings | self.settings_of(method.name, **self.study.settings)
 
     def all_atlases(self) -> list[str]:
         lists = [

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from atlasite.cli.cohort_options import add_cohort_options, cohort_options
 from atlasite.errors import InputError, suggest
-from atlasite.methods.registry import METHODS, savable
+from atlasite.methods.registry import METHODS, RECOMMENDED, savable
 
 if TYPE_CHECKING:
     from atlasite.data.cohort import Cohort
@@ -16,7 +16,11 @@ TOP_CONNECTIONS = 10
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="the labelled cohort")
-    parser.add_argument("--method", choices=savable(), required=True)
+    parser.add_argument(
+        "--method",
+        choices=savable(),
+        help="default: the model that notebook 12 validates, which is tangent logistic regression",
+    )
     parser.add_argument("--output", type=Path, required=True, metavar="MODEL", help="the file to write")
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of the method; repeat for several"
@@ -52,10 +56,12 @@ def _estimator(args: argparse.Namespace) -> tuple[Any, list[str] | None]:
     from atlasite.settings import parse_settings
     from atlasite.yaml_text import parse_assignment
 
-    method = METHODS[args.method]
+    method = METHODS[args.method or RECOMMENDED]
     if args.target_site is not None and not method.adapts:
         raise InputError(f"{method.title} is not fitted for one site. Leave out --target-site.")
     settings = parse_settings(method.estimator, dict(map(parse_assignment, args.set)))
+    if args.method is None:
+        settings = method.recommended_settings | settings
     if "device" in method.defaults:
         settings.setdefault("device", args.device)
     key = "atlases" if "atlases" in method.defaults else "atlas"
@@ -100,5 +106,5 @@ def execute(args: argparse.Namespace) -> int:
         meaning = f"positive favours {estimator.classes_[1]}" if len(estimator.classes_) == 2 else "range over classes"
         print(f"Connections with the largest weights ({meaning}):")
         print(estimator.connections(TOP_CONNECTIONS).to_string(index=False, float_format="{:.3g}".format))
-    print(f"Saved {args.method} on {', '.join(estimator.atlases_)}: {args.output}")
+    print(f"Saved {args.method or RECOMMENDED} on {', '.join(estimator.atlases_)}: {args.output}")
     return 0

@@ -88,7 +88,7 @@ def compare_on(
     fresh = {name: prepare_entry(name, model, cohort) for name, model in methods.items()}
     known = {name: entry for name, (_, entry) in fresh.items()} | dict(recorded)
     atlases = next((entry.atlases for entry in known.values() if entry.atlases), None)
-    for name, baseline in {"logistic": Logistic(atlases), "majority": Majority()}.items():
+    for name, baseline in {"logistic": Logistic(atlases, class_weight=None), "majority": Majority()}.items():
         if name not in known and not any(
             one.method == name and len(one.tested) in (0, len(folds)) for one in known.values()
         ):

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from atlasite.data.cohort import Cohort
 
 Estimator = TypeVar("Estimator", bound=type)
+# Like a method's revision, for what `class_weight="balanced"` does in all of them.
+BALANCING_REVISION = 2
+# What notebook 12 validates and `atlasite fit` fits, unless they are given a method.
+RECOMMENDED = "logistic"
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,12 @@ class Method:
     @property
     def defaults(self) -> dict[str, Any]:
         return _defaults(self.estimator)
+
+    @property
+    def recommended_settings(self) -> dict[str, Any]:
+        """For a user's own study: balanced classes and, for a linear model, tangent connectivity."""
+        usual = {"class_weight": "balanced"} | ({"measure": "tangent"} if self.family == "other" else {})
+        return {name: value for name, value in usual.items() if name in self.defaults}
 
     @property
     def adapts(self) -> bool:

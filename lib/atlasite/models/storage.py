@@ -17,16 +17,17 @@ from atlasite.files import atomic_write
 from atlasite.methods.registry import METHODS, path_of, savable
 from atlasite.models.familiarity import Familiarity
 from atlasite.models.inputs import AtlasInput
+from atlasite.models.migrations import upgrade
 from atlasite.models.saved import SavedModel
 from atlasite.settings import parse_settings
 
-FORMAT = 1
+FORMAT = 2
 KIND = "atlasite model"
 
 
 class _Header(BaseModel):
     kind: str
-    format: Literal[1]
+    format: Literal[1, 2]
     written_by: str
     method: str
     settings: dict[str, Any]
@@ -58,7 +59,7 @@ def save_model(estimator: Any, path: str | Path, *, scans: Scans) -> None:
     training = Familiarity.of(check_scans(scans), estimator.atlases_).arrays
     header = _Header(
         kind=KIND,
-        format=1,
+        format=2,
         written_by=__version__,
         method=method,
         settings={name: value for name, value in settings.items() if name != "device"},
@@ -94,6 +95,7 @@ def _read(file: IO[bytes], path: Path) -> tuple[_Header, dict[str, np.ndarray], 
             )
         header = _Header.model_validate(found)
         state = {name: arrays[f"state/{name}"] for name in header.arrays}
+        upgrade(header.format, header.method, header.settings, state)
         if not header.training and "ids" in state:  # an older model that holds its training scans
             return header, state, Familiarity.of(Scans(state["ids"], state["persons"], state["sites"], {}))
         return header, state, Familiarity({name: arrays[f"training/{name}"] for name in header.training})

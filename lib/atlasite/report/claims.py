@@ -58,7 +58,8 @@ def _in_context(claim: Claim, finding: Finding, dataset: Dataset | None) -> Find
         if other_copy := noted_differences(dataset.cohort):
             return finding.undecided(other_copy[0])
         listed = _differences(claim, dataset)
-        return with_doubt(claim, finding, bool(listed)).noting(f"Differences: {'; '.join([*listed, RECONSTRUCTED])}.")
+        every = "; ".join([*listed, *[RECONSTRUCTED] * (claim.paper == "maLRR")])
+        return with_doubt(claim, finding, bool(listed)).noting(f"Differences: {every}." * bool(every))
     if claim.published:
         return Finding("not run", note=needs)
     substitute = f"Tried on a substitute cohort, {dataset.name}"

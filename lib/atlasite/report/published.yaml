@@ -1,5 +1,5 @@
 # Every published value that atlasite compares itself with. No fit reads this file.
-# Sources: the appendix of Xu et al. (AIDFusion) and the supplement of Wang et al. (maLRR). Accuracies are percentages.
+# Sources: the preprint of Xu et al. (AIDFusion), with its appendix, and the supplement of Wang et al. (maLRR). Accuracies are percentages.
 
 facts:
   classes:  # Table 7
@@ -10,7 +10,8 @@ facts:
   folds: 10
   malrr_classes: {autism: 432, control: 369}  # section B, under AAL
   kki_age: 16.34  # Table SI, autism, under AAL
-  epochs: 50
+  epochs: 48.5
+  efficiency: {mgrl: 261.9; 378k, mgt: 263.9; 273k, metaformer: "263.2; 1,886k", leenet: 200; 526k, aidfusion: 48.5; 235k}  # on ABIDE
   level_iteration: 40
   sensitivity_points: 1
   top_connections: [[84, 1], [23, 7], [72, 7], [80, 14], [42, 15], [59, 16], [43, 26], [95, 35], [86, 58], [95, 70]]
@@ -24,6 +25,60 @@ tables:
     {paper: AIDFusion, item: Section A.2, study: 01_data_prep, claim: "Share of {row}'s voxels that {column} lacks (%)",
      doubt: our choice of volumes, cells: {
       schaefer100: {aal116: 6.3, ho48: 13.8}, aal116: {schaefer100: 33.3}, ho48: {schaefer100: 13.8}}}
+  # The baselines of the main table. AIDFusion's own cells are the claims main/<cohort>; MG2G and ContrastPool are not implemented.
+  main_ABIDE:
+    paper: AIDFusion
+    item: Main results
+    study: 02_main_results
+    cohorts: [ABIDE]
+    claim: Accuracy of {column} on {row}
+    cells:
+      schaefer100: {logistic: 64.81 ± 3.70, svm: 64.41 ± 5.09, gcn: 60.19 ± 2.96, transformer: 59.90 ± 3.77, brainnetcnn: 65.75 ± 3.24}
+      aal116: {logistic: 63.80 ± 3.00, svm: 65.72 ± 3.30, gcn: 60.10 ± 5.74, transformer: 60.88 ± 4.39, brainnetcnn: 64.58 ± 6.29}
+      aal116+schaefer100: {logistic: 65.23 ± 5.13, svm: 64.31 ± 5.24, mgrl: 61.56 ± 4.90, mgt: 63.32 ± 3.90, metaformer: 61.27 ± 4.05, leenet: 61.28 ± 3.12}
+  main_ADNI:
+    paper: AIDFusion
+    item: Main results
+    study: 02_main_results
+    cohorts: [ADNI]
+    claim: Accuracy of {column} on {row}
+    cells:
+      schaefer100: {logistic: 61.97 ± 4.24, svm: 61.52 ± 4.95, gcn: 60.40 ± 4.89, transformer: 63.64 ± 2.61, brainnetcnn: 60.48 ± 3.29}
+      aal116: {logistic: 64.06 ± 1.80, svm: 63.40 ± 1.90, gcn: 61.24 ± 2.47, transformer: 63.27 ± 2.79, brainnetcnn: 62.52 ± 2.91}
+      aal116+schaefer100: {logistic: 64.99 ± 2.40, svm: 65.21 ± 2.74, mgrl: 62.74 ± 3.55, mgt: 63.99 ± 4.34, metaformer: 66.52 ± 2.63, leenet: 64.63 ± 1.34}
+  main_PPMI:
+    paper: AIDFusion
+    item: Main results
+    study: 02_main_results
+    cohorts: [PPMI]
+    claim: Accuracy of {column} on {row}
+    cells:
+      schaefer100: {logistic: 56.48 ± 6.76, svm: 63.21 ± 8.62, gcn: 54.02 ± 9.06, transformer: 59.33 ± 5.68, brainnetcnn: 57.33 ± 10.32}
+      aal116: {logistic: 56.00 ± 7.79, svm: 64.12 ± 5.69, gcn: 53.14 ± 8.82, transformer: 61.24 ± 7.22, brainnetcnn: 51.19 ± 9.24}
+      aal116+schaefer100: {logistic: 55.00 ± 6.25, svm: 63.60 ± 7.66, mgrl: 54.55 ± 10.67, mgt: 62.14 ± 9.90, metaformer: 54.02 ± 8.81, leenet: 60.74 ± 4.39}
+  main_Mātai:
+    paper: AIDFusion
+    item: Main results
+    study: 02_main_results
+    cohorts: [Mātai]
+    claim: Accuracy of {column} on {row}
+    cells:
+      schaefer100: {logistic: 60.00 ± 20.00, svm: 56.67 ± 17.00, gcn: 56.67 ± 17.00, transformer: 60.00 ± 20.00, brainnetcnn: 61.67 ± 13.33}
+      aal116: {logistic: 66.67 ± 21.08, svm: 65.00 ± 20.34, gcn: 65.00 ± 21.67, transformer: 63.33 ± 24.49, brainnetcnn: 66.67 ± 18.33}
+      aal116+schaefer100: {logistic: 56.67 ± 24.94, svm: 58.33 ± 17.08, mgrl: 68.33 ± 18.93, mgt: 65.00 ± 22.91, metaformer: 61.67 ± 25.87, leenet: 58.33 ± 17.08}
+  ablations:
+    paper: AIDFusion
+    item: Ablation
+    study: 05_ablations
+    cohorts: [ADNI]
+    claim: Accuracy of {column} in the ablation {row}
+    cells:
+      no_components: {aidfusion: 63.99 ± 4.34}
+      no_incompatible_nodes: {aidfusion: 66.82 ± 1.25}
+      no_message_passing: {aidfusion: 66.58 ± 1.72}
+      no_subject_consistency: {aidfusion: 66.37 ± 1.56}
+      no_population_consistency: {aidfusion: 65.91 ± 2.08}
+      default: {aidfusion: 67.57 ± 2.04}
   table10:
     paper: AIDFusion
     item: Table 10
@@ -186,13 +241,11 @@ claims:
     {paper: AIDFusion, item: Main results, study: 02_main_results, cohorts: [ADNI], published: "67.57 ± 2.04",
      claim: "Accuracy of AIDFusion on ADNI"}
   main/PPMI:
-    {paper: AIDFusion, item: Main results, study: 02_main_results, cohorts: [PPMI], published: "66.00",
-     claim: "Accuracy of AIDFusion on PPMI",
-     caution: "The published value is second-hand."}
+    {paper: AIDFusion, item: Main results, study: 02_main_results, cohorts: [PPMI], published: "66.00 ± 4.71",
+     claim: "Accuracy of AIDFusion on PPMI"}
   main/Mātai:
-    {paper: AIDFusion, item: Main results, study: 02_main_results, cohorts: [Mātai], published: "75.00",
-     claim: "Accuracy of AIDFusion on Mātai",
-     caution: "The published value is second-hand."}
+    {paper: AIDFusion, item: Main results, study: 02_main_results, cohorts: [Mātai], published: "75.00 ± 13.44",
+     claim: "Accuracy of AIDFusion on Mātai"}
   released/ABIDE:
     {paper: AIDFusion, item: Main results, study: 02_main_results, cohorts: [ABIDE], published: "66.35 ± 3.26",
      claim: "Accuracy of AIDFusion on ABIDE, with the behaviour of the released code", doubt: ""}
@@ -233,8 +286,7 @@ claims:
      claim: "The best partner for AAL116 has a similar number of regions"}
   ablation:
     {paper: AIDFusion, item: Ablation, study: 05_ablations, cohorts: [ADNI],
-     claim: "Removing any of the four components lowers the accuracy",
-     caution: "The ablation table is in the main text, which we have not seen."}
+     claim: "Removing any of the four components lowers the accuracy"}
   pooled_difference:
     {paper: AIDFusion, item: Figure 7, study: 05_ablations, cohorts: [ADNI],
      claim: "Subject-level consistency shrinks the difference ΔĤ between atlases"}
@@ -269,9 +321,8 @@ claims:
      claim: "maLRR brings the three domains closer together than RDALR does", doubt: our generator,
      caution: "The paper's generator is not published, so ours differs."}
   epochs:
-    {paper: AIDFusion, item: Efficiency, study: 08_convergence, cohorts: [ABIDE], published: "about 50",
-     claim: "Epochs that AIDFusion trains for on ABIDE",
-     caution: "The published value is second-hand."}
+    {paper: AIDFusion, item: Efficiency, study: 08_convergence, cohorts: [ABIDE], published: "48.5 ± 19.0",
+     claim: "Epochs that AIDFusion trains for on ABIDE"}
   levels_off:
     {paper: maLRR, item: Figure S4, study: 08_convergence, cohorts: [ABIDE],
      claim: "The objective levels off by iteration 40 for every target site"}

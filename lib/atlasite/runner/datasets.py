@@ -99,6 +99,12 @@ class Dataset:
     def settings_of(self, method: str) -> dict[str, Any]:
         return self.params.settings_of(method)
 
+    @property
+    def aidfusion_paper_settings(self) -> dict[str, Any]:
+        """Table 9's values for this cohort, which belong to the variants ``paper`` and ``released``."""
+        given = self.params.aidfusion_paper
+        return {name: value for name, value in self.params.settings_of("aidfusion", **given).items() if name in given}
+
     @cached_property
     def classes(self) -> list[str]:
         return np.unique(self.cohort.labels).tolist()

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from atlasite.evaluation.probes import Probe
-from atlasite.methods.registry import METHODS, TOY, Method
+from atlasite.methods.registry import BALANCING_REVISION, METHODS, TOY, Method
 from atlasite.params import RESERVED
 from atlasite.runner.datasets import Dataset, digest_of
 from atlasite.runner.memory import working_memory
@@ -96,8 +96,11 @@ def as_floats(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _changes(method: Method, settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings that differ from the defaults: neither spelling one out nor adding one makes a new fit."""
-    given, defaults = as_floats(settings), as_floats(method.defaults)
+    """The settings that differ from the defaults: neither spelling one out nor adding one makes a new fit.
+
+    Balanced classes always count as a change, so that no record without them passes for a fit with them.
+    """
+    given, defaults = as_floats(settings), as_floats(method.defaults) | {"class_weight": None}
     return {key: given[key] for key in given.keys() - RESERVED if digest_of(given[key]) != digest_of(defaults[key])}
 
 
@@ -120,7 +123,9 @@ def _work(dataset: Dataset, fit: Fit, method: Method, settings: dict[str, Any]) 
     regions = sum(len(dataset.cohort.scans.atlas(name)) for name in fit.experiment.atlases) or 100
     repeats = 3 * settings.get("search_budget", 1) - 2
     if method.family == "network":
-        repeats = min(settings["max_epochs"], 3 * settings["patience"])
+        # An epoch of the regional variant's narrower network costs a third as much.
+        usual = 10 if settings.get("variant") == "regional" else 3 * settings["patience"]
+        repeats = min(settings["max_epochs"] or usual, usual)
     elif method.family == "adaptation" and not len(fit.target):
         repeats *= 2 * len(set(dataset.cohort.sites[fit.test]))
     if fit.probe:
@@ -137,6 +142,7 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
     settings, labels = _settings(dataset, fit, method, seed), cohort.labels[fit.train]
 
     code = {one.name: one.revision for one in (method, METHODS[fit.experiment.method])}
+    code |= {"balancing": BALANCING_REVISION} if settings.get("class_weight") else {}
     data = [identity.confounds] if method.takes == "confounds" else [identity.signals[name] for name in atlases]
     data += ["without the global signal"] * fit.global_signal
     if fit.probe:

@@ -20,7 +20,10 @@ CGROUPS, OWN_CGROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 def working_memory(regions: Sequence[int], scans: int, settings: Mapping[str, Any]) -> float:
     """The bytes that fitting adds, for atlases of these sizes."""
-    hidden_units = scans * settings.get("batch_fraction", 0) * sum(regions) * settings.get("width", 0)
+    hidden_units = 0.0
+    if "batch_fraction" in settings:  # a network; where its variant decides, count the paper's batch and width
+        batch = settings.get("batch_size") or scans * (settings["batch_fraction"] or 0.1)
+        hidden_units = batch * sum(regions) * (settings["width"] or 100)
     return PER_ENTRY * scans * sum(size**2 for size in regions) + PER_HIDDEN_UNIT * hidden_units
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from atlasite.report import figures, verdicts
+from atlasite.report.published import cells, number
 from atlasite.report.report import Report, Section
 from atlasite.report.verdicts import NOT_COMPUTED, Finding
 from atlasite.runner.datasets import Dataset
@@ -13,7 +14,7 @@ from atlasite.runner.fits import Fit
 from atlasite.runner.ledger import Outcome
 from atlasite.runner.results import Finished, Results
 from atlasite.studies.attention import draw_attention, mean_attention
-from atlasite.studies.contest import Contest, find
+from atlasite.studies.contest import Contest, find, judge, of_the_paper
 from atlasite.studies.rows import Row, fits_of, kfold, reseeded
 
 COMPONENTS = ("incompatible_nodes", "message_passing", "subject_consistency", "population_consistency")
@@ -28,19 +29,24 @@ TWO_ATLASES = "It needs two atlases or more in `atlases`."
 Pairs = list[tuple[Finished, Finished]]
 
 
+def without(*components: str) -> dict[str, bool]:
+    """The paper's first ablation is a plain Transformer, so the identity embedding goes with the incompatible nodes."""
+    return dict.fromkeys([*components, *["identity_embedding"] * ("incompatible_nodes" in components)], False)
+
+
 def ablation_rows(dataset: Dataset) -> list[Row]:
     atlases = dataset.atlases
     if len(atlases) < 2:
         return []
     return [
         *(kfold(dataset, method, atlases) for method in ("majority", "logistic", "aidfusion")),
-        *(kfold(dataset, "aidfusion", atlases, f"no_{component}", **{component: False}) for component in COMPONENTS),
-        kfold(dataset, "aidfusion", atlases, "no_components", **dict.fromkeys(COMPONENTS, False)),
+        *(kfold(dataset, "aidfusion", atlases, f"no_{component}", **without(component)) for component in COMPONENTS),
+        kfold(dataset, "aidfusion", atlases, "no_components", **without(*COMPONENTS)),
     ]
 
 
 def seed_rows(dataset: Dataset) -> list[list[Row]]:
-    """The whole model, and MGT, which has none of its components, each under several seeds."""
+    """The whole model, and MGT, which is a plain Transformer for each atlas, each under several seeds."""
     if len(dataset.atlases) < 2 or (count := dataset.effort.network_seeds) < 2:
         return []
     return [reseeded(dataset, method, dataset.atlases, count) for method in ("aidfusion", "mgt")]
@@ -73,9 +79,9 @@ def _seeds(section: Section, results: Results) -> None:
 
 def _pairs(results: Results, rows: list[Row], component: str) -> Pairs:
     """The fits without and with a component, for the folds that have both."""
-    without, whole = (find(rows, "aidfusion", variant) for variant in (f"no_{component}", "default"))
+    ablated, whole = (find(rows, "aidfusion", variant) for variant in (f"no_{component}", "default"))
     by_fold = {one.fit.fold: one for one in results.finished(*whole.experiments)}
-    return [(one, by_fold[one.fit.fold]) for one in results.finished(*without.experiments) if one.fit.fold in by_fold]
+    return [(one, by_fold[one.fit.fold]) for one in results.finished(*ablated.experiments) if one.fit.fold in by_fold]
 
 
 def _shrinks(section: Section, pairs: Pairs, name: str, measure: Callable[[Outcome], float]) -> Finding:
@@ -118,9 +124,14 @@ def summarise(results: Results) -> Report:
     report, rows = Report(results, "Ablations"), ablation_rows(results.dataset)
     accuracy = report.section("accuracy", "Accuracy without each component")
     if rows:
-        contest = Contest(results, rows, find(rows, "aidfusion"))
+        published = {}
+        for row in rows if results.dataset.paper_cohort == "ADNI" else ():
+            if cell := cells("ablations").get(row.variant, {}).get(row.method):
+                published[row] = cell
+                report.findings[f"ablations/{row.variant}/aidfusion"] = judge(results, row, number(cell))
+        contest = Contest(results, rows, find(rows, "aidfusion"), published)
         ablated = [row for row in rows if row.variant != "default"]
-        contest.present(accuracy, "ablations", "AIDFusion without each component", about=ablated)
+        contest.present(accuracy, "ablations", f"{contest.reference.title} without each component", about=ablated)
         report.findings["ablation"] = contest.beats([find(rows, "aidfusion", f"no_{one}") for one in COMPONENTS])
     else:
         report.otherwise = Finding("not run", note=TWO_ATLASES)
@@ -141,9 +152,7 @@ def summarise(results: Results) -> Report:
     for claim, (component, view) in views.items():
         section = report.section(component, component.replace("_", " ").capitalize())
         if rows and (pairs := _pairs(results, rows, component)):
-            report.findings[claim] = view(section, pairs).resting_on(
-                {"the model": contest.scores.get(contest.reference)}
-            )
+            report.findings[claim] = contest.resting_on(view(section, pairs), [])
         else:
             section.not_run(NOT_COMPUTED.note if rows else TWO_ATLASES)
     return report

@@ -26,7 +26,7 @@ def _rows(dataset: Dataset, row: Callable[..., Row], network_row: Callable[..., 
     # A linear model on the very atlases of AIDFusion and of maLRR.
     fewer = [names for names in dict.fromkeys(map(tuple, (one, dataset.atlases))) if set(names) != set(every)]
     rows += [row("logistic", names) for names in fewer]
-    rows += [row("logistic", every), row("logistic", every, "tangent", measure="tangent")]
+    rows += [row("logistic", every), row("logistic", every, "tangent", **METHODS["logistic"].recommended_settings)]
     fused = partial(network_row, "aidfusion", dataset.atlases)
     rows += [fused(), fused("released", variant="released")]
     if len(set(dataset.cohort.sites)) > 1:

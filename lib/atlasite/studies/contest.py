@@ -14,12 +14,12 @@ from atlasite.errors import InputError
 from atlasite.evaluation.predictions import Predictions, leads
 from atlasite.evaluation.statistics import METHOD_NOTE, Comparison
 from atlasite.report import figures, verdicts
-from atlasite.report.published import number
+from atlasite.report.published import cells, number
 from atlasite.report.report import Report, Section
 from atlasite.report.verdicts import Finding, span
 from atlasite.runner.fits import Experiment
 from atlasite.runner.results import Finished, Results
-from atlasite.studies.rows import Row
+from atlasite.studies.rows import Row, lacking
 
 METRIC_TITLES = {
     "accuracy": "Accuracy (%)",
@@ -32,6 +32,10 @@ METRIC_TITLES = {
 }
 FIT_COLUMNS = ("Row", "Site", "Fold")
 NOT_YET = "The fits that this is about have not run yet."
+OUR_VARIANT = (
+    "This was measured on our variant, which cannot decide the paper's claim; "
+    "`settings.aidfusion.variant: paper` runs the paper's."
+)
 
 
 def progress(scored: Predictions | None) -> str:
@@ -66,7 +70,28 @@ def judge(results: Results, row: Row, published: float) -> Finding:
     """Whether a row agrees with a published accuracy."""
     if row.absent:
         return Finding("not run", note=row.absent)
-    return verdicts.agrees(results.scored(*row.experiments), published)
+    return of_the_paper(verdicts.agrees(results.scored(*row.experiments), published), row)
+
+
+def of_the_paper(finding: Finding, row: Row) -> Finding:
+    """A verdict rests on the paper's method or its authors' code, never on a variant of ours."""
+    return finding.undecided(OUR_VARIANT) if row.is_ours else finding
+
+
+def compare_with_cells(report: Report, table: str, rows: Sequence[Row]) -> dict[Row, str]:
+    """Judge each cell of a table whose rows are sets of atlases; return the cells that match ``rows``."""
+    matched = {}
+    for atlases, columns in cells(table).items():
+        for method, cell in columns.items():
+            missing = report.results.dataset.missing(atlases.split("+"))
+            finding = Finding(
+                "not run", note=lacking(missing) if missing else "The parameters leave these atlases out."
+            )
+            for row in rows:
+                if (row.method, row.variant, set(row.atlases)) == (method, "default", set(atlases.split("+"))):
+                    matched[row], finding = cell, judge(report.results, row, number(cell))
+            report.findings[f"{table}/{atlases}/{method}"] = finding
+    return matched
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +162,7 @@ class Contest:
     def resting_on(self, finding: Finding, rows: Sequence[Row]) -> Finding:
         """A finding about the reference and ``rows``, undecided if one lacks fits or gives every scan one class."""
         involved = {self.name(row): self.scores.get(row) for row in (self.reference, *rows)}
-        return finding.resting_on(involved).provided(self.complete(rows))
+        return of_the_paper(finding.resting_on(involved).provided(self.complete(rows)), self.reference)
 
     def beats(self, rivals: Sequence[Row]) -> Finding:
         """Whether the reference beats these rows of the table."""
@@ -286,7 +311,7 @@ def by_site(
             scored = results.scored(*row.at(site).experiments)
             line: dict[str, Any] = {"Site": site, "Method": row.title, "Folds": progress(scored)}
             if published:
-                line["Published accuracy"] = published.get(site, {}).get(row.method) if row.variant == "default" else ""
+                line["Published accuracy"] = "" if row.is_ours else published.get(site, {}).get(row.method)
             if scored:
                 line |= {METRIC_TITLES[metric]: 100 * value for metric, value in scored.metrics.items()}
                 line |= {"Accuracy's interval": span(scored.interval), "Scans": str(len(scored))}
@@ -297,3 +322,13 @@ def by_site(
 def find(rows: Iterable[Row], method: str, variant: str = "default") -> Row:
     """The last such row: that with the most atlases, where there are several."""
     return [row for row in rows if (row.method, row.variant) == (method, variant)][-1]
+
+
+def find_version(rows: Iterable[Row], version: str) -> Row:
+    """The row of AIDFusion or maLRR in this version, with nothing else changed."""
+    return next(row for row in rows if row.version == version and row.variant in ("default", version))
+
+
+def first_of(rows: Sequence[Row], methods: Iterable[str]) -> list[Row]:
+    """Each method's first row."""
+    return [next(row for row in rows if row.method == method) for method in methods]

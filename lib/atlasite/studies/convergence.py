@@ -1,4 +1,4 @@
-"""Notebook 08: how the methods converge, and what they cost. It adds one row to notebook 02's fits."""
+"""Notebook 08: how the methods converge, and what they cost. Most of its fits are notebook 02's."""
 
 import textwrap
 
@@ -13,29 +13,24 @@ from atlasite.report.verdicts import NOT_COMPUTED, Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Finished, Results
-from atlasite.studies.contest import find, progress
-from atlasite.studies.main_results import adaptation_rows, fusion_rows, site_designs
-from atlasite.studies.rows import Row, fits_of, kfold
+from atlasite.studies.contest import find_version, progress
+from atlasite.studies.main_results import fusion_rows, site_designs
+from atlasite.studies.rows import Row, fits_of
 
 # An objective has levelled off once it stays this close to its last value.
 LEVEL_TOLERANCE = 0.05
 
 
 def solver_rows(dataset: Dataset) -> list[Row]:
-    rows = adaptation_rows(site_designs(dataset)[0])
-    return [find(rows, "malrr", variant) for variant in ("default", "stable")]
-
-
-def cost_rows(dataset: Dataset) -> list[Row]:
-    """Notebook 02's, and AIDFusion stopped on its total validation loss in place of the cross-entropy."""
-    return [
-        *fusion_rows(dataset),
-        kfold(dataset, "aidfusion", dataset.atlases, "stopped_on_total_loss", monitor="loss"),
-    ]
+    """Algorithm 1, then our solver on the very same problem, so that their objectives can be compared."""
+    design, atlas = site_designs(dataset)[0], dataset.site_atlases[:1]
+    beta = dataset.settings_of("malrr").get("beta", "auto")
+    same = {"solver": "convex", "search_budget": 1, "class_weight": None, "beta": 1.0 if beta == "auto" else beta}
+    return [design.paper_row("malrr", atlas), design.row("malrr", atlas, "convex_on_the_same_problem", **same)]
 
 
 def plan(dataset: Dataset) -> list[Fit]:
-    return fits_of(solver_rows(dataset), cost_rows(dataset))
+    return fits_of(solver_rows(dataset), fusion_rows(dataset))
 
 
 def levels_off_at(objective: np.ndarray) -> int:
@@ -75,20 +70,24 @@ def _solver(report: Report) -> None:
                     "Collapsed": "yes" if one.outcome["collapsed"] else "no",
                 }
             )
-        for panel, label in ((left, "Objective"), (right, "Largest of the four residuals")):
+        for panel, label in ((left, "Objective"), (right, "Largest residual")):
             panel.axvline(fact("level_iteration"), color=figures.GREY, linestyle="--", label="Level, by the paper")
             panel.set(title=row.title.removesuffix(" †"), xlabel="Iteration", ylabel=label)
         figures.log_y(right)
     figures.legend_below(figure, columns=6)
     table = pd.DataFrame(lines)
-    note = (
-        f"The objective levels off when it stays within {LEVEL_TOLERANCE:.0%} of its last value. Stable: μ = 1, β = 10."
-    )
+    note = f"The objective levels off when it stays within {LEVEL_TOLERANCE:.0%} of its last value."
+    objectives = table.pivot(index="Target", columns="Method", values="Last objective").dropna()
+    if len(runs) == 2 and len(objectives):
+        ratios = objectives[rows[0].title] / objectives[rows[1].title]
+        section.say(
+            f"For the same α and β, Algorithm 1 stops at {ratios.min():.2f} to {ratios.max():.2f} times our solver's objective."
+        )
     if rows[0] in runs:
         levels = table.loc[table["Method"] == rows[0].title, "Levels off at"]
         ours = f"iterations {levels.min()} to {levels.max()}"
         section.say(f"With the paper's schedule, the objective levels off at {ours}, depending on the target.")
-        finding = verdicts.check(levels.max() <= fact("level_iteration"), ours, note.partition(" Stable")[0])
+        finding = verdicts.check(levels.max() <= fact("level_iteration"), ours, note)
         report.findings["levels_off"] = finding.provided(len(levels) == len(rows[0].fits))
     section.figure("solver", "maLRR's objective and residuals, by target site", figure)
     section.table("solver", "maLRR's convergence", table, note)
@@ -129,29 +128,37 @@ def _cost(results: Results, row: Row) -> dict[str, object]:
     if finished and METHODS[row.method].family == "network":
         line["Epochs"] = np.mean([len(one.outcome["train_loss"]) for one in finished])
         line["Parameters"] = f"{int(finished[0].outcome['n_parameters']):,}"
+    if results.dataset.paper_cohort == "ABIDE" and not row.is_ours:
+        line["Published epochs and parameters"] = fact("efficiency").get(row.method, "")
     return line
 
 
 def _networks(report: Report) -> None:
     results, section = report.results, report.section("networks", "Training the networks")
-    rows = cost_rows(results.dataset)
+    rows = fusion_rows(results.dataset)
     note = (
         "Times are on one thread, tuning and scoring included; compare only rows of the same hardware. "
         "Fits on a GPU share it, and their times include the wait."
     )
     section.table("cost", "The cost of each method", pd.DataFrame([_cost(results, row) for row in rows]), note)
-    whole = find(rows, "aidfusion")
+    whole = find_version(rows, "paper")
     fused = [row for row in rows if METHODS[row.method].family == "network" and row.atlases == whole.atlases]
     runs = {row: finished for row in fused if (finished := results.finished(*row.experiments))}
     if runs:
-        note = "A line per fold, of the loss that stops training. AIDFusion's total loss can be negative."
+        note = (
+            "A line per fold. Our variant trains for a fixed number of epochs; the others stop on the validation loss."
+        )
         section.figure("loss", "Loss by epoch", _curves(runs), note)
     if whole in runs:
         epochs = [len(one.outcome["train_loss"]) for one in runs[whole]]
         ours = f"{np.mean(epochs):.0f} on average, from {min(epochs)} to {max(epochs)}"
-        cap = (METHODS["aidfusion"].defaults | results.dataset.settings_of("aidfusion"))["max_epochs"]
+        cap = (
+            METHODS["aidfusion"]
+            .estimator(**results.dataset.settings_of("aidfusion") | whole.fits[0].settings)
+            .most_epochs
+        )
         capped = f"{epochs.count(cap)} of {len(epochs)} folds reached our cap of {cap}; the paper has none."
-        section.say(f"AIDFusion's epochs: {ours}. {capped}")
+        section.say(f"The epochs of the paper's AIDFusion: {ours}. {capped}")
         finding = verdicts.about(epochs, fact("epochs"), ours)
         finding = finding.resting_on({"the model": results.scored(*whole.experiments)})
         report.findings["epochs"] = finding.noting(capped).provided(len(epochs) == len(whole.fits))

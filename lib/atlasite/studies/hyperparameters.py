@@ -15,7 +15,7 @@ from atlasite.report.verdicts import NOT_COMPUTED, Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Finished, Results
-from atlasite.studies.contest import Contest, judge
+from atlasite.studies.contest import Contest, judge, of_the_paper
 from atlasite.studies.rows import Row, fits_of, kfold
 
 # Appendix F.
@@ -31,23 +31,31 @@ GRID: dict[str, tuple[float, ...]] = {
 LAMBDAS = [name for name in GRID if name.startswith("lambda")]
 
 
+def _model(dataset: Dataset) -> Any:
+    """The AIDFusion of this study, unfitted."""
+    fits = kfold(dataset, "aidfusion", dataset.atlases).fits
+    return METHODS["aidfusion"].estimator(**dataset.settings_of("aidfusion") | (fits[0].settings if fits else {}))
+
+
 def own_settings(dataset: Dataset) -> dict[str, Any]:
-    settings = METHODS["aidfusion"].defaults | dataset.settings_of("aidfusion")
-    return {name: settings[name] for name in GRID}
+    """Those of the grid. Its rates are for the paper's schedule, so under ours they are not searched."""
+    model = _model(dataset)
+    settings = model.get_params() | {"lambda_subject": model.recipe.lambda_subject, "init_lr": model.first_rate}
+    return {name: settings[name] for name in GRID if model.recipe.schedule == "plateau" or not name.endswith("_lr")}
 
 
 def candidates(dataset: Dataset) -> list[dict[str, Any]]:
     """The parameter file's settings, then seeded draws from the grid. A larger budget only adds to the list."""
     own = own_settings(dataset)
-    grid = [dict(zip(GRID, values, strict=True)) for values in product(*GRID.values())]
-    grid = [settings for settings in grid if settings["init_lr"] >= settings["min_lr"] and settings != own]
+    grid = [dict(zip(own, values, strict=True)) for values in product(*(GRID[name] for name in own))]
+    grid = [one for one in grid if one.get("init_lr", 1) >= one.get("min_lr", 0) and one != own]
     order = np.random.default_rng(dataset.seed).permutation(len(grid))
     return [own, *(grid[at] for at in order[: dataset.effort.search_budget - 1])]
 
 
 def search_rows(dataset: Dataset) -> list[Row]:
     rows = [
-        kfold(dataset, "aidfusion", dataset.atlases, f"candidate_{at}", **settings)
+        kfold(dataset, "aidfusion", dataset.atlases, f"candidate_{at}", **(settings if at else {}))
         for at, settings in enumerate(candidates(dataset))
     ]
     return [row.with_fits(reported=False) for row in rows]
@@ -58,9 +66,12 @@ def reference_rows(dataset: Dataset) -> list[Row]:
 
 
 def sensitivity_rows(dataset: Dataset) -> list[Row]:
-    """Each λ a tenth and ten times as large, and the grid's other values of k."""
-    own = own_settings(dataset)
-    changes = [(name, float(f"{own[name] * factor:g}")) for name in LAMBDAS if own[name] for factor in (0.1, 10)]
+    """Each λ a tenth and ten times as large, and the grid's other values of k.
+
+    Our variant's λ are also made a hundred and a thousand times as large, to show where each begins to hurt.
+    """
+    own, factors = own_settings(dataset), (0.1, 10, *[100, 1000] * (_model(dataset).variant == "regional"))
+    changes = [(name, float(f"{own[name] * factor:g}")) for name in LAMBDAS if own[name] for factor in factors]
     changes += [("k", k) for k in GRID["k"] if k != own["k"]]
     return [
         kfold(dataset, "aidfusion", dataset.atlases, f"{name}={value:g}", **{name: value}) for name, value in changes
@@ -104,7 +115,9 @@ def _search(report: Report) -> None:
         ours = f"{accuracy[0].mean():.1f}% on validation data; the best other, {accuracy[rival].mean():.1f}%"
         finding = verdicts.positive(accuracy[0] - accuracy[rival], ours, tried=len(rows) - 1)
         finding = finding.noting(f"Only {len(rows) - 1} other points of the grid were tried.")
-        report.findings[f"search/{dataset.paper_cohort}"] = finding.provided(len(folds) == len(dataset.folds))
+        report.findings[f"search/{dataset.paper_cohort}"] = of_the_paper(
+            finding.provided(len(folds) == len(dataset.folds)), searched
+        )
 
 
 def _stable(contest: Contest, rows: list[Row]) -> Finding:
@@ -133,8 +146,9 @@ def _sensitivity(report: Report) -> None:
             report.findings[f"table13/{row.variant}/aidfusion"] = judge(results, row, number(cell))
     contest = Contest(results, [*references, *changed], references[-1], published)
     section = report.section("sensitivity", "Sensitivity")
-    contest.present(section, "sensitivity", "AIDFusion with one setting changed", about=changed)
-    report.findings["table13/stable"] = _stable(contest, [row for row in changed if row.variant.startswith("lambda")])
+    contest.present(section, "sensitivity", f"{references[-1].title} with one setting changed", about=changed)
+    stable = _stable(contest, [row for row in changed if row.variant.startswith("lambda")])
+    report.findings["table13/stable"] = of_the_paper(stable, references[-1])
 
 
 def summarise(results: Results) -> Report:

@@ -13,6 +13,7 @@ from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
 from atlasite.studies.attention import UNIT, by_network, draw_attention, mean_attention
 from atlasite.studies.connections import TOP, recurrence, strongest, top_connections
+from atlasite.studies.contest import of_the_paper
 from atlasite.studies.main_results import site_designs
 from atlasite.studies.rows import Row, fits_of, kfold, lacking
 
@@ -24,7 +25,7 @@ def attention_row(dataset: Dataset) -> Row:
 
 
 def connection_row(dataset: Dataset) -> Row:
-    return site_designs(dataset)[1].row("malrr", dataset.site_atlases[:1]).at(dataset.focus_site).keeping("edge_")
+    return site_designs(dataset)[1].paper_row("malrr", dataset.site_atlases[:1]).at(dataset.focus_site).keeping("edge_")
 
 
 def plan(dataset: Dataset) -> list[Fit]:
@@ -65,8 +66,12 @@ def _attention(report: Report) -> None:
             note = f"The named networks must be among the {HIGHLIGHTED} that receive the most attention."
             finding = verdicts.check(set(named) <= set(highlighted), ", ".join(highlighted), note)
             finding = finding.resting_on({"the model": report.results.scored(*row.experiments)})
-            report.findings[f"attention/{atlas.name}"] = finding.provided(len(finished) == len(row.fits))
-    section.figure("attention", f"Mean attention in {len(finished)} of {len(row.fits)} folds, by Yeo-7 network", maps)
+            report.findings[f"attention/{atlas.name}"] = of_the_paper(
+                finding.provided(len(finished) == len(row.fits)), row
+            )
+    section.figure(
+        "attention", f"{row.title}: mean attention in {len(finished)} of {len(row.fits)} folds, by Yeo-7 network", maps
+    )
     if all(atlas.located for atlas in atlases):
         section.figure(
             "attended_regions", f"The {TOP} regions that receive the most attention", brain, f"Colour: {UNIT}."

@@ -1,5 +1,6 @@
 """Notebook 02: each paper's main comparison."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from atlasite.report.published import claims
@@ -7,15 +8,25 @@ from atlasite.report.report import Report
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
-from atlasite.studies.contest import Contest, by_site, find, judge, metric_note
-from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold, without_global_signal
+from atlasite.studies import recipe
+from atlasite.studies.contest import (
+    Contest,
+    by_site,
+    compare_with_cells,
+    find,
+    find_version,
+    first_of,
+    judge,
+    metric_note,
+)
+from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold, version_row, without_global_signal
 
 LINEAR = ("logistic", "svm")
 SINGLE_ATLAS_NETWORKS = ("gcn", "transformer", "brainnetcnn")
 FUSION_RIVALS = ("mgrl", "mgt", "metaformer", "leenet")
 ADAPTATION_RIVALS = ("baseline1", "lrr", "rdalr", "tca", "dae", "malrr1")
 COMPARED = (*LINEAR, *SINGLE_ATLAS_NETWORKS, *FUSION_RIVALS, "aidfusion", "pca", *ADAPTATION_RIVALS, "malrr")
-TUNABLE = ("lrr", "rdalr", "tca", "malrr1", "malrr")
+VARIANTS = ("paper", "released", "regional")
 TARGET_FOLDS = 5
 PROTOCOL_TITLES = {"site_out": "source labels only", "target_folds": "with the labels of the target's other folds"}
 
@@ -26,8 +37,8 @@ def fusion_rows(dataset: Dataset) -> list[Row]:
     rows += [kfold(dataset, method, [atlas]) for method in (*LINEAR, *SINGLE_ATLAS_NETWORKS) for atlas in atlases]
     if len(atlases) > 1:
         rows += [kfold(dataset, method, atlases) for method in LINEAR]
-    rows += [kfold(dataset, method, atlases) for method in (*FUSION_RIVALS, "aidfusion")]
-    return [*rows, kfold(dataset, "aidfusion", atlases, "released", variant="released")]
+    rows += [kfold(dataset, method, atlases) for method in FUSION_RIVALS]
+    return [*rows, *(version_row(dataset, version) for version in VARIANTS)]
 
 
 def global_signal_rows(dataset: Dataset) -> list[Row]:
@@ -40,29 +51,37 @@ def site_designs(dataset: Dataset) -> list[SiteDesign]:
     return [SiteDesign.among(dataset, dataset.large_sites, folds) for folds in (None, TARGET_FOLDS)]
 
 
-def adaptation_rows(design: SiteDesign) -> list[Row]:
-    budget, atlas = design.dataset.effort.adaptation_budget, design.dataset.site_atlases[:1]
-    rows = [design.row(method, atlas) for method in ("majority", "logistic", "pca", *ADAPTATION_RIVALS, "malrr")]
-    n_rows = design.dataset.settings_of("malrr").get("n_components") or 50
-    rows += [
-        design.row("malrr", atlas, "knn", classifier="knn"),
-        design.row("malrr", atlas, "stable", mu=1.0, beta=10.0),
-        design.row("malrr", atlas, "rectangular", n_components=None, n_rows=n_rows),
+def malrr_and_rivals(design: SiteDesign, atlas: Sequence[str], rivals: Sequence[str]) -> list[Row]:
+    """Under the paper's protocol the rivals are untuned, like its Algorithm 1. Under ours they are tuned, like ours."""
+    rival_row = design.paper_row if design.folds else design.row
+    return [
+        *(design.row(method, atlas) for method in ("majority", "logistic", "pca")),
+        *(rival_row(method, atlas) for method in rivals),
+        design.paper_row("malrr", atlas),
+        design.row("malrr", atlas, solver="convex"),
     ]
-    if design.protocol == "site_out" and budget > 1 and len(design.targets) > 2:
-        rows += [design.row(method, atlas, "tuned", search_budget=budget) for method in TUNABLE]
-    return rows
+
+
+def adaptation_rows(design: SiteDesign) -> list[Row]:
+    atlas, components = design.dataset.site_atlases[:1], design.dataset.settings_of("malrr").get("n_components")
+    n_rows = components if isinstance(components, int) else 50
+    return [
+        *malrr_and_rivals(design, atlas, ADAPTATION_RIVALS),
+        design.paper_row("malrr", atlas, "knn", classifier="knn"),
+        design.paper_row("malrr", atlas, "rectangular", n_components=None, n_rows=n_rows),
+    ]
 
 
 def plan(dataset: Dataset) -> list[Fit]:
-    return fits_of(fusion_rows(dataset), global_signal_rows(dataset), *map(adaptation_rows, site_designs(dataset)))
+    adaptation = map(adaptation_rows, site_designs(dataset))
+    return fits_of(fusion_rows(dataset), global_signal_rows(dataset), *adaptation, recipe.recipe_rows(dataset))
 
 
 def _fusion(report: Report) -> None:
     results, dataset = report.results, report.results.dataset
     rows = [*fusion_rows(dataset), *global_signal_rows(dataset)]
-    paper, released = find(rows, "aidfusion"), find(rows, "aidfusion", "released")
-    published = {}
+    paper, released = find_version(rows, "paper"), find_version(rows, "released")
+    published = compare_with_cells(report, f"main_{dataset.paper_cohort}", rows)
     for kind, row in (("main", paper), ("released", released)):
         if claim := claims().get(name := f"{kind}/{dataset.paper_cohort}"):
             published[row] = claim.published
@@ -79,7 +98,7 @@ def _fusion(report: Report) -> None:
 def _adaptation(report: Report, design: SiteDesign) -> None:
     results, rows, protocol = report.results, adaptation_rows(design), design.protocol
     section = report.section(protocol, f"Adapting between sites: {PROTOCOL_TITLES[protocol]}")
-    contest = Contest(results, rows, find(rows, "malrr"))
+    contest = Contest(results, rows, find_version(rows, "paper" if design.folds else "convex"))
     title = f"maLRR and its baselines, {len(design.targets)} sites, {PROTOCOL_TITLES[protocol]}"
     contest.present(section, protocol, title)
     if contest.scores:
@@ -87,9 +106,9 @@ def _adaptation(report: Report, design: SiteDesign) -> None:
         section.table(f"{protocol}_by_site", f"{title}, by target site", table, metric_note(results, rows))
 
     if protocol == "target_folds":
-        report.findings["sites/best"] = contest.beats([find(rows, method) for method in ADAPTATION_RIVALS])
+        report.findings["sites/best"] = contest.beats(first_of(rows, ADAPTATION_RIVALS))
         site, known = design.dataset.focus_site, {}
-        for name, variant in (("focus/svm", "default"), ("focus/knn", "knn")):
+        for name, variant in (("focus/svm", "paper"), ("focus/knn", "paper_knn")):
             row, claim = find(rows, "malrr", variant).at(site), claims()[name]
             report.findings[name] = judge(results, row, claim.value)
             if design.dataset.paper_cohort in claim.cohorts:
@@ -102,6 +121,7 @@ def _adaptation(report: Report, design: SiteDesign) -> None:
 def summarise(results: Results) -> Report:
     report = Report(results, "Main results")
     _fusion(report)
+    recipe.present(report)
     for design in site_designs(results.dataset):
         _adaptation(report, design)
     return report

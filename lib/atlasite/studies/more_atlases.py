@@ -3,13 +3,12 @@
 from itertools import combinations
 
 from atlasite.report import verdicts
-from atlasite.report.published import cells, number
 from atlasite.report.report import Report
 from atlasite.report.verdicts import Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
-from atlasite.studies.contest import Contest, find, judge
+from atlasite.studies.contest import Contest, compare_with_cells, find
 from atlasite.studies.main_results import FUSION_RIVALS
 from atlasite.studies.rows import Row, fits_of, kfold, lacking
 
@@ -26,22 +25,6 @@ def rows_by_set(dataset: Dataset) -> list[list[Row]]:
 
 def plan(dataset: Dataset) -> list[Fit]:
     return fits_of(*rows_by_set(dataset))
-
-
-def compare_with_cells(report: Report, table: str, rows: list[Row]) -> dict[Row, str]:
-    """Judge each cell of a table whose rows are sets of atlases; return the cells that match ``rows``."""
-    matched = {}
-    for atlases, columns in cells(table).items():
-        for method, cell in columns.items():
-            missing = report.results.dataset.missing(atlases.split("+"))
-            finding = Finding(
-                "not run", note=lacking(missing) if missing else "The parameters leave these atlases out."
-            )
-            for row in rows:
-                if (row.method, set(row.atlases)) == (method, set(atlases.split("+"))):
-                    matched[row], finding = cell, judge(report.results, row, number(cell))
-            report.findings[f"{table}/{atlases}/{method}"] = finding
-    return matched
 
 
 def _against_rivals(contest: Contest) -> tuple[Finding, float]:

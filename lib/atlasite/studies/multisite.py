@@ -16,8 +16,18 @@ from atlasite.report.verdicts import Finding, span
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
-from atlasite.studies.contest import METRIC_TITLES, Contest, by_site, find, judge, metric_note, plotted, progress
-from atlasite.studies.main_results import PROTOCOL_TITLES, site_designs
+from atlasite.studies.contest import (
+    METRIC_TITLES,
+    Contest,
+    by_site,
+    find_version,
+    first_of,
+    judge,
+    metric_note,
+    plotted,
+    progress,
+)
+from atlasite.studies.main_results import PROTOCOL_TITLES, malrr_and_rivals, site_designs
 from atlasite.studies.rows import Row, SiteDesign, fits_of
 
 TARGET_FOLDS = 2
@@ -34,12 +44,12 @@ def all_site_designs(dataset: Dataset) -> list[SiteDesign]:
 
 
 def site_rows(design: SiteDesign, atlas: str) -> list[Row]:
-    return [design.row(method, [atlas]) for method in (*REFERENCES, *RIVALS, "malrr")]
+    return malrr_and_rivals(design, [atlas], RIVALS)
 
 
 def few_sources_row(dataset: Dataset) -> Row:
     """Notebook 02's fits for the focus site."""
-    return site_designs(dataset)[1].row("malrr", dataset.site_atlases[:1], "large_sites").at(dataset.focus_site)
+    return site_designs(dataset)[1].paper_row("malrr", dataset.site_atlases[:1], "large_sites").at(dataset.focus_site)
 
 
 def unbalanced_rows(dataset: Dataset, atlas: str, share: int, tested_on: str = THINNED) -> list[Row]:
@@ -51,11 +61,11 @@ def unbalanced_rows(dataset: Dataset, atlas: str, share: int, tested_on: str = T
     positive = shuffled[cohort.labels[shuffled] == dataset.positive]
     by_sites = (positive[cohort.sites[positive] == site] for site in dataset.sites)
     dropped = np.concatenate([scans[max(1, round(len(scans) * share / 100)) :] for scans in by_sites])
-    methods, whole = (*REFERENCES, *UNBALANCED_RIVALS, "malrr"), replace(everyone, targets=[dataset.focus_site])
+    design, name = replace(everyone, targets=[dataset.focus_site]), f"share_{share}_whole_site"
     if tested_on == THINNED:
-        thinned = replace(whole, scans=np.setdiff1d(whole.scans, dropped))
-        return [thinned.row(method, [atlas], f"share_{share}") for method in methods]
-    rows = [whole.row(method, [atlas], f"share_{share}_whole_site") for method in methods]
+        design, name = replace(design, scans=np.setdiff1d(design.scans, dropped)), f"share_{share}"
+    rows = [design.paper_row(method, [atlas], name) for method in (*REFERENCES, *UNBALANCED_RIVALS, "malrr")]
+    rows += [design.row("malrr", [atlas], name, solver="convex")]
     return [
         replace(row, fits=tuple(replace(fit, train=np.setdiff1d(fit.train, dropped)) for fit in row.fits))
         for row in rows
@@ -105,7 +115,7 @@ def _all_sites(report: Report, design: SiteDesign) -> None:
     section = report.section(protocol, f"All sites: {PROTOCOL_TITLES[protocol]}")
     for atlas in design.dataset.site_atlases:
         rows, table = site_rows(design, atlas), f"sites_{atlas}"
-        contest = Contest(results, rows, find(rows, "malrr"))
+        contest = Contest(results, rows, find_version(rows, "paper" if design.folds else "convex"))
         title = f"{len(design.targets)} sites, {atlas}, {PROTOCOL_TITLES[protocol]}"
         contest.present(section, f"{protocol}_{atlas}", title)
         published = _paper_cells(design.dataset, table) if protocol == "target_folds" else {}
@@ -116,7 +126,7 @@ def _all_sites(report: Report, design: SiteDesign) -> None:
                 figure = figures.score_figure(site_scores(contest))
                 section.figure(f"{atlas}_sites", f"maLRR at each of {title}", figure, "The largest site is first.")
         if protocol == "target_folds" and cells(table):
-            report.findings[f"{table}/best"] = contest.beats([find(rows, method) for method in RIVALS])
+            report.findings[f"{table}/best"] = contest.beats(first_of(rows, RIVALS))
         if published:
             report.findings[table] = _pooled(results, contest.reference, published)
         for site in published:
@@ -131,7 +141,7 @@ def _fewer_sources(report: Report) -> None:
         section.not_run(report.findings["fewer_sources"].note)
         return
     few, rows = few_sources_row(dataset), site_rows(all_site_designs(dataset)[1], dataset.site_atlases[0])
-    many = [find(rows, method).at(dataset.focus_site) for method in (*REFERENCES, "malrr")]
+    many = [row.at(dataset.focus_site) for row in first_of(rows, (*REFERENCES, "malrr"))]
     cell = _paper_cells(dataset, f"sites_{dataset.site_atlases[0]}").get(dataset.focus_site, {}).get("malrr")
     published = {many[-1]: cell, few: claims()["focus/svm"].published} if cell else {}
     contest = Contest(report.results, [*many, few], few, published)
@@ -161,10 +171,10 @@ def share_scores(results: Results) -> pd.DataFrame:
 
 
 def _draw_case(panel: Axes, case: pd.DataFrame, metric: str, published: dict[str, str]) -> None:
-    for (method, lines), marker in zip(case.groupby("method", sort=False), "_osv^<>P", strict=False):
+    for ((method, _), lines), marker in zip(case.groupby(["method", "Method"], sort=False), "_osv^<>PX", strict=False):
         colour, partial = figures.colour_of(str(method)), lines[lines["Folds"].str.contains(" of ")]
         style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 5}
-        dashes = "--" if method == "majority" else "-"
+        dashes = "--" if method == "majority" else ":" if marker == "X" else "-"
         panel.plot(lines["Share (%)"], lines[metric], linestyle=dashes, label=lines["Method"].iloc[0], **style)
         panel.plot(partial["Share (%)"], partial[metric], linestyle="", markerfacecolor="white", **style)
     for method, cell in published.items():
@@ -204,7 +214,7 @@ def _unbalanced(report: Report) -> None:
     section.table("unbalanced", title, table.drop(columns="method"), metric_note(results, chain(*groups.values())))
 
     for atlas in (name for name in dataset.site_atlases if cells("unbalanced").get(name)):
-        fewest = {row.method: row for row in groups[atlas, SHARES[0], WHOLE]}
+        fewest = {row.method: row for row in groups[atlas, SHARES[0], WHOLE] if not row.is_ours}
         contest = Contest(results, list(fewest.values()), fewest["malrr"])
         report.findings[f"unbalanced/{atlas}/best"] = contest.beats([fewest[method] for method in UNBALANCED_RIVALS])
         majority = contest.scores.get(fewest["majority"])
@@ -215,7 +225,7 @@ def _unbalanced(report: Report) -> None:
         )
         for method, cell in cells("unbalanced").get(atlas, {}).items():
             report.findings[f"unbalanced/{atlas}/{method}"] = judge(results, fewest[method], number(cell)).noting(note)
-    least, most = (groups[dataset.site_atlases[0], share, WHOLE][-1] for share in (SHARES[0], SHARES[-1]))
+    least, most = (groups[dataset.site_atlases[0], share, WHOLE][-2] for share in (SHARES[0], SHARES[-1]))
     trend = Contest(results, [least, most], most)
     if len(trend.scores) == 2:
         low, high = (100 * trend.scores[row].accuracy for row in (least, most))

@@ -5,8 +5,7 @@ from atlasite.report.verdicts import Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
-from atlasite.studies.contest import Contest
-from atlasite.studies.more_atlases import compare_with_cells
+from atlasite.studies.contest import Contest, compare_with_cells
 from atlasite.studies.rows import Row, fits_of, kfold
 
 COMPARED = ("aidfusion", "logistic")

@@ -13,6 +13,12 @@ from atlasite.methods.registry import METHODS
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Experiment, Fit, Protocol
 
+# The setting that chooses between a paper's method and our version of it, and how tables name each.
+VERSION_SETTINGS = {"aidfusion": "variant", "malrr": "solver"}
+VERSION_TITLES = {"regional": "our variant", "convex": "our solver", "paper": "paper", "released": "authors' code"}
+# The papers' own baselines, which do not balance the classes.
+UNBALANCED = ("logistic", "svm")
+
 
 @dataclass(frozen=True, eq=False)
 class Row:
@@ -21,6 +27,13 @@ class Row:
     variant: str
     fits: tuple[Fit, ...] = ()
     absent: str = ""  # why it has no fits, and the remedy
+    version: str = ""  # of AIDFusion or maLRR: a key of ``VERSION_TITLES``
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it has our changes to a paper's method, and so cannot decide that paper's claims."""
+        changed = any(fit.settings.get("readout") == "regional" for fit in self.fits)
+        return changed or self.version in ("regional", "convex")
 
     @property
     def experiments(self) -> list[Experiment]:
@@ -33,8 +46,9 @@ class Row:
 
     @property
     def title(self) -> str:
-        variant = "" if self.variant == "default" else f", {self.variant.replace('_', ' ')}"
-        return f"{METHODS[self.method].title}{variant}{' †' if self.adapts else ''}"
+        version = f" ({VERSION_TITLES[self.version]})" if self.version else ""
+        change = self.variant.removeprefix("default").removeprefix(self.version).strip("_").replace("_", " ")
+        return f"{METHODS[self.method].title}{version}{', ' * bool(change)}{change}{' †' * self.adapts}"
 
     def with_fits(self, **changes: Any) -> "Row":
         """With these fields changed in each of its fits."""
@@ -64,19 +78,41 @@ def _obstacle(dataset: Dataset, method: str, atlases: Sequence[str]) -> str:
     return estimator(**dataset.settings_of(method)).obstacle([*map(dataset.cohort.scans.atlas, atlases)])
 
 
-def _empty_row(dataset: Dataset, method: str, atlases: Sequence[str], variant: str) -> Row:
+def _version(dataset: Dataset, method: str, settings: dict[str, Any]) -> str:
+    return (METHODS[method].defaults | dataset.settings_of(method) | settings).get(VERSION_SETTINGS.get(method, ""), "")
+
+
+def _with_papers_settings(dataset: Dataset, method: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """A row that replicates a paper keeps the paper's settings, unless the parameter file or the row has others."""
+    if method not in UNBALANCED and _version(dataset, method, settings) not in ("paper", "released"):
+        return settings
+    papers = {"class_weight": dataset.settings_of(method).get("class_weight")}
+    return papers | (dataset.aidfusion_paper_settings if method == "aidfusion" else {}) | settings
+
+
+def _empty_row(dataset: Dataset, method: str, atlases: Sequence[str], variant: str, settings: dict[str, Any]) -> Row:
     used = dataset.in_order(atlases) if METHODS[method].takes == "scans" else ()
-    return Row(method, used, variant, absent=_obstacle(dataset, method, used))
+    return Row(method, used, variant, (), _obstacle(dataset, method, used), _version(dataset, method, settings))
 
 
 def kfold(dataset: Dataset, method: str, atlases: Sequence[str], variant: str = "default", /, **settings: Any) -> Row:
     """Stratified cross-validation over the whole cohort, on the folds that every method shares."""
-    row = _empty_row(dataset, method, atlases, variant)
+    row = _empty_row(dataset, method, atlases, variant, settings)
     if row.absent:
         return row
-    experiment = Experiment(method, row.atlases, "kfold", variant)
+    experiment, settings = (
+        Experiment(method, row.atlases, "kfold", variant),
+        _with_papers_settings(dataset, method, settings),
+    )
     fits = (Fit(experiment, fold, train, test, settings=settings) for fold, (train, test) in enumerate(dataset.folds))
     return replace(row, fits=tuple(fits))
+
+
+def version_row(dataset: Dataset, version: str) -> Row:
+    """The ``kfold`` row of one variant of AIDFusion, whichever the parameter file names for the other studies."""
+    if version == _version(dataset, "aidfusion", {}):
+        return kfold(dataset, "aidfusion", dataset.atlases)
+    return kfold(dataset, "aidfusion", dataset.atlases, version, variant=version)
 
 
 def without_global_signal(dataset: Dataset, method: str, atlases: Sequence[str]) -> Row:
@@ -92,7 +128,9 @@ def reseeded(dataset: Dataset, method: str, atlases: Sequence[str], count: int) 
     rows = [kfold(dataset, method, atlases)]
     for repeat in range(1, count):
         row, first = kfold(dataset, method, atlases, f"seed_{repeat + 1}"), repeat * len(dataset.folds)
-        fits = (replace(fit, settings={"random_state": dataset.seed + first + fit.fold}) for fit in row.fits)
+        fits = (
+            replace(fit, settings=fit.settings | {"random_state": dataset.seed + first + fit.fold}) for fit in row.fits
+        )
         rows.append(replace(row, fits=tuple(fits)))
     return rows
 
@@ -143,13 +181,23 @@ class SiteDesign:
         return {site: self._splits(site) for site in self.targets}
 
     def row(self, method: str, atlases: Sequence[str], variant: str = "default", /, **settings: Any) -> Row:
-        row = _empty_row(self.dataset, method, atlases, variant)
+        row = _empty_row(self.dataset, method, atlases, variant, settings)
         if row.absent:
             return row
-        fits = []
+        fits, settings = [], _with_papers_settings(self.dataset, method, settings)
+        if METHODS[method].family == "adaptation" and "search_budget" not in self.dataset.settings_of(method):
+            settings = {"search_budget": self.dataset.effort.adaptation_budget} | settings
         for site, (target, splits) in self.splits.items():
             experiment = Experiment(method, row.atlases, self.protocol, variant, site)
             seen = target if METHODS[method].adapts else target[:0]
             fits += [Fit(experiment, fold, train, test, seen, settings) for fold, (train, test) in enumerate(splits)]
         absent = "" if fits else "It needs two sites or more, and two classes among the sources."
         return replace(row, fits=tuple(fits), absent=absent)
+
+    def paper_row(self, method: str, atlases: Sequence[str], change: str = "", /, **settings: Any) -> Row:
+        """A row of maLRR's paper: Algorithm 1 or one of its rivals, with no search and no balancing of the classes."""
+        if METHODS[method].family != "adaptation":
+            return self.row(method, atlases, change or "default", **settings)
+        fixed = {"search_budget": 1, "class_weight": self.dataset.settings_of(method).get("class_weight")}
+        name, solver = ("paper", {"solver": "paper"}) if method == "malrr" else ("untuned", {})
+        return self.row(method, atlases, f"{name}_{change}".strip("_"), **fixed | solver | settings)

@@ -19,15 +19,29 @@ from atlasite.runner.fits import TOY_DATA, Experiment, Fit
 from atlasite.runner.ledger import POINTS, Outcome
 from atlasite.runner.results import Finished, Results
 from atlasite.studies.main_results import ADAPTATION_RIVALS
+from atlasite.studies.rows import VERSION_TITLES
 
-COMPARED = ("majority", "logistic", "pca", *ADAPTATION_RIVALS, "malrr")
+PAPER = "paper"  # names the row of maLRR's Algorithm 1; "malrr" is that of our solver
+COMPARED = ("majority", "logistic", "pca", *ADAPTATION_RIVALS, PAPER, "malrr")
 # The paper's generator is not published, and the choice of one decides the ranking. Verdicts use the first.
 GENERATORS = {"default": "turned, scaled and shifted", "no_shifts": "turned and scaled, with no shifts"}
-DRAWN = {("malrr", "default"), ("rdalr", "default")}
+DRAWN = ("malrr", PAPER, "rdalr")
 
 
 def experiment(method: str, generator: str = "default") -> Experiment:
+    if method == PAPER:
+        return Experiment("malrr", TOY_DATA, "site_out", f"{PAPER}_{generator}".removesuffix("_default"), "target")
     return Experiment(method, TOY_DATA, "site_out", generator, "target")
+
+
+def title(method: str) -> str:
+    version = {PAPER: "paper", "malrr": "convex"}.get(method)
+    return METHODS[experiment(method).method].title + (f" ({VERSION_TITLES[version]})" if version else "")
+
+
+def _published() -> dict[str, str]:
+    """maLRR's value stands beside both solvers."""
+    return cells("toy")["target"] | {PAPER: cells("toy")["target"]["malrr"]}
 
 
 def plan(dataset: Dataset) -> list[Fit]:
@@ -37,8 +51,9 @@ def plan(dataset: Dataset) -> list[Fit]:
         Fit(
             experiment(method, generator),
             seed,
-            settings={"method": method, "shifts": generator == "default"},
-            keeps=POINTS if (method, generator) in DRAWN else (),
+            settings={"method": experiment(method).method, "shifts": generator == "default"}
+            | ({"solver": "paper"} if method == PAPER else {}),
+            keeps=POINTS if method in DRAWN and generator == "default" else (),
         )
         for generator, method, seed in product(GENERATORS, COMPARED, seeds)
     ]
@@ -69,9 +84,9 @@ def _interval(accuracies: pd.Series) -> tuple[float, float]:
     return mean_test(accuracies.dropna().to_numpy(), folds=False).interval
 
 
-def _leads(accuracy: pd.DataFrame) -> dict[str, Comparison]:
+def _leads(accuracy: pd.DataFrame, reference: str = "malrr") -> dict[str, Comparison]:
     """Each method's accuracy minus maLRR's, as a fraction."""
-    leads = accuracy.sub(accuracy["malrr"], axis=0).drop(columns="malrr").dropna(axis=1, how="all") / 100
+    leads = accuracy.sub(accuracy[reference], axis=0).drop(columns=reference).dropna(axis=1, how="all") / 100
     return corrected({str(name): mean_test(lead.dropna().to_numpy(), folds=False) for name, lead in leads.items()})
 
 
@@ -79,7 +94,7 @@ def _table(finished: dict[str, list[Finished]]) -> pd.DataFrame:
     accuracy = _accuracies(finished)
     leads = _leads(accuracy)
     columns = {
-        "Method": {method: METHODS[method].title for method in accuracy},
+        "Method": {method: title(method) for method in accuracy},
         "Seeds": {method: str(len(fits) or "not run") for method, fits in finished.items()},
         "Solution": {method: _collapse(fits) for method, fits in finished.items()},
         "Accuracy (%)": accuracy.mean(),
@@ -91,7 +106,7 @@ def _table(finished: dict[str, list[Finished]]) -> pd.DataFrame:
         "Seeds with a warning": {
             name: sum(bool(one.outcome.warnings) for one in fits) for name, fits in finished.items()
         },
-        "Published": cells("toy")["target"],
+        "Published": _published(),
     }
     return pd.DataFrame(columns, index=accuracy.columns)
 
@@ -104,8 +119,8 @@ def draw(axes: Axes, results: Results, methods: Sequence[str], generator: str) -
         scores, ran = accuracy[method].dropna(), len(finished[method])
         low, high = np.clip(_interval(scores), 0, 100)
         partial = _collapse(finished[method]) or f"{ran} of {seeds} seeds" * (0 < ran < seeds)
-        published = number(cells("toy")["target"].get(method, "nan"))
-        lines[METHODS[method].title] = (method, scores.mean(), low, high, partial, published)
+        published = number(_published().get(method, "nan"))
+        lines[title(method)] = (experiment(method).method, scores.mean(), low, high, partial, published)
     table = pd.DataFrame(lines.values(), list(lines), ["method", "accuracy", "low", "high", "partial", "published"])
     figures.score_plot(axes, table, chance=accuracy["majority"].mean() if finished["majority"] else None)
 
@@ -116,7 +131,8 @@ def _accuracy(section: Section, results: Results, generator: str, finished: dict
         best = table.loc[table["Accuracy (%)"].idxmax()]
         section.say(f"With {domains}, {best['Method']} has the highest mean accuracy: {best['Accuracy (%)']:.1f}%.")
     note = (
-        "Intervals are over seeds. Lead: the row's accuracy minus maLRR's, with a paired t-test. "
+        "Intervals are over seeds. Lead: the row's accuracy minus that of maLRR with our solver, with a paired t-test. "
+        "Each α is the one that best carries each source's labels to the other. "
         "A collapsed solution shrinks the sources towards zero, and is given no accuracy. "
         "In two dimensions, centring + PCA is centring alone."
     )
@@ -131,49 +147,60 @@ def _accuracy(section: Section, results: Results, generator: str, finished: dict
 def _judge(report: Report, finished: dict[str, list[Finished]]) -> None:
     accuracy, table = _accuracies(finished), _table(finished)
     note = "Values from different generators cannot confirm or refute each other."
-    for method in (method for method in cells("toy")["target"] if finished[method]):
-        ours = table.loc[method, "Solution"] or f"{accuracy[method].mean():.2f}"
-        report.findings[f"toy/target/{method}"] = Finding("inconclusive", ours, table.loc[method, "95% interval"], note)
-    leads = _leads(accuracy)
-    if collapse := _collapse(finished["malrr"]):
-        note = "None of the solver's settings that we tried keeps the sources and lowers the objective."
+    for method in cells("toy")["target"]:
+        if finished[row := PAPER if method == "malrr" else method]:
+            ours = table.loc[row, "Solution"] or f"{accuracy[row].mean():.2f}"
+            report.findings[f"toy/target/{method}"] = Finding(
+                "inconclusive", ours, table.loc[row, "95% interval"], note
+            )
+    leads = _leads(accuracy, PAPER)
+    if collapse := _collapse(finished[PAPER]):
+        note = "The paper's Algorithm 1 shrinks the sources towards zero. Our solver cannot decide the paper's claim."
         report.findings |= dict.fromkeys(("toy/best", "toy/compact"), Finding("inconclusive", collapse, note=note))
     elif rivals := [method for method in ADAPTATION_RIVALS if method in leads]:
         finding = verdicts.beats({METHODS[method].title: leads[method] for method in rivals})
         report.findings["toy/best"] = finding.provided(bool(accuracy.notna().all(axis=None)))
 
 
-def _pictures(report: Report, malrr: list[Finished], rdalr: list[Finished]) -> None:
+def _pictures(report: Report, convex: list[Finished], malrr: list[Finished], rdalr: list[Finished]) -> None:
     section = report.section("domains", "The domains, before and after")
-    if not malrr or len(malrr) != len(rdalr):
+    if not malrr or not len(convex) == len(malrr) == len(rdalr):
         section.not_run(NOT_COMPUTED.note)
         return
     first = malrr[0].outcome
-    after = "After maLRR" + ", collapsed" * bool(first["collapsed"])
-    views = {"Original": first["points"], after: first["adapted"], "After RDALR": rdalr[0].outcome["adapted"]}
-    figure, [axes] = figures.panels(1, 3, size=(3.4, 3.4))
-    for panel, (title, points) in zip(axes, views.items(), strict=True):
+    views = {"Original": first["points"]}
+    for method, (one, *_) in zip(DRAWN, (convex, malrr, rdalr), strict=True):
+        views[f"After {title(method)}{', collapsed' * bool(one.outcome['collapsed'])}"] = one.outcome["adapted"]
+    figure, [axes] = figures.panels(1, len(views), size=(2.9, 3.2))
+    for panel, (name, points) in zip(axes, views.items(), strict=True):
         for site, colour in zip(np.unique(first["sites"])[::-1], figures.COLOURS, strict=False):
             for label, marker in enumerate("o^"):
                 chosen = points[(first["sites"] == site) & (first["classes"] == label)]
                 panel.scatter(*chosen.T, s=10, color=colour, marker=marker, alpha=0.6, label=f"{site}, class {label}")
-        panel.set(title=title, xlabel="Dimension 1", ylabel="Dimension 2")
+        panel.set(title=name, xlabel="Dimension 1", ylabel="Dimension 2")
     figures.legend_below(figure, columns=3)
     section.figure("domains", "Three domains, with the first seed", figure)
 
+    gap, rdalr_gap = (np.mean([domain_gap(one.outcome) for one in fits]) for fits in (convex, rdalr))
+    section.say(
+        f"The gap between the domains' class centres, in units of the points' spread, is {gap:.2f} after maLRR with "
+        f"our solver, and {rdalr_gap:.2f} after RDALR."
+    )
     if collapse := _collapse(malrr):
-        section.say(f"maLRR {collapse}: it shrinks the sources towards zero, so a gap between domains means nothing.")
+        section.say(
+            f"The paper's Algorithm 1 {collapse}: it shrinks the sources towards zero, so a gap between domains means nothing."
+        )
         return
     ours, theirs = (np.array([domain_gap(one.outcome) for one in fits]) for fits in (malrr, rdalr))
     gaps = f"{ours.mean():.2f} after maLRR, {theirs.mean():.2f} after RDALR"
-    section.say(f"The gap between the domains' class centres, in units of the points' spread: {gaps}.")
+    section.say(f"With the paper's Algorithm 1, it is {gaps}.")
     report.findings["toy/compact"] = verdicts.positive(theirs - ours, f"a gap of {gaps}", folds=False)
 
 
 def summarise(results: Results) -> Report:
     report = Report(results, "Synthetic adaptation", synthetic=True)
     runs = {one: {method: results.finished(experiment(method, one)) for method in COMPARED} for one in GENERATORS}
-    _pictures(report, runs["default"]["malrr"], runs["default"]["rdalr"])
+    _pictures(report, *(runs["default"][method] for method in DRAWN))
     section = report.section("accuracy", "Accuracy on the target domain")
     for generator, finished in runs.items():
         if any(finished.values()):

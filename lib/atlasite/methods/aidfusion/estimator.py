@@ -142,15 +142,23 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         given = {name: getattr(self, name) for name in ("width", "readout", "schedule", "lambda_subject", "calibrate")}
         return replace(VARIANTS[self.variant], **{name: value for name, value in given.items() if value is not None})
 
+    @property
+    def first_rate(self) -> float:
+        return self.init_lr or SCHEDULES[self.recipe.schedule][0]
+
+    @property
+    def most_epochs(self) -> int:
+        return int(self.max_epochs or SCHEDULES[self.recipe.schedule][1])
+
     def _schedule(self, n_scans: int) -> Schedule:
         if self.batch_size and self.batch_fraction:
             raise InputError("batch_size and batch_fraction both set the batch. Give one of them.")
-        cosine, (rate, epochs) = self.recipe.schedule == "cosine", SCHEDULES[self.recipe.schedule]
+        cosine = self.recipe.schedule == "cosine"
         if cosine and not self.batch_fraction:
             usual = int(np.clip(n_scans // FEWEST_STEPS, 2, LARGEST_BATCH))
         else:
             usual = share_of_cohort(self.batch_fraction or PAPER_BATCH_FRACTION, n_scans)
-        rate, epochs, batch_size = self.init_lr or rate, int(self.max_epochs or epochs), int(self.batch_size or usual)
+        rate, epochs, batch_size = self.first_rate, self.most_epochs, int(self.batch_size or usual)
         return Schedule(rate, self.min_lr, int(self.patience), epochs, batch_size, self.monitor, cosine)
 
     def _fit_networks(self, scans: Scans, labels: np.ndarray, seed: int) -> None:

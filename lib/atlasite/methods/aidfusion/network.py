@@ -63,14 +63,13 @@ class FusionNetwork(Network):
             layers.RegionalReadout(size, width) if variant.readout == "regional" else layers.MeanReadout()
             for size in regions
         )
-        clusters = max(1, sum(regions) // (2 * len(regions)))
-        self.pools = nn.ModuleList(pool(width, clusters, dropout) for _ in regions if pooling)
+        self.pools = nn.ModuleList(pool(width, n_clusters(regions), dropout) for _ in regions if pooling)
         self.pools.requires_grad_("subject" in self.penalties)
         if variant.xavier_weights:
             for part in (self.embeddings, self.transformers, self.pools):
                 part.apply(_initialise_as_released)
         if variant.idle_weights:
-            self.idle = _idle_weights(len(regions), width, clusters)
+            self.idle = idle_weights(regions, width)
         self.head = mlp(width, *(max(1, width // divisor) for divisor in variant.head_divisors), n_classes)
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -140,8 +139,14 @@ def _over_pairs(loss: Callable[[Tensor, Tensor], Tensor], atlases: Sequence[Tens
     return torch.stack([loss(*pair) for pair in combinations(atlases, 2)]).sum()
 
 
-def _idle_weights(n_atlases: int, width: int, clusters: int) -> nn.ParameterDict:
+def n_clusters(regions: Sequence[int]) -> int:
+    """n′: half the atlases' mean number of regions."""
+    return max(1, sum(regions) // (2 * len(regions)))
+
+
+def idle_weights(regions: Sequence[int], width: int) -> nn.ParameterDict:
     """Weights of the released network that cannot move its output. Its published size counts them."""
+    n_atlases, clusters = len(regions), n_clusters(regions)
     shapes = {
         "key_biases": (n_atlases, width),  # the softmax cancels them
         "pooling_biases": (n_atlases, width + clusters),  # batch norm cancels them

@@ -32,8 +32,9 @@ class Logistic(Savable, EdgeClassifier):
         Those to choose from.
     n_folds : int, default 5
         Inner folds; fewer where a class is too small.
-    class_weight : {None, "balanced"}, default None
-        ``"balanced"`` gives every class the same total weight, in the fit and in the choice of C.
+    class_weight : {"balanced", None}, default "balanced"
+        ``"balanced"`` gives every class the same total weight, in the fit and in the choice of C, and sets the
+        intercept from the inner folds' held-out scores.
     random_state : int or None, default 0
         Seeds the inner folds.
 

@@ -12,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans
 from atlasite.methods.baselines.kernels import Kernel, kernel_matrix, path_features
-from atlasite.methods.common.base import check_regions
+from atlasite.methods.common.base import check_regions, class_scores
+from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import EdgeClassifier
 from atlasite.methods.common.features import gram
-from atlasite.methods.common.tuning import held_out_losses
+from atlasite.methods.common.tuning import held_out_losses, mistakes
 from atlasite.methods.registry import method
 
 # C, for a kernel under which the scans have a total variance of 1.
@@ -50,18 +51,20 @@ class SVM(EdgeClassifier):
             # libsvm caches the kernel in float32, where a large constant, which changes no SVM, would cost precision.
             offset, variance = matrix.mean(), _variance(matrix)
             matrix = (matrix - offset) / variance
-            errors = held_out_losses(partial(self._mistakes, matrix, labels), folds, labels, self.class_weight)
+            candidates = partial(self._scores, matrix, labels)
+            errors, offsets = held_out_losses(candidates, mistakes, folds, labels, self.class_weight)
             if errors.min() < least:
                 least, c = errors.min(), C_GRID[errors.argmin()]
                 self.kernel_, self.c_, self.variance_ = kernel, c / variance, variance
                 self.rows_, self.norms_, self.machine_ = rows, norms, self._machine(c).fit(matrix, labels)
+                self.offsets_ = offsets[errors.argmin()]
 
     def _machine(self, c: float) -> SVC:
         return SVC(C=c, kernel="precomputed", class_weight=self.class_weight, break_ties=True, random_state=0)
 
-    def _mistakes(self, matrix: np.ndarray, labels: np.ndarray, train: Any, test: Any) -> Iterator[np.ndarray]:
+    def _scores(self, matrix: np.ndarray, labels: np.ndarray, train: Any, test: Any) -> Iterator[np.ndarray]:
         seen, unseen = matrix[np.ix_(train, train)], matrix[np.ix_(test, train)]
-        return (self._machine(c).fit(seen, labels[train]).predict(unseen) != labels[test] for c in C_GRID)
+        return (class_scores(self._machine(c).fit(seen, labels[train]), unseen) for c in C_GRID)
 
     def decision_function(self, scans: Scans) -> np.ndarray:
         check_is_fitted(self)
@@ -69,7 +72,7 @@ class SVM(EdgeClassifier):
         on_paths = self.kernel_ == "shortest_path"
         rows = path_features(scans, self.atlases_) if on_paths else self._edges(scans)
         products, norms = gram(rows, self.rows_) / rows.shape[1], (rows**2).mean(axis=1, dtype=np.float64)
-        return self.machine_.decision_function(
+        return Shifted(self.machine_, self.offsets_).decision_function(
             kernel_matrix(self.kernel_, products, norms, self.norms_) / self.variance_
         )
 

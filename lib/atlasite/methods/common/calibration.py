@@ -20,29 +20,26 @@ BALANCING_STEPS, BALANCING_TOLERANCE = 100, 1e-5
 LEAST_PROBABILITY = 0.01  # stands for the zero of a class that none of a scan's neighbours has
 
 
-def balancing_offsets(scores: np.ndarray, worth: np.ndarray) -> np.ndarray:
+def balancing_offsets(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
     """The offsets (..., classes, 1) with which held-out ``scores`` (..., classes, scans) favour no class.
 
-    ``worth`` (..., 1, scans) weighs the scans so that every class has the same total. With the offsets added, every
-    class gets the same weighted mean probability, and the weighted log loss is at its least.
+    ``members`` has the same shape, with a 1 at each held-out scan's class. Weighing the classes equally, each then
+    gets the same mean probability, and the log loss is at its least. If a class has no held-out scan, nothing moves.
     """
-    shares, offsets = worth / worth.sum(axis=-1, keepdims=True), np.zeros((*scores.shape[:-1], 1), scores.dtype)
+    sizes = members.sum(axis=-1, keepdims=True)
+    worth = (members / np.maximum(sizes, 1)).sum(axis=-2, keepdims=True)
+    whole, offsets = sizes.all(axis=-2, keepdims=True), np.zeros((*scores.shape[:-1], 1))
     for _ in range(BALANCING_STEPS):
-        received = (shares * softmax(scores + offsets, axis=-2)).sum(axis=-1, keepdims=True)
-        offsets -= (excess := np.log(scores.shape[-2] * received + 1e-12))
+        received = (worth * softmax(scores + offsets, axis=-2)).sum(axis=-1, keepdims=True)
+        offsets -= (excess := whole * np.log(received + 1e-12))
         if np.abs(excess).max() < BALANCING_TOLERANCE:
             break
     return offsets - offsets.mean(axis=-2, keepdims=True)
 
 
 def class_offsets(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """``balancing_offsets`` (classes,) for held-out ``scores`` (scans, classes) with these labels.
-
-    A class with no held-out scan can't be balanced, so then nothing moves.
-    """
-    if len(set(labels.tolist())) < scores.shape[1]:
-        return np.zeros(scores.shape[1])
-    return balancing_offsets(scores.T, compute_sample_weight("balanced", labels)[None])[:, 0]
+    """``balancing_offsets`` (..., classes) for held-out ``scores`` (..., scans, classes) with these labels."""
+    return balancing_offsets(scores.swapaxes(-1, -2), np.eye(scores.shape[-1])[labels].T)[..., 0]
 
 
 class Calibration(NamedTuple):

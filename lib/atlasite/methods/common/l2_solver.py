@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, log_softmax, softmax
 
 from atlasite.data.splits import Split
+from atlasite.methods.common.calibration import balancing_offsets
 
 # C, for features whose variances sum to 1.
 L2_GRID = np.logspace(-2, 4, 13)
@@ -23,9 +24,13 @@ def _probabilities(scores: np.ndarray) -> np.ndarray:
     return expit(scores) if scores.shape[1] == 1 else softmax(scores, axis=1)
 
 
+def _all_scores(scores: np.ndarray) -> np.ndarray:
+    """(fits, classes, rows) in float64. Of two classes, the first scores zero."""
+    return np.pad(scores, ((0, 0), (int(scores.shape[1] == 1), 0), (0, 0))).astype(float)
+
+
 def all_probabilities(scores: np.ndarray) -> np.ndarray:
-    """(fits, classes, rows) in float64."""
-    return softmax(np.pad(scores, ((0, 0), (int(scores.shape[1] == 1), 0), (0, 0))).astype(float), axis=1)
+    return softmax(_all_scores(scores), axis=1)
 
 
 def times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -102,19 +107,30 @@ def tuned_weights(
     trained, tested = np.zeros((2, len(owner), 1, len(inputs)), np.float32)
     for fit, (train, test) in enumerate(split for splits in folds for split in splits):
         trained[fit, 0, train] = tested[fit, 0, test] = 1
-    counts, judged = _counts(one_hot[owner], trained, balanced), one_hot[owner] * whole[owner] * tested
+    counts, held_out = _counts(one_hot[owner], trained, balanced), np.zeros_like(one_hot)
+    np.add.at(held_out, owner, one_hot[owner] * tested)
 
     losses = np.full((len(L2_GRID), len(labellings)), np.inf)
+    offsets = np.zeros((*losses.shape, n_classes, 1))
     weights = np.zeros((*one_hot[owner][outputs].shape[:2], inputs.shape[1]), np.float32)
     for step, c in enumerate(L2_GRID):
         each = np.full((len(owner), 1, 1), c, np.float32)
         weights = _minimise(inputs, one_hot[owner][outputs], counts, each, weights, INNER_TOLERANCE)
-        logs = np.log(all_probabilities(times(weights, inputs.T)) + 1e-300)
-        losses[step, owner] = np.bincount(owner, -_dot(judged, logs).ravel())[owner]
+        # Each row's score comes from the one fold of its labelling that holds it out.
+        going, starts = np.unique(owner, return_index=True)
+        scores = _all_scores(np.add.reduceat(times(weights, inputs.T) * tested, starts))
+        if balanced:
+            offsets[step, going] = balancing_offsets(scores, held_out[going])
+        logs = log_softmax(scores + offsets[step, going], axis=1)
+        losses[step, going] = -_dot(held_out[going] * whole[going], logs).ravel()
         hopeful = losses[step, owner] < HOPELESS * losses.min(axis=0)[owner]
-        owner, counts, judged, weights = owner[hopeful], counts[hopeful], judged[hopeful], weights[hopeful]
+        owner, counts, tested, weights = owner[hopeful], counts[hopeful], tested[hopeful], weights[hopeful]
         if not len(owner):
             break
-    best = L2_GRID[losses.argmin(axis=0), None, None].astype(np.float32)
+    best = losses.argmin(axis=0)
     start = np.zeros((len(labellings), *weights.shape[1:]), np.float32)
-    return _minimise(inputs, one_hot[outputs], whole, best, start, FINAL_TOLERANCE), losses
+    c_values = L2_GRID[best, None, None].astype(np.float32)
+    final = _minimise(inputs, one_hot[outputs], whole, c_values, start, FINAL_TOLERANCE)
+    chosen = offsets[best, np.arange(len(labellings))]
+    final[..., -1:] += np.diff(chosen, axis=1) if n_classes == 2 else chosen
+    return final, losses

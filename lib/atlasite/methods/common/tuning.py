@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.extmath import randomized_svd
 
 from atlasite.data.splits import Split
 from atlasite.methods.common.base import ClassWeight
+from atlasite.methods.common.calibration import class_offsets
 from atlasite.methods.common.features import mix_rows, principal_coordinates
 from atlasite.methods.common.l2_solver import L2_GRID, tuned_weights
 from atlasite.methods.common.sparse_path import largest_penalty, log_probabilities, sparse_path
@@ -25,16 +27,31 @@ SPARSE_GRID = 0.5 ** np.arange(7)
 L1_RATIOS = {"l1": 1.0, "elasticnet": 0.5}
 
 
+def log_losses(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return -log_softmax(scores, axis=-1)[..., np.arange(len(truth)), truth]
+
+
+def mistakes(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return scores.argmax(axis=-1) != truth
+
+
 def held_out_losses(
-    losses: Callable[[np.ndarray, np.ndarray], Iterable[np.ndarray]],
+    candidates: Callable[[np.ndarray, np.ndarray], Iterable[np.ndarray]],
+    loss: Callable[[np.ndarray, np.ndarray], np.ndarray],
     folds: Sequence[Split],
     labels: np.ndarray,
     class_weight: ClassWeight,
-) -> np.ndarray:
-    """Each candidate's mean loss. ``losses(train, test)`` gives, for each in turn, its loss on each test row."""
-    worth = compute_sample_weight(class_weight, labels)
-    totals = [[(worth[test] * one).sum() for one in losses(train, test)] for train, test in folds]
-    return np.sum(totals, axis=0) / sum(worth[test].sum() for _, test in folds)
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's mean loss, and the offsets (candidates, classes) that were added to its scores first.
+
+    ``candidates(train, test)`` gives, for each in turn, its scores (test rows, classes). The offsets are zero unless
+    the classes are to be balanced.
+    """
+    scores = np.concatenate([list(candidates(train, test)) for train, test in folds], axis=1)
+    tested = np.concatenate([test for _, test in folds])
+    offsets = class_offsets(scores, labels[tested]) if class_weight else np.zeros_like(scores[:, 0])
+    worth = compute_sample_weight(class_weight, labels)[tested]
+    return np.average(loss(scores + offsets[:, None], labels[tested]), axis=1, weights=worth), offsets
 
 
 @dataclass(frozen=True)
@@ -94,16 +111,16 @@ class _Problem:
             model.set_params(C=c * self.span[2]).fit(inputs, labels)
             yield model.coef_.T.copy(), model.intercept_.copy()
 
-    def losses(self, penalty: Penalty, folds: Sequence[Split]) -> np.ndarray:
-        """The mean held-out log loss at each point of the grid."""
+    def losses(self, penalty: Penalty, folds: Sequence[Split]) -> tuple[np.ndarray, np.ndarray]:
+        """The mean held-out log loss at each point of the grid, and the offsets that go with it."""
         grid, inputs = self.grid(penalty), self.inputs(penalty)
 
-        def log_losses(train: np.ndarray, test: np.ndarray) -> Iterator[np.ndarray]:
-            held_out, truth = inputs[test], (np.arange(len(test)), self.labels[test])
+        def scores(train: np.ndarray, test: np.ndarray) -> Iterator[np.ndarray]:
+            held_out = inputs[test]
             for weights, intercept in self.path(penalty, grid, train):
-                yield -log_probabilities(held_out @ weights + intercept)[truth]
+                yield log_probabilities(held_out @ weights + intercept)
 
-        return held_out_losses(log_losses, folds, self.labels, self.class_weight)
+        return held_out_losses(scores, log_losses, folds, self.labels, self.class_weight)
 
 
 def _class_shares(labels: np.ndarray, n_features: int, class_weight: ClassWeight) -> LinearModel:
@@ -148,10 +165,12 @@ def tuned_logistic(
         model = _l2_of_many_rows(features - mean, labels, folds, class_weight)
         return replace(model, intercept=model.intercept - mean @ model.weights)
     problem = _Problem(features - mean, labels, class_weight)
-    losses = {penalty: problem.losses(penalty, folds) for penalty in penalties}
-    penalty = min(losses, key=lambda name: losses[name].min())
-    grid = problem.grid(penalty)[: losses[penalty].argmin() + 1]
+    tried = {penalty: problem.losses(penalty, folds) for penalty in penalties}
+    penalty = min(tried, key=lambda name: tried[name][0].min())
+    losses, offsets = tried[penalty]
+    grid, best_offsets = problem.grid(penalty)[: losses.argmin() + 1], offsets[losses.argmin()]
     *_, (weights, intercept) = problem.path(penalty, grid, np.arange(len(labels)))
     if penalty not in L1_RATIOS:
         weights = mix_rows(problem.centred, problem.span[1] @ weights)
-    return LinearModel(weights, intercept - mean @ weights, penalty, float(grid[-1]), float(losses[penalty].min()))
+    intercept = intercept + (np.diff(best_offsets) if len(best_offsets) == 2 else best_offsets)
+    return LinearModel(weights, intercept - mean @ weights, penalty, float(grid[-1]), float(losses.min()))

@@ -17,7 +17,6 @@ from atlasite.methods.malrr.reduction import reduce_sites, site_centre, target_m
 from atlasite.methods.malrr.solver import solve_as_published
 from atlasite.settings import check_settings
 
-
 Solver = Literal["convex", "paper"]
 
 

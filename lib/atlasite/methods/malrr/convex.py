@@ -97,7 +97,9 @@ def _held(course: np.ndarray, length: int) -> np.ndarray:
     return course[np.minimum(np.arange(length), len(course) - 1)]
 
 
-def solve_convex(domains: Domains, *, alpha: float = 1.0, beta: float | None = None, max_iter: int = 1000) -> Adaptation:
+def solve_convex(
+    domains: Domains, *, alpha: float = 1.0, beta: float | None = None, max_iter: int = 1000
+) -> Adaptation:
     """Adapt each source to the target. With no ``beta``, it is the least at which no source's projection shrinks.
 
     A source becomes T Z. A target with fewer scans than features says nothing about the directions that it does not

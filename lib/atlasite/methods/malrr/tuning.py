@@ -61,7 +61,11 @@ class Search:
         return best_of(tried)
 
     def run(
-        self, components: Sequence[int | None], alphas: Sequence[float | None], svm_penalties: Sequence[float], budget: int
+        self,
+        components: Sequence[int | None],
+        alphas: Sequence[float | None],
+        svm_penalties: Sequence[float],
+        budget: int,
     ) -> list[Choice]:
         """Up to ``budget`` adaptations: each number of components, then each other α with the best of those."""
         rank = self.features.shape[1]

@@ -43,7 +43,7 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
         The values of λ to choose from.
     n_folds : int, default 10
         Folds of whole training sites, on which it chooses by log loss.
-    class_weight : {None, "balanced"}, default None
+    class_weight : {"balanced", None}, default "balanced"
         ``"balanced"`` calibrates and chooses as if the classes were equally common.
     random_state : int or None, default 0
         Seeds the folds of people that stand in where sites cannot be held out.
