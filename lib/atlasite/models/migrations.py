@@ -10,6 +10,9 @@ NETWORK = "networks/0/"
 
 def _aidfusion(settings: dict[str, Any], arrays: Arrays) -> None:
     """Format 1's ``paper`` had the layers that ``regional`` has now, and its mean is a readout of constant weights."""
+    from atlasite.methods.aidfusion.layers import READOUT_FACTOR  # only this method waits for torch
+    from atlasite.methods.aidfusion.network import idle_weights
+
     for name in [name for name in arrays if name.startswith("network/")]:
         arrays[name.replace("network/", NETWORK)] = arrays.pop(name)
     width, regions = settings["width"], arrays["regions"].tolist()
@@ -19,15 +22,15 @@ def _aidfusion(settings: dict[str, Any], arrays: Arrays) -> None:
             arrays[f"{NETWORK}transformers.{atlas}.output.weight"] = np.eye(width, dtype=np.float32)
             arrays[f"{NETWORK}transformers.{atlas}.output.bias"] = np.zeros(width, np.float32)
         if settings["variant"] == "released":
-            from atlasite.methods.aidfusion.network import idle_weights  # only this method waits for torch
-
             arrays |= {
                 f"{NETWORK}idle.{name}": one.detach().numpy() for name, one in idle_weights(regions, width).items()
             }
     if settings["variant"] == "paper":
         settings |= {"variant": "regional", "schedule": "plateau", "calibrate": False}
         for atlas, size in enumerate(regions):
-            arrays[f"{NETWORK}readouts.{atlas}.weights"] = np.full((size, width), size**-0.5, np.float32)
+            arrays[f"{NETWORK}readouts.{atlas}.weights"] = np.full(
+                (size, width), size**-0.5 / READOUT_FACTOR, np.float32
+            )
     arrays |= {"gain": np.array(1.0), "offsets": np.zeros(len(arrays["classes"]))}
 
 

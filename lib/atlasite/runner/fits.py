@@ -123,7 +123,7 @@ def _work(dataset: Dataset, fit: Fit, method: Method, settings: dict[str, Any]) 
     regions = sum(len(dataset.cohort.scans.atlas(name)) for name in fit.experiment.atlases) or 100
     repeats = 3 * settings.get("search_budget", 1) - 2
     if method.family == "network":
-        # An epoch of the regional variant's narrower network costs a third as much.
+        # An epoch of the regional variant's narrower network costs half as much.
         usual = 10 if settings.get("variant") == "regional" else 3 * settings["patience"]
         repeats = min(settings["max_epochs"] or usual, usual)
     elif method.family == "adaptation" and not len(fit.target):

@@ -81,7 +81,8 @@ def _solver(report: Report) -> None:
     if len(runs) == 2 and len(objectives):
         ratios = objectives[rows[0].title] / objectives[rows[1].title]
         section.say(
-            f"For the same α and β, Algorithm 1 stops at {ratios.min():.2f} to {ratios.max():.2f} times our solver's objective."
+            f"For the same α and β, Algorithm 1 stops at {ratios.min():.2f} to {ratios.max():.2f} times "
+            "our solver's objective."
         )
     if rows[0] in runs:
         levels = table.loc[table["Method"] == rows[0].title, "Levels off at"]

@@ -188,7 +188,7 @@ def _pictures(report: Report, convex: list[Finished], malrr: list[Finished], rda
     )
     if collapse := _collapse(malrr):
         section.say(
-            f"The paper's Algorithm 1 {collapse}: it shrinks the sources towards zero, so a gap between domains means nothing."
+            f"The paper's Algorithm 1 {collapse}: it shrinks the sources towards zero, so its gap means nothing."
         )
         return
     ours, theirs = (np.array([domain_gap(one.outcome) for one in fits]) for fits in (malrr, rdalr))

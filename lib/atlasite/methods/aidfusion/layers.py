@@ -14,6 +14,9 @@ from torch.nn.functional import linear
 from atlasite.methods.common.training.layers import Dropout, mlp, normalise_, propagate, scan_graphs
 
 STRONGEST_SHARE = 0.2  # of a scan's correlations, which make the paper's graph for DiffPool
+# The regional readout's weights start near zero, so that the network does not begin as a random function of the
+# edges. Adam moves every weight by about the same step, so this factor lets them grow ten times as fast as the rest.
+READOUT_SPREAD, READOUT_FACTOR = 0.01, 10
 
 
 class PlainEmbedding(nn.Module):
@@ -147,15 +150,15 @@ class RegionalReadout(nn.Module):
 
     def __init__(self, regions: int, width: int) -> None:
         super().__init__()
-        self.weights = nn.Parameter(torch.randn(regions, width))
+        self.weights = nn.Parameter(READOUT_SPREAD * torch.randn(regions, width))
 
     def forward(self, nodes: Tensor) -> Tensor:
-        # m = Σᵢ gᵢ ⊙ hᵢ / √n                  (scans, regions, width) → (scans, width)
-        return (self.weights * nodes).sum(dim=1) / nodes.shape[1] ** 0.5
+        # m = 10 Σᵢ gᵢ ⊙ hᵢ / √n               (scans, regions, width) → (scans, width)
+        return (self.weights * nodes).sum(dim=1) * (READOUT_FACTOR / nodes.shape[1] ** 0.5)
 
 
 class MeanReadout(nn.Module):
-    """The paper's readout. It equals the regional one with every weight at 1 / √n."""
+    """The paper's readout. It equals the regional one with every weight at 1 / (10 √n)."""
 
     def forward(self, nodes: Tensor) -> Tensor:
         # m = Σᵢ hᵢ / n                        (scans, regions, width) → (scans, width)

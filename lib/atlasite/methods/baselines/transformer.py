@@ -12,7 +12,7 @@ class _PlainTransformers(NeuralClassifier):
 
 @method("transformer", "Transformer", family="network", cost=1, revision=3, stable=False)
 class Transformer(SingleAtlasClassifier, _PlainTransformers):
-    """A linear map of the correlations, one layer of self-attention over the regions, their mean, and a two-layer head."""
+    """A linear map, one layer of self-attention over the regions, their mean, and a two-layer head."""
 
 
 @method("mgt", "MGT", family="network", cost=1, revision=3, stable=False)

@@ -27,7 +27,9 @@ State = dict[str, Any]  # arrays, numbers, text, and further dictionaries of the
 def choose_atlases(scans: Scans, chosen: Atlases, *, alone: bool = False) -> list[str]:
     """The canonical names that a setting stands for. None means all of the scans'; if ``alone``, their only one."""
     if chosen is None and alone and len(scans.atlases) > 1:
-        raise InputError(f"These scans have several atlases: {', '.join(scans.atlases)}. Choose one with `atlas`.")
+        raise InputError(
+            f"These scans have several atlases: {', '.join(scans.atlases)}. Choose one with `atlas` (or --atlases)."
+        )
     given = scans.atlases if chosen is None else [chosen] if isinstance(chosen, str) else chosen
     names = [scans.atlas(name).name for name in given]
     if not names or len(set(names)) < len(names):
