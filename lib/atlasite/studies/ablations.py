@@ -14,7 +14,7 @@ from atlasite.runner.fits import Fit
 from atlasite.runner.ledger import Outcome
 from atlasite.runner.results import Finished, Results
 from atlasite.studies.attention import draw_attention, mean_attention
-from atlasite.studies.contest import Contest, find, judge, of_the_paper
+from atlasite.studies.contest import Contest, find, judge
 from atlasite.studies.rows import Row, fits_of, kfold, reseeded
 
 COMPONENTS = ("incompatible_nodes", "message_passing", "subject_consistency", "population_consistency")

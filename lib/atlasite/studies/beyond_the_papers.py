@@ -12,11 +12,14 @@ from atlasite.report.report import Report
 from atlasite.report.verdicts import NOT_COMPUTED
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
-from atlasite.runner.results import Results
+from atlasite.runner.results import Finished, Results
 from atlasite.studies import main_results
 from atlasite.studies.connections import TOP, top_connections
-from atlasite.studies.contest import Contest, metric_note
+from atlasite.studies.contest import Contest, find, metric_note
 from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold
+
+# This row was thought of after the ten folds had been seen, and was fixed before any site was left out.
+MEAN = "averaged_with_tangent_logistic_regression"
 
 
 def _rows(dataset: Dataset, row: Callable[..., Row], network_row: Callable[..., Row]) -> list[Row]:
@@ -28,7 +31,7 @@ def _rows(dataset: Dataset, row: Callable[..., Row], network_row: Callable[..., 
     rows += [row("logistic", names) for names in fewer]
     rows += [row("logistic", every), row("logistic", every, "tangent", **METHODS["logistic"].recommended_settings)]
     fused = partial(network_row, "aidfusion", dataset.atlases)
-    rows += [fused(), fused("released", variant="released")]
+    rows += [row("aidfusion", dataset.atlases), fused("released", variant="released")]
     if len(set(dataset.cohort.sites)) > 1:
         rows += [fused("released_centred_sites", variant="released", centre_sites=True)]
         rows += [row("combat", every), row("mida", every), row("pca", one), row("malrr", one)]
@@ -42,7 +45,7 @@ def _rows(dataset: Dataset, row: Callable[..., Row], network_row: Callable[..., 
 
 
 def site_out_rows(dataset: Dataset) -> list[Row]:
-    """Every site in turn. The networks train on all other sites too, but are tested on the large ones only."""
+    """Every site in turn. The slow networks train on all other sites too, but are tested on the large ones only."""
     design = SiteDesign.among(dataset, sorted(set(dataset.cohort.sites.tolist())))
     return _rows(dataset, design.row, replace(design, targets=dataset.large_sites).row)
 
@@ -62,11 +65,34 @@ def plan(dataset: Dataset) -> list[Fit]:
     return fits_of(row.keeping("edge_weight/") if row is drawn else row for row in (*unseen, *mixed))
 
 
+def _mean_of(first: Finished, second: Finished) -> Finished:
+    scores, classes = (first.outcome["scores"] + second.outcome["scores"]) / 2, first.outcome["classes"]
+    arrays = {"classes": classes, "scores": scores, "predicted": classes[scores.argmax(axis=1)]}
+    return replace(first, outcome=replace(first.outcome, arrays=arrays))
+
+
+def _with_mean(report: Report, rows: list[Row]) -> list[Row]:
+    """Add the plain mean of the probabilities of AIDFusion and of tangent logistic regression. It takes no fit."""
+    network, linear = find(rows, "aidfusion"), find(rows, "logistic", "tangent")
+    if network.absent or linear.absent:
+        return rows
+    means = {one: replace(one, variant=MEAN, atlases=linear.atlases) for one in network.experiments}
+    for (own, mean), other in zip(means.items(), linear.experiments, strict=True):
+        partners = {one.fit.fold: one for one in report.results.finished(other)}
+        pairs = [(one, partners[one.fit.fold]) for one in report.results.finished(own) if one.fit.fold in partners]
+        planned = len(report.results.planned[own])
+        report.results = report.results.adopting(mean, [_mean_of(*pair) for pair in pairs], planned)
+    fits = tuple(replace(fit, experiment=means[fit.experiment]) for fit in network.fits)
+    return [*rows, replace(network, variant=MEAN, atlases=linear.atlases, fits=fits)]
+
+
 def _unseen_sites(report: Report, rows: list[Row]) -> None:
     results, dataset = report.results, report.results.dataset
     section, contest = report.section("site_out", "Unseen sites"), Contest.against_logistic(results, rows)
     sites = sorted(set(dataset.cohort.sites.tolist()))
-    everywhere = [row for row in rows if row.method != "aidfusion" or len(sites) == len(dataset.large_sites)]
+    everywhere = [
+        row for row in rows if not row.variant.startswith("released") or len(sites) == len(dataset.large_sites)
+    ]
     Contest.against_logistic(results, everywhere).present(
         section, "site_out", f"Leaving out each of {len(sites)} sites"
     )
@@ -74,7 +100,9 @@ def _unseen_sites(report: Report, rows: list[Row]) -> None:
         return
     if len(everywhere) < len(rows):
         large = Contest.against_logistic(results, [row.at(*dataset.large_sites) for row in rows])
-        section.say(f"AIDFusion is tested on {', '.join(dataset.large_sites)} only, so here is every method on those.")
+        section.say(
+            f"The authors' code is tested on {', '.join(dataset.large_sites)} only, so here is every method on those."
+        )
         large.present(section, "site_out_large", f"Leaving out each of the {len(dataset.large_sites)} large sites")
 
     table = pd.DataFrame({"Site": sites, "Scans": [(dataset.cohort.sites == site).sum() for site in sites]})
@@ -117,8 +145,9 @@ def _reliance(report: Report, row: Row) -> None:
 def summarise(results: Results) -> Report:
     report = Report(results, "Beyond the papers")
     unseen, mixed = site_out_rows(results.dataset), kfold_rows(results.dataset)
-    _unseen_sites(report, unseen)
+    _unseen_sites(report, _with_mean(report, unseen))
     title = f"{len(results.dataset.folds)}-fold cross-validation, with sites mixed"
-    Contest.against_logistic(results, mixed).present(report.section("kfold", "Sites mixed"), "kfold", title)
+    rows = _with_mean(report, mixed)
+    Contest.against_logistic(report.results, rows).present(report.section("kfold", "Sites mixed"), "kfold", title)
     _reliance(report, _drawn(unseen, mixed))
     return report
