@@ -4,7 +4,6 @@ import subprocess
 import sys
 import time
 
-from atlasite import collecting
 from atlasite.params import load_params
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.pool import attempt
@@ -12,8 +11,8 @@ from atlasite.runner.preparation import prepare
 from atlasite.runner.rosters import register
 from atlasite.runner.schedule import make_schedule
 from atlasite.runner.worker import run_job
-from atlasite.studies import study_of
-from atlasite.workspace import Workspace
+from atlasite.studies import building, study_of
+from atlasite.studies.workspace import Workspace
 
 COMMAND = [sys.executable, "-m", "atlasite", "run"]
 
@@ -50,7 +49,7 @@ def keep_in_process(monkeypatch):
         return {}
 
     monkeypatch.setattr("atlasite.runner.hardware.run_locally", run_here)
-    monkeypatch.setattr(collecting, "_execute", execute)
+    monkeypatch.setattr(building, "_execute", execute)
     monkeypatch.setattr("atlasite.report.report.render", lambda figure, title: {"png": b""})
     monkeypatch.setattr("nilearn.plotting.displays._axes.plot_brain_schematics", lambda *_, **__: (-99, 99, -99, 99))
 

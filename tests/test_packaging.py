@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from atlasite.studies import LESSONS, NOTEBOOKS
+from atlasite.studies import METHOD_NOTEBOOKS, NOTEBOOKS
 
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet"]
@@ -48,7 +48,7 @@ def test_a_git_url_installs_every_file_of_the_package(tmp_path):
 def test_the_installed_command_has_its_notebooks_and_parameters(tmp_path):
     site = installed(tmp_path, wheel)
     bundled = site / "atlasite/_bundled"
-    assert sorted(path.stem for path in bundled.glob("notebooks/*.ipynb")) == [*LESSONS, *NOTEBOOKS]
+    assert sorted(path.stem for path in bundled.glob("notebooks/*.ipynb")) == [*METHOD_NOTEBOOKS, *NOTEBOOKS]
     smoke = bundled / "params/smoke.yaml"
     smoke.write_text(smoke.read_text().replace("name: smoke", "name: installed"))
     arguments = [site / "bin/atlasite", "run", "smoke", "--only", "04", "--set", "methods=[]", "--jobs", "1"]

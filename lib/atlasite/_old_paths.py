@@ -19,7 +19,6 @@ MOVED = {
     "baselines": "methods.baselines",
     "data.readers": "io.readers",
     "studies.pipeline": "pipeline",
-    "studies.workspace": "workspace",
 }
 # Modules that are gone, with where each of their classes is now.
 DISSOLVED = {

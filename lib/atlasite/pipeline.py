@@ -11,7 +11,6 @@ from typing import Literal
 
 from threadpoolctl import threadpool_limits
 
-from atlasite.collecting import collect
 from atlasite.errors import InputError
 from atlasite.files import PARTIAL_FILES, write_text
 from atlasite.params import Params, builtin_datasets, load_params
@@ -28,7 +27,8 @@ from atlasite.runner.results import Tally
 from atlasite.runner.rosters import strangeness
 from atlasite.runner.schedule import Schedule, compute, is_wanted, make_schedule
 from atlasite.studies import by_importance, studies_among, study_of
-from atlasite.workspace import Workspace, cache_folder, lock
+from atlasite.studies.building import collect
+from atlasite.studies.workspace import Workspace, cache_folder, lock
 
 # A partial file this old, in seconds, belongs to a run that was killed.
 ABANDONED = 3600

@@ -15,7 +15,7 @@ from atlasite.report.published import claims
 from atlasite.runner import preparation, rosters
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.ledger import Ledger
-from atlasite.workspace import Workspace
+from atlasite.studies.workspace import Workspace
 from cohort_files import small_cohort, write_ddnn, write_participants, write_series
 from runs import open_dataset
 

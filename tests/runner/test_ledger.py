@@ -13,7 +13,7 @@ from atlasite.runner.fits import make_job
 from atlasite.runner.ledger import Ledger, Outcome
 from atlasite.studies import NOTEBOOKS, study_of
 from atlasite.studies.rows import kfold
-from atlasite.workspace import Workspace
+from atlasite.studies.workspace import Workspace
 from runs import open_dataset
 
 

@@ -11,11 +11,11 @@ from atlasite.methods.registry import METHODS
 from atlasite.report.published import claims
 from atlasite.runner.notebooks import NotebookRun, execute_notebook
 from atlasite.runner.pool import run_locally
-from atlasite.studies import LESSONS, NOTEBOOKS
+from atlasite.studies import METHOD_NOTEBOOKS, NOTEBOOKS
 from runs import command
 
 
-@pytest.mark.parametrize("name", [*LESSONS, *NOTEBOOKS])
+@pytest.mark.parametrize("name", [*METHOD_NOTEBOOKS, *NOTEBOOKS])
 def test_notebooks_are_committed_without_outputs(name):
     notebook = nbformat.read(BUNDLED / f"notebooks/{name}.ipynb", as_version=4)
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
@@ -50,5 +50,5 @@ def test_the_smoke_run(tmp_path):
     assert all("(synthetic data)" in title for title in re.findall(r'alt="(.*?)"', page))
     links = set(re.findall(r'(?:href|src)="([^#].*?)"', page)) - {"data:,"}
     assert [link for link in links if not (folder / link).is_file()] == []
-    assert {f"notebooks/{name}.ipynb" for name in (*LESSONS, *NOTEBOOKS)} <= links
+    assert {f"notebooks/{name}.ipynb" for name in (*METHOD_NOTEBOOKS, *NOTEBOOKS)} <= links
     assert not any(str(BUNDLED) in notebook.read_text() for notebook in (folder / "notebooks").iterdir())

@@ -26,7 +26,11 @@ def dataset(tmp_path_factory):
 def test_no_study_reads_the_parameter_object():
     files = list(Path(multisite.__file__).parent.rglob("*.py"))
     assert len(files) > len(NOTEBOOKS)
-    assert not [file.name for file in files if re.search(r"\bparams\b", file.read_text())]
+    assert not [
+        file.name
+        for file in files
+        if file.stem not in ("workspace", "building") and re.search(r"\bparams\b", file.read_text())
+    ]
 
 
 def test_no_planned_fit_has_a_person_on_both_sides(dataset):

@@ -13,9 +13,9 @@ from atlasite.runner import rosters
 from atlasite.runner.fits import make_job
 from atlasite.runner.ledger import Ledger
 from atlasite.studies import your_study
+from atlasite.studies.workspace import Workspace
 from atlasite.studies.your_study.design import design
 from atlasite.studies.your_study.patterns import network_means
-from atlasite.workspace import Workspace
 from runs import open_dataset, results_of
 
 THREE_CLASSES = [

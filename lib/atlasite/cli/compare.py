@@ -77,7 +77,7 @@ def _compare(args: argparse.Namespace) -> None:
     from atlasite.io.outputs import OutputFolder
     from atlasite.params import load_params
     from atlasite.runner.rosters import strangeness
-    from atlasite.workspace import Workspace
+    from atlasite.studies.workspace import Workspace
 
     params = load_params(args.dataset, args.set)
     output = args.output or Path("comparisons") / f"{params.name}_{args.protocol}"

@@ -10,7 +10,7 @@ from atlasite.evaluation.protocols import Folds
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
 from atlasite.studies.rows import Row
-from atlasite.workspace import Workspace
+from atlasite.studies.workspace import Workspace
 
 # Their rows are all shown. Of the other notebooks' ablations and sweeps, only the methods at their defaults are.
 MAIN_TABLES = ("02_main_results", "11_beyond_the_papers")

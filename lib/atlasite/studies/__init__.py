@@ -10,7 +10,7 @@ from types import ModuleType
 from atlasite.errors import InputError
 
 # These teach the methods. They have no module, no fits and no tables.
-LESSONS = ("00_how_aidfusion_works", "00_how_malrr_works")
+METHOD_NOTEBOOKS = ("00_how_aidfusion_works", "00_how_malrr_works")
 NOTEBOOKS = (
     "01_data_prep",
     "02_main_results",
@@ -32,7 +32,7 @@ IMPORTANCE = ("02", "10", "07", "09", "11", "12", "05", "03", "04", "08", "06")
 
 
 def studies_among(notebooks: Iterable[str]) -> list[str]:
-    return [name for name in notebooks if name not in LESSONS]
+    return [name for name in notebooks if name not in METHOD_NOTEBOOKS]
 
 
 def by_importance(notebooks: Iterable[str]) -> list[str]:
@@ -49,7 +49,7 @@ def notebook_of(study: ModuleType) -> str:
 
 def choose_notebooks(only: str | None) -> list[str]:
     """From a list such as ``2,08,multisite``, in the order given; None chooses all."""
-    every, chosen = [*LESSONS, *NOTEBOOKS], []
+    every, chosen = [*METHOD_NOTEBOOKS, *NOTEBOOKS], []
     if only is None:
         return every
     for part in map(str.strip, only.split(",")):

@@ -14,7 +14,7 @@ from atlasite.runner.fits import Fit
 from atlasite.runner.ledger import Outcome
 from atlasite.runner.results import Finished, Results
 from atlasite.studies.attention import draw_attention, mean_attention
-from atlasite.studies.contest import Contest, find, judge
+from atlasite.studies.comparisons import ComparisonTable, find, judge
 from atlasite.studies.rows import Row, fits_of, kfold, reseeded
 
 COMPONENTS = ("incompatible_nodes", "message_passing", "subject_consistency", "population_consistency")
@@ -129,7 +129,7 @@ def summarise(results: Results) -> Report:
             if cell := cells("ablations").get(row.variant, {}).get(row.method):
                 published[row] = cell
                 report.findings[f"ablations/{row.variant}/aidfusion"] = judge(results, row, number(cell))
-        contest = Contest(results, rows, find(rows, "aidfusion"), published)
+        contest = ComparisonTable(results, rows, find(rows, "aidfusion"), published)
         ablated = [row for row in rows if row.variant != "default"]
         contest.present(accuracy, "ablations", f"{contest.reference.title} without each component", about=ablated)
         report.findings["ablation"] = contest.beats([find(rows, "aidfusion", f"no_{one}") for one in COMPONENTS])

@@ -14,8 +14,8 @@ from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Finished, Results
 from atlasite.studies import main_results
+from atlasite.studies.comparisons import ComparisonTable, find, metric_note
 from atlasite.studies.connections import TOP, top_connections
-from atlasite.studies.contest import Contest, find, metric_note
 from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold
 
 # This row was thought of after the ten folds had been seen, and was fixed before any site was left out.
@@ -88,18 +88,18 @@ def _with_mean(report: Report, rows: list[Row]) -> list[Row]:
 
 def _unseen_sites(report: Report, rows: list[Row]) -> None:
     results, dataset = report.results, report.results.dataset
-    section, contest = report.section("site_out", "Unseen sites"), Contest.against_logistic(results, rows)
+    section, contest = report.section("site_out", "Unseen sites"), ComparisonTable.against_logistic(results, rows)
     sites = sorted(set(dataset.cohort.sites.tolist()))
     everywhere = [
         row for row in rows if not row.variant.startswith("released") or len(sites) == len(dataset.large_sites)
     ]
-    Contest.against_logistic(results, everywhere).present(
+    ComparisonTable.against_logistic(results, everywhere).present(
         section, "site_out", f"Leaving out each of {len(sites)} sites"
     )
     if not contest.scores:
         return
     if len(everywhere) < len(rows):
-        large = Contest.against_logistic(results, [row.at(*dataset.large_sites) for row in rows])
+        large = ComparisonTable.against_logistic(results, [row.at(*dataset.large_sites) for row in rows])
         section.say(
             f"The authors' code is tested on {', '.join(dataset.large_sites)} only, so here is every method on those."
         )
@@ -148,6 +148,8 @@ def summarise(results: Results) -> Report:
     _unseen_sites(report, _with_mean(report, unseen))
     title = f"{len(results.dataset.folds)}-fold cross-validation, with sites mixed"
     rows = _with_mean(report, mixed)
-    Contest.against_logistic(report.results, rows).present(report.section("kfold", "Sites mixed"), "kfold", title)
+    ComparisonTable.against_logistic(report.results, rows).present(
+        report.section("kfold", "Sites mixed"), "kfold", title
+    )
     _reliance(report, _drawn(unseen, mixed))
     return report

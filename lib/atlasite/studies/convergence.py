@@ -13,7 +13,7 @@ from atlasite.report.verdicts import NOT_COMPUTED, Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Finished, Results
-from atlasite.studies.contest import find_version, progress
+from atlasite.studies.comparisons import find_version, progress
 from atlasite.studies.main_results import fusion_rows, site_designs
 from atlasite.studies.rows import Row, fits_of
 

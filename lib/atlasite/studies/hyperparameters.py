@@ -15,7 +15,7 @@ from atlasite.report.verdicts import NOT_COMPUTED, Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Finished, Results
-from atlasite.studies.contest import Contest, judge, of_the_paper
+from atlasite.studies.comparisons import ComparisonTable, judge, of_the_paper
 from atlasite.studies.rows import Row, fits_of, kfold
 
 # Appendix F.
@@ -108,7 +108,7 @@ def _search(report: Report) -> None:
     searched = kfold(dataset, "aidfusion", dataset.atlases, "searched")
     chosen = [by_fold[pick][fold] for pick, fold in zip(picks, folds, strict=True)]
     report.results = results.adopting(searched.experiments[0], chosen, len(dataset.folds))
-    contest = Contest(report.results, [*reference_rows(dataset), searched], searched)
+    contest = ComparisonTable(report.results, [*reference_rows(dataset), searched], searched)
     contest.present(section, "searched", "Each fold's choice, on its test scans", figure=False)
     if len(rows) > 1 and dataset.paper_cohort:
         rival = 1 + accuracy[1:].mean(axis=1).argmax()
@@ -120,7 +120,7 @@ def _search(report: Report) -> None:
         )
 
 
-def _stable(contest: Contest, rows: list[Row]) -> Finding:
+def _stable(contest: ComparisonTable, rows: list[Row]) -> Finding:
     """Whether every change of a λ provably stays within the paper's margin, or one provably leaves it."""
     margin, comparisons = fact("sensitivity_points") / 100, contest.against(rows)
     if not comparisons:
@@ -144,7 +144,7 @@ def _sensitivity(report: Report) -> None:
         if cell := cells("table13").get(row.variant, {}).get("aidfusion"):
             published[row] = cell
             report.findings[f"table13/{row.variant}/aidfusion"] = judge(results, row, number(cell))
-    contest = Contest(results, [*references, *changed], references[-1], published)
+    contest = ComparisonTable(results, [*references, *changed], references[-1], published)
     section = report.section("sensitivity", "Sensitivity")
     contest.present(section, "sensitivity", f"{references[-1].title} with one setting changed", about=changed)
     stable = _stable(contest, [row for row in changed if row.variant.startswith("lambda")])

@@ -12,8 +12,8 @@ from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
 from atlasite.studies.attention import UNIT, by_network, draw_attention, mean_attention
+from atlasite.studies.comparisons import of_the_paper
 from atlasite.studies.connections import TOP, recurrence, strongest, top_connections
-from atlasite.studies.contest import of_the_paper
 from atlasite.studies.main_results import site_designs
 from atlasite.studies.rows import Row, fits_of, kfold, lacking
 

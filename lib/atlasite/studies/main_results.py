@@ -9,8 +9,8 @@ from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
 from atlasite.studies import recipe
-from atlasite.studies.contest import (
-    Contest,
+from atlasite.studies.comparisons import (
+    ComparisonTable,
     by_site,
     compare_with_cells,
     find,
@@ -90,7 +90,7 @@ def _fusion(report: Report) -> None:
     section = report.section("fusion", "Fusing atlases")
     if dataset.atlases != (asked := dataset.asked("atlases")):
         section.say(f"Substitute atlases: {'+'.join(dataset.atlases)} stands for {'+'.join(asked)}.")
-    contest = Contest(results, rows, paper, published)
+    contest = ComparisonTable(results, rows, paper, published)
     contest.present(section, "fusion", f"AIDFusion and its baselines, {len(dataset.folds)}-fold cross-validation")
     report.findings["main/best"] = contest.beats([find(rows, method) for method in (*LINEAR, *FUSION_RIVALS)])
 
@@ -98,7 +98,7 @@ def _fusion(report: Report) -> None:
 def _adaptation(report: Report, design: SiteDesign) -> None:
     results, rows, protocol = report.results, adaptation_rows(design), design.protocol
     section = report.section(protocol, f"Adapting between sites: {PROTOCOL_TITLES[protocol]}")
-    contest = Contest(results, rows, find_version(rows, "paper" if design.folds else "convex"))
+    contest = ComparisonTable(results, rows, find_version(rows, "paper" if design.folds else "convex"))
     title = f"maLRR and its baselines, {len(design.targets)} sites, {PROTOCOL_TITLES[protocol]}"
     contest.present(section, protocol, title)
     if contest.scores:

@@ -8,7 +8,7 @@ from atlasite.report.verdicts import Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
-from atlasite.studies.contest import Contest, compare_with_cells, find
+from atlasite.studies.comparisons import ComparisonTable, compare_with_cells, find
 from atlasite.studies.main_results import FUSION_RIVALS
 from atlasite.studies.rows import Row, fits_of, kfold, lacking
 
@@ -27,13 +27,13 @@ def plan(dataset: Dataset) -> list[Fit]:
     return fits_of(*rows_by_set(dataset))
 
 
-def _against_rivals(contest: Contest) -> tuple[Finding, float]:
+def _against_rivals(contest: ComparisonTable) -> tuple[Finding, float]:
     """Whether AIDFusion beats its rivals on one set of atlases, and its smallest lead."""
     rivals = [find(contest.rows, method) for method in FUSION_RIVALS]
     return contest.beats(rivals), min((-one.difference for one in contest.against(rivals).values()), default=0.0)
 
 
-def _best_everywhere(contests: list[Contest]) -> Finding:
+def _best_everywhere(contests: list[ComparisonTable]) -> Finding:
     """The claim fails if it fails on any set of atlases, and holds only if it holds on all."""
     findings, leads = zip(*map(_against_rivals, contests), strict=True)
     order = ("not reproduced", "inconclusive", "reproduced", "not run")
@@ -58,7 +58,7 @@ def summarise(results: Results) -> Report:
         section.say(
             f"{mark}: {', '.join(dataset.more_atlases)} stand for {', '.join(own)}. {lacking(dataset.missing(own))}"
         )
-    contests = [Contest(results, rows, find(rows, "aidfusion"), published) for rows in groups]
+    contests = [ComparisonTable(results, rows, find(rows, "aidfusion"), published) for rows in groups]
     for contest in contests:
         name = "+".join(contest.reference.atlases)
         contest.present(section, name, f"{mark} {name}", figure=False)
@@ -71,9 +71,9 @@ def summarise(results: Results) -> Report:
         return report
     for method in ("mgrl", "metaformer"):
         *pairs, every = (find(rows, method) for rows in groups)
-        report.findings[f"table11/all/{method}"] = Contest(results, [*pairs, every], every).beats(pairs)
+        report.findings[f"table11/all/{method}"] = ComparisonTable(results, [*pairs, every], every).beats(pairs)
     fused, linear = ([find(rows, method) for rows in groups] for method in ("aidfusion", "logistic"))
-    contest = Contest(results, [find(groups[0], "majority"), *linear, *fused], fused[-1], published)
+    contest = ComparisonTable(results, [find(groups[0], "majority"), *linear, *fused], fused[-1], published)
     report.findings["table11/all/aidfusion"] = contest.beats(fused[:-1])
     report.findings["table10/pair"] = contest.loses_to(fused[0])
     contest.present(section, "third_atlas", f"{mark} in pairs, against {'+'.join(fused[-1].atlases)}", about=fused[-1:])

@@ -16,9 +16,9 @@ from atlasite.report.verdicts import Finding, span
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
-from atlasite.studies.contest import (
+from atlasite.studies.comparisons import (
     METRIC_TITLES,
-    Contest,
+    ComparisonTable,
     by_site,
     find_version,
     first_of,
@@ -85,7 +85,7 @@ def _paper_cells(dataset: Dataset, table: str) -> dict[str, dict[str, str]]:
     return cells(table) if dataset.paper_cohort == "ABIDE" else {}
 
 
-def site_scores(contest: Contest) -> pd.DataFrame:
+def site_scores(contest: ComparisonTable) -> pd.DataFrame:
     """The reference at each site, for ``figures.score_plot``, with the value that the paper has for its protocol."""
     results, row = contest.results, contest.reference
     majority = next((one for one in contest.rows if one.method == "majority"), None)
@@ -115,7 +115,7 @@ def _all_sites(report: Report, design: SiteDesign) -> None:
     section = report.section(protocol, f"All sites: {PROTOCOL_TITLES[protocol]}")
     for atlas in design.dataset.site_atlases:
         rows, table = site_rows(design, atlas), f"sites_{atlas}"
-        contest = Contest(results, rows, find_version(rows, "paper" if design.folds else "convex"))
+        contest = ComparisonTable(results, rows, find_version(rows, "paper" if design.folds else "convex"))
         title = f"{len(design.targets)} sites, {atlas}, {PROTOCOL_TITLES[protocol]}"
         contest.present(section, f"{protocol}_{atlas}", title)
         published = _paper_cells(design.dataset, table) if protocol == "target_folds" else {}
@@ -144,7 +144,7 @@ def _fewer_sources(report: Report) -> None:
     many = [row.at(dataset.focus_site) for row in first_of(rows, (*REFERENCES, "malrr"))]
     cell = _paper_cells(dataset, f"sites_{dataset.site_atlases[0]}").get(dataset.focus_site, {}).get("malrr")
     published = {many[-1]: cell, few: claims()["focus/svm"].published} if cell else {}
-    contest = Contest(report.results, [*many, few], few, published)
+    contest = ComparisonTable(report.results, [*many, few], few, published)
     title = (
         f"{dataset.focus_site} from {len(dataset.large_sites) - 1} large sources and from all {len(dataset.sites) - 1}"
     )
@@ -215,7 +215,7 @@ def _unbalanced(report: Report) -> None:
 
     for atlas in (name for name in dataset.site_atlases if cells("unbalanced").get(name)):
         fewest = {row.method: row for row in groups[atlas, SHARES[0], WHOLE] if not row.is_ours}
-        contest = Contest(results, list(fewest.values()), fewest["malrr"])
+        contest = ComparisonTable(results, list(fewest.values()), fewest["malrr"])
         report.findings[f"unbalanced/{atlas}/best"] = contest.beats([fewest[method] for method in UNBALANCED_RIVALS])
         majority = contest.scores.get(fewest["majority"])
         note = (
@@ -226,7 +226,7 @@ def _unbalanced(report: Report) -> None:
         for method, cell in cells("unbalanced").get(atlas, {}).items():
             report.findings[f"unbalanced/{atlas}/{method}"] = judge(results, fewest[method], number(cell)).noting(note)
     least, most = (groups[dataset.site_atlases[0], share, WHOLE][-2] for share in (SHARES[0], SHARES[-1]))
-    trend = Contest(results, [least, most], most)
+    trend = ComparisonTable(results, [least, most], most)
     if len(trend.scores) == 2:
         low, high = (100 * trend.scores[row].accuracy for row in (least, most))
         ours = f"{low:.1f} at {SHARES[0]}%, {high:.1f} at {SHARES[-1]}%"

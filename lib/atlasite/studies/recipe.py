@@ -5,7 +5,7 @@ from typing import Any
 from atlasite.methods.aidfusion.variants import PAPER
 from atlasite.report.report import Report
 from atlasite.runner.datasets import Dataset
-from atlasite.studies.contest import Contest, find_version
+from atlasite.studies.comparisons import ComparisonTable, find_version
 from atlasite.studies.rows import Row, kfold, version_row
 
 RELEASED: dict[str, Any] = {"variant": "released"}
@@ -41,5 +41,5 @@ def present(report: Report) -> None:
         "paper's normalised graph, head and initial weights, with a weak L_SC that is trained; half the width; and "
         "calibration on held-out scans."
     )
-    contest = Contest(report.results, rows, find_version(rows, "released"))
+    contest = ComparisonTable(report.results, rows, find_version(rows, "released"))
     contest.present(section, "recipe", "AIDFusion from the authors' recipe to ours, one change at a time")

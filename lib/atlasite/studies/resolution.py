@@ -5,7 +5,7 @@ from atlasite.report.verdicts import Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
-from atlasite.studies.contest import Contest, compare_with_cells
+from atlasite.studies.comparisons import ComparisonTable, compare_with_cells
 from atlasite.studies.rows import Row, fits_of, kfold
 
 COMPARED = ("aidfusion", "logistic")
@@ -54,7 +54,9 @@ def summarise(results: Results) -> Report:
         section.say(f"Substitute atlases: {', '.join(substitutes)}. A name with `to` merges neighbouring parcels.")
         title += ", substitutes included"
     linear = [rows["logistic"][name] for name in sizes]
-    contest = Contest(results, [kfold(dataset, "majority", ()), *linear, *fused.values()], fused[similar], published)
+    contest = ComparisonTable(
+        results, [kfold(dataset, "majority", ()), *linear, *fused.values()], fused[similar], published
+    )
     contest.present(section, "resolution", title, about=[fused[name] for name in sizes])
     report.findings["table12/best"] = (
         contest.beats([fused[name] for name in sizes if name != similar])

@@ -20,7 +20,7 @@ TINY = ["run", "tiny.yaml", "--device", "cpu", "--jobs", "1"]
 @pytest.fixture(autouse=True)
 def released(tmp_path, in_process):
     """The release's outputs in the working folder."""
-    shutil.unpack_archive(Path(__file__).parent / "runner/format1.zip", tmp_path)
+    shutil.unpack_archive(Path(__file__).parents[1] / "runner/format1.zip", tmp_path)
 
 
 def tables(folder="outputs/tiny"):

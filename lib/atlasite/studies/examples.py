@@ -12,7 +12,7 @@ from atlasite.data.splits import rarest_class
 from atlasite.data.synthetic import synthetic_cohort
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.preparation import AbsentError
-from atlasite.workspace import Workspace
+from atlasite.studies.workspace import Workspace
 
 # These keep a chapter within two minutes on one core.
 MOST_SCANS = 200
@@ -46,7 +46,7 @@ def _has_every_class(cohort: Cohort) -> bool:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Lesson:
+class Example:
     cohort: Cohort
     name: str = ""  # the dataset's
     reason: str = ""  # why the dataset is not used

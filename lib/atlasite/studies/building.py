@@ -16,8 +16,8 @@ from atlasite.runner.notebooks import NotebookRun, execute_notebook
 from atlasite.runner.pool import Failure, run_locally
 from atlasite.runner.progress import Progress, say
 from atlasite.runner.results import Results, Tally
-from atlasite.studies import LESSONS, studies_among, study_of
-from atlasite.workspace import Workspace, lock
+from atlasite.studies import METHOD_NOTEBOOKS, studies_among, study_of
+from atlasite.studies.workspace import Workspace, lock
 from atlasite.yaml_text import to_yaml
 
 
@@ -66,7 +66,7 @@ def _choose(workspace: Workspace, names: Sequence[str]) -> dict[str, Results]:
 def _lessons(workspace: Workspace, names: Sequence[str]) -> list[str]:
     """Without the cohort's signals a lesson makes synthetic ones, which must not replace an earlier run's."""
     chosen = []
-    for name in (name for name in names if name in LESSONS):
+    for name in (name for name in names if name in METHOD_NOTEBOOKS):
         if workspace.dataset.has_signals or not (workspace.folder / "notebooks" / f"{name}.ipynb").exists():
             chosen.append(name)
         else:

@@ -29,7 +29,7 @@ from atlasite.runner.results import Results, Tally
 from atlasite.runner.summaries import read_summary, update_summary
 from atlasite.runner.takeover import take_over
 from atlasite.studies import NOTEBOOKS, notebook_of, study_of
-from atlasite.studies.contest import Contest
+from atlasite.studies.comparisons import ComparisonTable
 from atlasite.studies.rows import Row, fits_of
 
 
@@ -180,7 +180,7 @@ class Workspace:
 
     def contest(
         self, report: Report, rows: Sequence[Row], reference: Row | None = None, *, compute: bool = False
-    ) -> Contest:
+    ) -> ComparisonTable:
         """A comparison that a notebook declares, from the ledger. ``compute`` first adds the fits that it lacks."""
         study, fits = study_of(report.results.study), fits_of(rows)
         if compute:
@@ -193,7 +193,7 @@ class Workspace:
             results = replace(able, alone=True).results(study, fits)
         else:
             results = Results(report.results.study, self.dataset, fits, self.ledger)
-        return Contest.declared(results, rows, reference, report)
+        return ComparisonTable.declared(results, rows, reference, report)
 
     def save(self, report: Report) -> None:
         """Write the report's tables and figures, unless those that are there rest on fits which it lacks."""

@@ -95,7 +95,7 @@ def compare_with_cells(report: Report, table: str, rows: Sequence[Row]) -> dict[
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
+class ComparisonTable:
     """``reference`` is the row that the others are tested against."""
 
     results: Results
@@ -131,7 +131,7 @@ class Contest:
         return replace(self, rows=list(rows.values()), reference=rows[self.reference], published=published)
 
     @classmethod
-    def against_logistic(cls, results: Results, rows: Sequence[Row]) -> "Contest":
+    def against_logistic(cls, results: Results, rows: Sequence[Row]) -> "ComparisonTable":
         """The default, where no paper's claim makes its own method the reference."""
         return cls(results, rows, find(rows, "logistic"))
 

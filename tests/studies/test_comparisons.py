@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from atlasite import InputError
-from atlasite.lessons import Lesson, at_hand
 from atlasite.params import load_params
 from atlasite.report.report import Report
 from atlasite.report.tables import p_text
 from atlasite.runner.fits import make_job
 from atlasite.runner.worker import run_job
 from atlasite.studies import ablations, main_results
+from atlasite.studies.examples import Example, at_hand
 from atlasite.studies.rows import kfold
-from atlasite.workspace import Workspace
+from atlasite.studies.workspace import Workspace
 from runs import open_dataset, results_of
 
 
@@ -97,15 +97,15 @@ def test_a_global_signal_row_equals_the_plain_row_of_a_regressed_cohort(tmp_path
 
 def test_lessons_use_the_cohort_at_hand_if_it_suits_them(reading):
     data = reading[0].dataset
-    assert Lesson.of_two_atlases(data).cohort.scans.atlases == data.atlases
-    assert set(Lesson.of_several_sites(data).cohort.sites) == {"site1", "site2", "site3"}
+    assert Example.of_two_atlases(data).cohort.scans.atlases == data.atlases
+    assert set(Example.of_several_sites(data).cohort.sites) == {"site1", "site2", "site3"}
 
     one_site = replace(data, params=load_params("smoke", ["sites.large=[site1]"]))
-    assert repr(Lesson.of_several_sites(one_site)).startswith("smoke lacks two sites")
+    assert repr(Example.of_several_sites(one_site)).startswith("smoke lacks two sites")
 
 
 def test_lessons_without_data_are_marked_synthetic_and_write_nothing(tmp_path):
-    lesson = Lesson.of_several_sites(at_hand("adni", str(tmp_path / "data"), str(tmp_path / "outputs"), [], True))
+    lesson = Example.of_several_sites(at_hand("adni", str(tmp_path / "data"), str(tmp_path / "outputs"), [], True))
     assert lesson.source == "synthetic data"
     assert not list(tmp_path.iterdir())
 
