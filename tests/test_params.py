@@ -5,7 +5,7 @@ from atlasite.params import builtin_datasets, load_params
 
 
 def test_the_shipped_files_are_valid():
-    names = ["abide", "adni", "cni", "demo", "matai", "neurocon", "ppmi", "smoke"]
+    names = ["abide", "abide_ddnn", "adni", "cni", "demo", "matai", "neurocon", "ppmi", "smoke"]
     assert [load_params(name).name for name in builtin_datasets()] == names
 
 

@@ -78,6 +78,7 @@ class Params(_Section):
     format: Literal[1] = 1
     name: Annotated[str, AfterValidator(_folder_name)]
     cohort: dict[str, Any] | None = None
+    optional_phenotype: bool = False  # go on without `cohort.phenotype` where that file is absent
     synthetic: dict[str, Any] | None = None
     download: Literal["abide"] | None = None
     obtain: str = ""

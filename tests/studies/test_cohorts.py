@@ -1,12 +1,15 @@
 """The papers' other cohorts, as folders of synthetic series, through their own parameter files."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import atlasite
 from atlasite.cli import main
-from atlasite.studies import NOTEBOOKS, resolution, study_of
-from cohort_files import small_cohort, write_ddnn, write_plain
+from atlasite.report.published import cells
+from atlasite.runner import abide
+from atlasite.studies import NOTEBOOKS, main_results, resolution, study_of
+from cohort_files import shrunk_correlation, small_cohort, write_ddnn, write_plain
 from runs import open_dataset, results_of
 
 SMALL = [
@@ -60,6 +63,62 @@ def test_ppmi_and_matai_run_beside_an_absent_dataset(tmp_path):
     absent = pd.read_csv(tmp_path / "outputs/adni/claims.csv")
     assert set(absent["verdict"]) == {"not run"}
     assert absent["note"].str.contains("Apply for ADNI").all()
+
+
+COLLECTION = [
+    ("abide_ddnn", "ABIDE", ["control", "patient"]),
+    ("ppmi", "PPMI", ["control", "swedd", "prodromal", "patient"]),
+]
+
+
+def main_table(tmp_path, monkeypatch, name, classes, atlases):
+    """Notebook 02's report on a folder of the collection's shape, and the claims' rows."""
+    cohort = small_cohort(16, atlases, classes=classes)
+    write_ddnn(tmp_path / "data" / name, cohort, matrices=True)
+    monkeypatch.setattr(abide, "PAPERS_SCANS", len(cohort))
+    monkeypatch.setattr(main_results.recipe, "STEPS", {})
+    dataset = open_dataset(tmp_path, *SMALL, *["cohort.content=correlation"] * (name == "ppmi"), name=name)
+    stored = shrunk_correlation(cohort.scans.series("aal116")[0])
+    first = dataset.cohort.ids.tolist().index(f"sub-{cohort.labels[0]}0001")
+    np.testing.assert_allclose(dataset.cohort.scans.connectivity("aal116")[first], stored, atol=1e-5)
+    report = main_results.summarise(results_of(main_results, dataset, tmp_path))
+    return report.frame("fusion"), report.claim_rows()
+
+
+@pytest.mark.parametrize(("name", "cohort", "classes"), COLLECTION)
+def test_aal116_alone_decides_its_own_published_cells_and_no_others(tmp_path, monkeypatch, name, cohort, classes):
+    table, claims = main_table(tmp_path, monkeypatch, name, classes, ["aal116"])
+    decided = {claim for claim, row in claims.items() if row["verdict"] != "not run"}
+    assert decided == {f"main_{cohort}/aal116/{method}" for method in cells(f"main_{cohort}")["aal116"]}
+    assert not [claim for claim in decided if "substitute" in claims[claim]["note"].lower()]
+    assert not [claim for claim in decided if abide.OTHER_COPY in claims[claim]["note"]]
+    ours = table[table["Method"].str.startswith("AIDFusion") & (table["Atlases"] == "aal116")]
+    assert (ours["Accuracy (%)"].notna().sum(), ours["Published"].notna().sum()) == (3, 0)
+
+
+@pytest.mark.parametrize(("name", "cohort", "classes"), COLLECTION)
+def test_the_whole_collection_gives_the_papers_main_table(tmp_path, monkeypatch, name, cohort, classes):
+    table, claims = main_table(tmp_path, monkeypatch, name, classes, PAIR)
+    own = [claim for claim in claims if claim.startswith(f"main_{cohort}/")]
+    assert len(own) == 16
+    assert [claim for claim in [*own, f"main/{cohort}", "main/best"] if claims[claim]["verdict"] == "not run"] == []
+    assert table["Accuracy (%)"].notna().all()
+    assert set(table.loc[table["Method"].str.startswith("AIDFusion"), "Atlases"]) == {"aal116+schaefer100"}
+
+
+def test_the_collections_sites_come_from_the_phenotype_file_where_it_is_at_hand(tmp_path):
+    numbers = list(range(50001, 50009))
+    cohort = small_cohort(8, ["aal116"], classes=["control", "patient"])
+    write_ddnn(tmp_path / "data/abide_ddnn", cohort, numbers, matrices=True)
+    without = open_dataset(tmp_path, name="abide_ddnn")
+    assert len(without.sites) == 1
+    assert any("Phenotypic_V1_0b_preprocessed1.csv is absent" in note for note in without.cohort.notes)
+    with pytest.raises(atlasite.InputError, match="Phenotypic_V1_0b"):
+        open_dataset(tmp_path, "optional_phenotype=false", name="abide_ddnn")
+
+    (table := tmp_path / "data/ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv").parent.mkdir()
+    pd.DataFrame({"SUB_ID": numbers, "SITE_ID": ["NYU"] * 5 + ["USM"] * 3}).to_csv(table, index=False)
+    assert open_dataset(tmp_path, name="abide_ddnn").sites == ["NYU", "USM"]
 
 
 @pytest.mark.parametrize("parcels", [100, 200, 500, 1000])

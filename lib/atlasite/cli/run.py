@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "datasets",
         nargs="*",
         metavar="DATASET",
-        help="smoke, demo, abide, neurocon, adni, ppmi, matai or a parameter file "
+        help="smoke, demo, abide, abide_ddnn, neurocon, adni, ppmi, matai or a parameter file "
         "(default: every real dataset in the data folder, or else the published ones from their ledgers, and demo)",
     )
     parser.add_argument("--data-dir", type=Path, default=Path("data"), metavar="DIR", help="default: data")

@@ -11,6 +11,8 @@ OTHER_COPY = "This is not the stated ABIDE, so no claim is decided:"
 # The quality-checked scans: how many, and a digest of their subject numbers. Then the size of AIDFusion's own cohort.
 CHECKED_SCANS, CHECKED_ROSTER = 871, "bcd7c2f7d05b310e"
 PAPERS_SCANS = 1025
+# The part of that cohort whose AAL116 matrices are behind outputs/abide_ddnn.
+COLLECTION_SCANS, COLLECTION_ROSTER = 989, "121060dda4dd91df"
 
 
 def differences(cohort: Cohort) -> tuple[str, ...]:
@@ -22,8 +24,9 @@ def differences(cohort: Cohort) -> tuple[str, ...]:
     ]
     numbers = sorted(match[0] for scan in cohort.ids if (match := re.search(r"5\d{4}", scan)))
     roster = hashlib.sha256(" ".join(numbers).encode()).hexdigest()[:16]
-    if len(cohort) != PAPERS_SCANS and (len(cohort), roster) != (CHECKED_SCANS, CHECKED_ROSTER):
-        found.append(f"its {len(cohort):,} scans are not the {CHECKED_SCANS} quality-checked ones")
+    stated = [(CHECKED_SCANS, CHECKED_ROSTER), (COLLECTION_SCANS, COLLECTION_ROSTER)]
+    if len(cohort) != PAPERS_SCANS and (len(cohort), roster) not in stated:
+        found.append(f"its {len(cohort):,} scans are not the {CHECKED_SCANS} quality-checked ones, nor the authors'")
     return (f"{OTHER_COPY} {', and '.join(found)}.",) if found else ()
 
 

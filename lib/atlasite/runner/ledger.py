@@ -18,7 +18,7 @@ from atlasite.files import BUNDLED, atomic_write, write_text
 
 FORMAT = 1
 # The cohorts whose ids and labels are public, and whose ledgers are committed.
-PUBLIC = ("abide", "neurocon")
+PUBLIC = ("abide", "abide_ddnn", "neurocon")
 # A diagnostic with more values than this stays in a record only if a figure asks for it.
 BULKY = 2000
 # So do the synthetic study's points: they are fewer, but in hundreds of records, and do not compress.

@@ -38,6 +38,8 @@ def _arguments(params: Params, data_dir: Path) -> dict[str, Any]:
     arguments = params.cohort_arguments() | {"folder": _folder(params, data_dir)}
     if arguments.get("phenotype"):
         arguments["phenotype"] = arguments["folder"] / Path(arguments["phenotype"]).expanduser()
+        if params.optional_phenotype and not arguments["phenotype"].exists():
+            arguments["phenotype"] = None
     return arguments
 
 
@@ -63,9 +65,8 @@ def _origin(params: Params, data_dir: Path) -> str:
         return source_digest("atlasite.data.synthetic")
     arguments = _arguments(params, data_dir)
     files = file_states(input_files(arguments["folder"], arguments.get("phenotype")))
-    return digest_of(
-        [files, params.paper_cohort, source_digest("atlasite.io.loading", "atlasite.data.merging", abide.__name__)]
-    )
+    code = source_digest("atlasite.io.loading", "atlasite.data.merging", abide.__name__)
+    return digest_of([files, params.paper_cohort, params.optional_phenotype, code])
 
 
 def _read(params: Params, data_dir: Path) -> Cohort:
@@ -82,7 +83,11 @@ def _read(params: Params, data_dir: Path) -> Cohort:
     if not sources:
         raise InputError(f"{folder} has only the atlases {', '.join(available)}. Name some of them in `atlases`.")
 
-    cohort = load_cohort(**_arguments(params, data_dir), atlases=list(dict.fromkeys(sources.values())))
+    arguments = _arguments(params, data_dir)
+    cohort = load_cohort(**arguments, atlases=list(dict.fromkeys(sources.values())))
+    if (table := params.cohort_arguments().get("phenotype")) and arguments["phenotype"] is None:
+        note = f"The table {table} is absent, so its sites and confounds are not used. With it, the folds may differ."
+        cohort = replace(cohort, notes=(note, *cohort.notes))
     if params.paper_cohort == "ABIDE":
         cohort = replace(cohort, notes=(*abide.differences(cohort), *cohort.notes))
     signals = {}

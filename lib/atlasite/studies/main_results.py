@@ -41,6 +41,13 @@ def fusion_rows(dataset: Dataset) -> list[Row]:
     return [*rows, *(version_row(dataset, version) for version in VARIANTS)]
 
 
+def fewer_atlas_rows(dataset: Dataset) -> list[Row]:
+    """AIDFusion on the atlases at hand, where the cohort lacks some. No published value is about these rows."""
+    missing = dataset.missing(dataset.atlases)
+    at_hand = [atlas for atlas in dataset.atlases if atlas not in missing]
+    return [version_row(dataset, version, at_hand) for version in VARIANTS if missing and at_hand]
+
+
 def global_signal_rows(dataset: Dataset) -> list[Row]:
     """AIDFusion's paper regressed it out. These show what that is worth where the cohort's series still have it."""
     wanted = dataset.effort.global_signal_rows and not dataset.global_signal_regressed
@@ -74,12 +81,14 @@ def adaptation_rows(design: SiteDesign) -> list[Row]:
 
 def plan(dataset: Dataset) -> list[Fit]:
     adaptation = map(adaptation_rows, site_designs(dataset))
-    return fits_of(fusion_rows(dataset), global_signal_rows(dataset), *adaptation, recipe.recipe_rows(dataset))
+    fusion = [*fusion_rows(dataset), *fewer_atlas_rows(dataset)]
+    return fits_of(fusion, global_signal_rows(dataset), *adaptation, recipe.recipe_rows(dataset))
 
 
 def _fusion(report: Report) -> None:
     results, dataset = report.results, report.results.dataset
-    rows = [*fusion_rows(dataset), *global_signal_rows(dataset)]
+    fewer = fewer_atlas_rows(dataset)
+    rows = [*fusion_rows(dataset), *fewer, *global_signal_rows(dataset)]
     paper, released = find_version(rows, "paper"), find_version(rows, "released")
     published = compare_with_cells(report, f"main_{dataset.paper_cohort}", rows)
     for kind, row in (("main", paper), ("released", released)):
@@ -90,7 +99,10 @@ def _fusion(report: Report) -> None:
     section = report.section("fusion", "Fusing atlases")
     if dataset.atlases != (asked := dataset.asked("atlases")):
         section.say(f"Substitute atlases: {'+'.join(dataset.atlases)} stands for {'+'.join(asked)}.")
-    contest = ComparisonTable(results, rows, paper, published)
+    if fewer:
+        alone = "+".join(fewer[0].atlases)
+        section.say(f"AIDFusion is shown on {alone} alone. The paper has no such row, so it decides no claim.")
+    contest = ComparisonTable(results, rows, find_version(fewer, "paper") if fewer else paper, published)
     contest.present(section, "fusion", f"AIDFusion and its baselines, {len(dataset.folds)}-fold cross-validation")
     report.findings["main/best"] = contest.beats([find(rows, method) for method in (*LINEAR, *FUSION_RIVALS)])
 

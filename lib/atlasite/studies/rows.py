@@ -108,11 +108,11 @@ def kfold(dataset: Dataset, method: str, atlases: Sequence[str], variant: str = 
     return replace(row, fits=tuple(fits))
 
 
-def version_row(dataset: Dataset, version: str) -> Row:
+def version_row(dataset: Dataset, version: str, atlases: Sequence[str] = ()) -> Row:
     """The ``kfold`` row of one variant of AIDFusion, whichever the parameter file names for the other studies."""
     if version == _version(dataset, "aidfusion", {}):
-        return kfold(dataset, "aidfusion", dataset.atlases)
-    return kfold(dataset, "aidfusion", dataset.atlases, version, variant=version)
+        return kfold(dataset, "aidfusion", atlases or dataset.atlases)
+    return kfold(dataset, "aidfusion", atlases or dataset.atlases, version, variant=version)
 
 
 def without_global_signal(dataset: Dataset, method: str, atlases: Sequence[str]) -> Row:
