@@ -16,6 +16,7 @@ from atlasite.studies.comparisons import of_the_paper
 from atlasite.studies.connections import TOP, recurrence, strongest, top_connections
 from atlasite.studies.main_results import site_designs
 from atlasite.studies.rows import Row, fits_of, kfold, lacking
+from atlasite.studies.shuffled import half_rows, shuffled
 
 HIGHLIGHTED = 3  # a network is highlighted if it is among this many that receive the most attention
 
@@ -29,7 +30,8 @@ def connection_row(dataset: Dataset) -> Row:
 
 
 def plan(dataset: Dataset) -> list[Fit]:
-    return fits_of([attention_row(dataset), connection_row(dataset)])
+    rows = [attention_row(dataset), connection_row(dataset)]
+    return fits_of(rows, [shuffled(dataset, row) for row in rows], half_rows(dataset))
 
 
 def _attention(report: Report) -> None:

@@ -1,0 +1,156 @@
+"""The weight that each savable method gives to each edge: how far a scan's score moves when that edge alone rises."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from atlasite.data.connectivity import upper_triangle
+from atlasite.data.scans import Scans
+from atlasite.errors import InputError
+from atlasite.methods.common.edges import Edges
+from atlasite.methods.malrr.base import TargetModel
+from atlasite.methods.malrr.pool import Pool
+
+EDGE_UNITS = {
+    "pearson": "correlation",
+    "fisher_z": "Fisher z",
+    "partial": "partial correlation",
+    "tangent": "tangent connectivity",
+}
+
+
+@dataclass(frozen=True)
+class EdgeWeights:
+    """``by_atlas`` has (classes, edges) for each class against the others. ``meaning`` says what a weight is."""
+
+    by_atlas: dict[str, np.ndarray]
+    meaning: str
+
+
+def against_the_others(scores: np.ndarray) -> np.ndarray:
+    """Each class's column minus the mean of the others'. A lone column is the second class against the first."""
+    if scores.shape[1] == 1:
+        return np.hstack([-scores, scores])
+    return (scores - scores.mean(axis=1, keepdims=True)) * scores.shape[1] / (scores.shape[1] - 1)
+
+
+def linear_scores(classifier: Any, inputs: Any) -> np.ndarray:
+    """Decision values or else log probabilities, as (scans, classes) or as one column for two classes."""
+    if hasattr(classifier, "decision_function"):
+        return classifier.decision_function(inputs).reshape(len(inputs), -1)
+    probabilities = classifier.predict_proba(inputs)
+    return np.log(probabilities.clip(min=probabilities[probabilities > 0].min() / 2))  # neighbours give zeros
+
+
+def split_by_atlas(values: np.ndarray, edges: Edges) -> dict[str, np.ndarray]:
+    """The columns of ``values`` (classes, edges) that belong to each of the atlases of ``edges``."""
+    ends = np.cumsum([regions * (regions - 1) // 2 for regions in edges.regions_.values()])
+    return dict(zip(edges.regions_, np.split(values, ends[:-1], axis=1), strict=True))
+
+
+def _logistic(model: Any, *_: Any, prepared: str = "") -> EdgeWeights:
+    weights = split_by_atlas(against_the_others(model.model_.weights).T, model.features_)
+    return EdgeWeights(weights, f"the change in the log odds for each unit of {EDGE_UNITS[model.measure]}{prepared}")
+
+
+def _combat(model: Any, *_: Any) -> EdgeWeights:
+    return _logistic(model, prepared=", after ComBat has harmonised the sites")
+
+
+def _sitefusion(model: Any, *_: Any) -> EdgeWeights:
+    pairs = list(zip(model.views_, model.weights_, strict=True))
+    totals = {name: sum(weights for view, weights in pairs if view.atlas == name) for name in model.atlases_}
+    return EdgeWeights(
+        {name: against_the_others(total).T for name, total in totals.items()},
+        "the change in the log odds for each unit of the standardised edge, summed over the model's measures",
+    )
+
+
+def _adapted_weights(model: TargetModel) -> np.ndarray:
+    """(edges, classes) for one target site.
+
+    Least squares on the adapted scans gives a linear SVM's own weights, and the nearest linear ones for any other.
+    """
+    adapted, projection = model.adaptation.adapted, model.adaptation.projection
+    scores = linear_scores(model.classifier, adapted)
+    slopes = np.linalg.lstsq(adapted - adapted.mean(axis=0), scores - scores.mean(axis=0), rcond=1e-8)[0].T
+    return model.reduction.spread(slopes if projection is None else slopes @ projection).T / model.reduction.scale
+
+
+def _malrr(model: Any, scans: Scans | None, _: Any) -> EdgeWeights:
+    meaning = f"the change in the score for each unit of {EDGE_UNITS[model.measure]}"
+    if isinstance(fitted := model._fitted, TargetModel):
+        weights, meaning = _adapted_weights(fitted), f"{meaning} in a scan of site {fitted.site}"
+    else:  # it adapts to each site that it scores, and holds its training scans
+        given = fitted if scans is None else Pool.of(scans, model._edges(scans))
+        sizes = {site: size for site, size in zip(*np.unique(given.sites, return_counts=True), strict=True) if size > 1}
+        if not sizes:
+            raise InputError("maLRR's weights belong to the site that it adapts to. Give two scans or more of a site.")
+        each = [_adapted_weights(model._fit_target(fitted, given[given.sites == site])[0]) for site in sizes]
+        weights = np.average(each, axis=0, weights=list(sizes.values()))
+        meaning += f", averaged over the adaptations to {', '.join(sizes)}"
+    if model.classifier != "svm" or len(model.classes_) > 2:
+        meaning += ", in the linear model that is nearest to its classifier"
+    return EdgeWeights(split_by_atlas(against_the_others(weights).T, model.features_), meaning)
+
+
+def _gradients(model: Any, batches: Iterable[Sequence[Any]]) -> dict[str, np.ndarray]:
+    """The gradient of each class's logit against the others, averaged over the scans of ``batches``."""
+    import torch
+
+    totals, count = dict.fromkeys(model.atlases_, np.zeros(1)), 0
+    for batch in batches:
+        with torch.enable_grad():
+            inputs = [matrices.detach().requires_grad_() for matrices in batch]
+            logits = model._logits(inputs).sum(dim=0)
+            by_class = [torch.autograd.grad(logit, inputs, retain_graph=True) for logit in logits]
+        for name, gradients in zip(model.atlases_, zip(*by_class, strict=True), strict=True):
+            summed = torch.stack([one.sum(dim=0) for one in gradients]).cpu().double().numpy()
+            totals[name] = totals[name] + upper_triangle(summed + summed.swapaxes(1, 2))  # an edge is in two cells
+        count += len(batch[0])
+    return {name: against_the_others(total.T / count).T for name, total in totals.items()}
+
+
+def _aidfusion(model: Any, scans: Scans | None, mean_edges: Mapping[str, np.ndarray]) -> EdgeWeights:
+    import torch
+    from scipy.spatial.distance import squareform
+
+    meaning = "the change in the log odds for each unit of correlation (the network's gradient)"
+    if scans is not None:
+        return EdgeWeights(_gradients(model, model._batches(scans)), f"{meaning}, averaged over {len(scans)} scans")
+    if set(model.atlases_) - set(mean_edges):
+        raise InputError("This AIDFusion model has no mean of its training scans to be explained at. Give it scans.")
+    matrices = [1 - squareform(1 - mean_edges[name].astype(np.float32)) for name in model.atlases_]
+    device = next(model.network_.parameters()).device
+    batch = [torch.as_tensor(matrix[None], device=device) for matrix in matrices]
+    return EdgeWeights(_gradients(model, [batch]), f"{meaning}, at the mean of the training scans")
+
+
+_BY_METHOD = {
+    "logistic": _logistic,
+    "combat": _combat,
+    "sitefusion": _sitefusion,
+    "malrr": _malrr,
+    "aidfusion": _aidfusion,
+}
+
+
+def edge_weights(
+    method: str, model: Any, scans: Scans | None = None, mean_edges: Mapping[str, np.ndarray] | None = None
+) -> EdgeWeights | None:
+    """Return a fitted model's weight for every edge, or None if its method defines none.
+
+    Parameters
+    ----------
+    method : str
+        The name of the model's method.
+    model : classifier
+        It must be fitted.
+    scans : Scans, optional
+        Where the weights differ between scans or sites, they are averaged over these.
+    mean_edges : dict of str to ndarray, optional
+        The training scans' mean correlations under each atlas, which stand in for ``scans``.
+    """
+    return _BY_METHOD[method](model, scans, mean_edges or {}) if method in _BY_METHOD else None

@@ -1,0 +1,91 @@
+"""Notebook 10's own fits: the same models on shuffled labels, and on two halves of the cohort."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from atlasite.data.cohort import Cohort
+from atlasite.data.splits import stratified_folds
+from atlasite.evaluation.permutation import permute_labels
+from atlasite.evaluation.probes import Arrays, Probe
+from atlasite.models.edge_weights import edge_weights
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import Experiment, Fit
+from atlasite.runner.scoring import fit_and_score
+from atlasite.studies.rows import Row, SiteDesign, kfold
+
+SHUFFLED_FOLDS = 5  # a row is fitted again on shuffled labels in this many of its folds
+# With the real labels, these make 5 × 5 pairs of halves, so that p can be as low as 0.04.
+HALF_SHUFFLES = 4
+WEIGHTS = "relative_weight"
+
+
+@dataclass(frozen=True)
+class Relabelled(Probe):
+    """A plain fit, with the training labels shuffled among the people of each site unless ``shuffle`` is None.
+
+    Given an ``atlas``, the record has the ``WEIGHTS`` (classes, edges) that ``atlasite explain`` would give its edges,
+    as shares of the largest. A method that adapts is given the scans of ``target_site``, without their labels.
+    """
+
+    method: str
+    shuffle: int | None
+    target_site: str = ""
+    atlas: str = ""
+
+    def __call__(self, model: Any, cohort: Cohort, train: np.ndarray, test: np.ndarray) -> Arrays:
+        known, labels = cohort.scans[train], cohort.labels[train]
+        if self.shuffle is not None:
+            classes, encoded = np.unique(labels, return_inverse=True)
+            everyone = np.arange(len(train))
+            labels = classes[permute_labels(known, encoded, [(everyone[:0], everyone)], 1, self.shuffle)[0]]
+        involved = cohort.scans[np.union1d(train, test)]
+        target = involved[involved.sites == self.target_site] if self.target_site else None
+        record = fit_and_score(model, known, labels, cohort.scans[test], target)
+        if self.atlas and (found := edge_weights(self.method, model, known)):
+            weights = found.by_atlas[self.atlas]
+            record[WEIGHTS] = (weights / (np.abs(weights).max() or 1)).astype(np.float16)
+        return record
+
+
+def shuffled(dataset: Dataset, row: Row) -> Row:
+    """Return the first folds of a row, each with the same scans and seed but with a shuffle of its own."""
+    fits = (
+        replace(
+            fit,
+            experiment=replace(fit.experiment, variant=f"{row.variant}_shuffled"),
+            reported=False,
+            probe=Relabelled(row.method, dataset.seed + fit.fold, fit.experiment.target_site),
+        )
+        for fit in row.fits[:SHUFFLED_FOLDS]
+    )
+    return replace(row, fits=tuple(fits))
+
+
+def _on_halves(dataset: Dataset, row: Row, site: str = "") -> Row:
+    """The row's model, trained on each half (``fold`` 0 and 1): first on the real labels, then on each shuffle."""
+    cohort, fits = dataset.cohort, []
+    halves = stratified_folds(cohort.scans, cohort.labels, 2, dataset.seed)
+    at_site = (cohort.sites == site) & bool(site)
+    if site and not all(at_site[half].any() and not at_site[half].all() for half, _ in halves):
+        return replace(row, fits=(), absent=f"Each half needs scans of {site} and of another site.")
+    for number in range(1 + HALF_SHUFFLES if row.fits else 0):
+        experiment = Experiment(row.method, row.atlases, "kfold", f"half_shuffle_{number}" if number else "half", site)
+        for half, (train, test) in enumerate(halves):
+            shuffle = dataset.seed + 2 * number + half if number else None
+            probe = Relabelled(row.method, shuffle, site, dataset.atlases[0])
+            tested = test[at_site[test]] if site else test
+            own = Fit(experiment, half, train, tested, np.flatnonzero(at_site), row.fits[0].settings)
+            fits.append(replace(own, reported=False, keeps=(WEIGHTS,), probe=probe))
+    return replace(row, fits=tuple(fits))
+
+
+def half_rows(dataset: Dataset) -> list[Row]:
+    """Return AIDFusion, maLRR and logistic regression on each half of the cohort, with the same shuffles for all."""
+    atlas, site = dataset.atlases[:1], dataset.focus_site
+    # Calibration only rescales the weights, and on half a cohort it would train several networks.
+    fusion = kfold(dataset, "aidfusion", dataset.atlases, calibrate=False)
+    adapting = SiteDesign(dataset, np.arange(len(dataset.cohort)), [site]).row("malrr", atlas)
+    linear = kfold(dataset, "logistic", atlas)
+    return [_on_halves(dataset, fusion), _on_halves(dataset, adapting, site), _on_halves(dataset, linear)]
