@@ -5,12 +5,12 @@ import sys
 import time
 
 from atlasite.params import load_params
+from atlasite.runner.fitting import run_job
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.pool import attempt
 from atlasite.runner.preparation import prepare
 from atlasite.runner.rosters import register
 from atlasite.runner.schedule import make_schedule
-from atlasite.runner.worker import run_job
 from atlasite.studies import building, study_of
 from atlasite.studies.workspace import Workspace
 

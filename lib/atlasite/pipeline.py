@@ -25,7 +25,7 @@ from atlasite.runner.preparation import AbsentError, is_present, prepared_file
 from atlasite.runner.progress import duration, say
 from atlasite.runner.results import Tally
 from atlasite.runner.rosters import strangeness
-from atlasite.runner.schedule import Schedule, compute, is_wanted, make_schedule
+from atlasite.runner.schedule import PendingFits, compute, is_wanted, make_schedule
 from atlasite.studies import by_importance, studies_among, study_of
 from atlasite.studies.building import collect
 from atlasite.studies.workspace import Workspace, cache_folder, lock
@@ -132,12 +132,12 @@ def _open(run: Run, params: Params) -> Workspace | None:
     return workspace
 
 
-def _schedule(run: Run, plans: Plans) -> Schedule:
+def _schedule(run: Run, plans: Plans) -> PendingFits:
     groups = ((one.ledger, jobs[name]) for name in by_importance(run.studies) for one, jobs in plans.items())
     return make_schedule(groups, fresh=run.fresh)
 
 
-def _announce(run: Run, plans: Plans, schedule: Schedule) -> None:
+def _announce(run: Run, plans: Plans, schedule: PendingFits) -> None:
     """A fit that two notebooks need shows in both their lines, and once in the total."""
     cores = run.hardware.workers
     for workspace, notebooks in plans.items():

@@ -12,7 +12,7 @@ import pytest
 
 import atlasite
 from atlasite.methods.registry import METHODS, TOY
-from atlasite.runner.scoring import fit_and_score
+from atlasite.runner.fitting import fit_and_score
 
 PINNED = Path(__file__).with_name("revisions.json")
 ATLASES = ["aal116to10", "schaefer100to8"]

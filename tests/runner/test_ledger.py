@@ -10,7 +10,7 @@ from atlasite.methods.registry import METHODS
 from atlasite.runner import fits, rosters
 from atlasite.runner import ledger as ledgers
 from atlasite.runner.fits import make_job
-from atlasite.runner.ledger import Ledger, Outcome
+from atlasite.runner.ledger import FitRecord, Ledger
 from atlasite.studies import NOTEBOOKS, study_of
 from atlasite.studies.rows import kfold
 from atlasite.studies.workspace import Workspace
@@ -101,7 +101,7 @@ def test_the_roster_alone_plans_the_same_fits(tmp_path, dataset):
 
 def test_damage_never_yields_a_wrong_record(tmp_path):
     ledger, scores = Ledger(tmp_path), np.random.default_rng(0).random((9, 2))
-    ledger.write("key", Outcome({"scores": scores}, 1.0, [], {}), {})
+    ledger.write("key", FitRecord({"scores": scores}, 1.0, [], {}), {})
     path = tmp_path / "records/key.npz"
     whole = path.read_bytes()
     flipped = (whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :] for at in range(len(whole)))
@@ -118,7 +118,7 @@ def test_damage_never_yields_a_wrong_record(tmp_path):
 
 
 def test_a_record_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
-    (ledger := Ledger(tmp_path)).write("key", Outcome({"scores": np.zeros(2**18)}, 1.0, [], {}), {})
+    (ledger := Ledger(tmp_path)).write("key", FitRecord({"scores": np.zeros(2**18)}, 1.0, [], {}), {})
     assert ledger.read("key")
     monkeypatch.setattr(ledgers, "MAX_BYTES", 2**20)
     assert ledger.read("key") is None
@@ -136,14 +136,14 @@ def test_a_record_that_declares_more_than_it_holds_is_damaged(tmp_path, values):
 def test_a_newer_record_is_not_taken_for_damage(tmp_path, monkeypatch):
     with monkeypatch.context() as later:
         later.setattr(ledgers, "FORMAT", 2)
-        Ledger(tmp_path).write("key", Outcome({}, 1.0, [], {}), {})
+        Ledger(tmp_path).write("key", FitRecord({}, 1.0, [], {}), {})
     with pytest.raises(InputError, match="newer atlasite"):
         Ledger(tmp_path).read("key")
 
 
 def test_bulky_diagnostics_stay_only_where_a_figure_asks(tmp_path):
     arrays = dict.fromkeys(("scores", "attention/a", "edge_weight"), np.zeros(3000)) | {"loss": np.zeros(50)}
-    (ledger := Ledger(tmp_path)).write("key", Outcome(arrays, 1.0, [], {}).keeping(("attention/",)), {})
+    (ledger := Ledger(tmp_path)).write("key", FitRecord(arrays, 1.0, [], {}).keeping(("attention/",)), {})
     assert set(ledger.read("key", ("attention/",)).arrays) == {"scores", "attention/a", "loss"}
     assert ledger.read("key", ("edge_",)) is None
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from atlasite.runner.ledger import Ledger, Outcome
+from atlasite.runner.ledger import FitRecord, Ledger
 from atlasite.runner.schedule import Hardware, compute, make_schedule, wanted_jobs
 from atlasite.studies import convergence, main_results
 from atlasite.studies.rows import kfold
@@ -28,9 +28,9 @@ def test_a_fit_that_two_notebooks_need_is_computed_once(tmp_path, dataset):
 
 def test_finished_fits_calibrate_the_estimate(tmp_path, dataset):
     ledger, (first, second) = Ledger(tmp_path), jobs_of(dataset, "svm")
-    ledger.write(first.key, Outcome({}, 120.0, [], {}), {})
+    ledger.write(first.key, FitRecord({}, 120.0, [], {}), {})
     assert make_schedule([(ledger, [first, replace(second, work=first.work / 2)])]).seconds(4) == pytest.approx(60)
-    ledger.write(first.key, Outcome({}, 120.0, [], {"gpu": "any"}), {})
+    ledger.write(first.key, FitRecord({}, 120.0, [], {"gpu": "any"}), {})
     assert make_schedule([(ledger, [first, second])]).seconds(4) == pytest.approx(second.work, abs=1)
 
 
@@ -40,7 +40,7 @@ def test_begun_rows_come_first_then_whole_rows_by_importance(tmp_path, dataset):
         jobs_of(dataset, "svm", "logistic"),
         jobs_of(dataset, "majority", "mgt"),
     )
-    ledger.write(lesser[2].key, Outcome({}, 99.0, [], {}), {})
+    ledger.write(lesser[2].key, FitRecord({}, 99.0, [], {}), {})
     groups = [(ledger, important), (ledger, lesser)]
     order = " ".join(job.method.name for job in make_schedule(groups).pending)
     assert order == "mgt logistic logistic svm svm majority majority"
@@ -49,7 +49,7 @@ def test_begun_rows_come_first_then_whole_rows_by_importance(tmp_path, dataset):
 
 def test_a_budget_starts_no_fit_that_would_end_after_it(tmp_path, dataset):
     ledger, jobs = Ledger(tmp_path), jobs_of(dataset, "svm", "majority")
-    ledger.write(jobs[0].key, Outcome({}, 5000.0, [], {}), {})
+    ledger.write(jobs[0].key, FitRecord({}, 5000.0, [], {}), {})
     ran = compute(make_schedule([(ledger, jobs)]), Hardware(1, "cpu"), deadline=time.monotonic() + 3600)
     assert ran == dict.fromkeys(jobs[2:])
     assert ledger.read(jobs[1].key) is None

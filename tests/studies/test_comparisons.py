@@ -10,7 +10,7 @@ from atlasite.params import load_params
 from atlasite.report.report import Report
 from atlasite.report.tables import p_text
 from atlasite.runner.fits import make_job
-from atlasite.runner.worker import run_job
+from atlasite.runner.fitting import run_job
 from atlasite.studies import ablations, main_results
 from atlasite.studies.examples import Example, at_hand
 from atlasite.studies.rows import kfold

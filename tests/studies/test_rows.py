@@ -10,7 +10,7 @@ import pytest
 from atlasite import InputError
 from atlasite.data.scans import Scans
 from atlasite.runner.fits import TOY_DATA, make_job
-from atlasite.runner.ledger import Ledger, Outcome
+from atlasite.runner.ledger import FitRecord, Ledger
 from atlasite.runner.results import Results
 from atlasite.studies import NOTEBOOKS, choose_notebooks, hyperparameters, multisite, study_of, synthetic_adaptation
 from atlasite.studies.convergence import levels_off_at
@@ -113,7 +113,7 @@ def test_a_collapsed_solution_gets_no_accuracy(tmp_path):
     fits = [fit for fit in synthetic_adaptation.plan(dataset) if fit.experiment.method in ("pca", "malrr")]
     for fit in fits:
         arrays = {"scores": np.array([-1, 1]), "labels": np.arange(2), "collapsed": fit.experiment.method == "malrr"}
-        ledger.write(make_job(dataset, fit).key, Outcome(arrays, 1, [], {}), {})
+        ledger.write(make_job(dataset, fit).key, FitRecord(arrays, 1, [], {}), {})
     report = synthetic_adaptation.summarise(Results("07_synthetic_adaptation", dataset, fits, ledger))
     table = pd.read_csv(BytesIO(report.sections["accuracy"].files["tables/07_accuracy.csv"]), index_col="Method")
     assert table["Accuracy (%)"].dropna().to_dict() == {"Centring + PCA": 100}

@@ -18,7 +18,7 @@ from atlasite.evaluation.protocols import Folds
 from atlasite.methods.common.base import choose_atlases
 from atlasite.methods.common.edges import Edges
 from atlasite.methods.registry import METHODS, Method, adapts, path_of
-from atlasite.runner.scoring import answers
+from atlasite.runner.fitting import answers
 
 
 @dataclass(frozen=True, eq=False)

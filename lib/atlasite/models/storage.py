@@ -15,9 +15,9 @@ from atlasite.data.scans import Scans, check_scans
 from atlasite.errors import InputError
 from atlasite.files import atomic_write
 from atlasite.methods.registry import METHODS, path_of, savable
+from atlasite.migrations.models import upgrade
 from atlasite.models.familiarity import Familiarity
 from atlasite.models.inputs import AtlasInput
-from atlasite.models.migrations import upgrade
 from atlasite.models.saved import SavedModel
 from atlasite.settings import parse_settings
 

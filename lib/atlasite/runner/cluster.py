@@ -14,10 +14,10 @@ from typing import Any
 
 from atlasite.errors import InputError
 from atlasite.runner.fits import Job
+from atlasite.runner.fitting import run_job
 from atlasite.runner.gpus import claim_card
 from atlasite.runner.processes import Failure, attempt
 from atlasite.runner.progress import duration, tell
-from atlasite.runner.worker import run_job
 
 try:
     from distributed import Client, WorkerPlugin, get_worker

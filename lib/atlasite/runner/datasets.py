@@ -23,7 +23,7 @@ Role = Literal["atlases", "more_atlases", "resolutions"]
 
 
 @dataclass(frozen=True)
-class Identity:
+class CohortDigests:
     """Digests that stand for a cohort in the ledger."""
 
     digest: str  # of the roster and the exact signals
@@ -32,7 +32,7 @@ class Identity:
     signals: dict[str, str]  # by atlas; shared by copies that differ by rounding, once the ledger has recognised them
 
     @classmethod
-    def of(cls, cohort: Cohort) -> "Identity":
+    def of(cls, cohort: Cohort) -> "CohortDigests":
         roster = [column.tolist() for column in (cohort.ids, cohort.persons, cohort.sites, cohort.labels)]
         exact = {name: signals.digest for name, signals in cohort.scans.signals.items()}
         names = {name: digest_of([roster[0], name, digest])[:16] for name, digest in exact.items()}
@@ -59,7 +59,7 @@ class Dataset:
     cohort: Cohort
     file: Path | None  # the prepared cohort; None if only the ledger knows the cohort, without its signals
     data_dir: Path
-    known: Identity | None = None  # as the ledger has it
+    known: CohortDigests | None = None  # as the ledger has it
 
     def __post_init__(self) -> None:
         sites = self.params.sites
@@ -166,8 +166,8 @@ class Dataset:
         return self.file is not None
 
     @cached_property
-    def identity(self) -> Identity:
-        return self.known or Identity.of(self.cohort)
+    def identity(self) -> CohortDigests:
+        return self.known or CohortDigests.of(self.cohort)
 
     @property
     def digest(self) -> str:

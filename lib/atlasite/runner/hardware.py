@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from atlasite.runner.fits import Job
+from atlasite.runner.fitting import run_job
 from atlasite.runner.gpus import Gpu, choose_gpus
 from atlasite.runner.memory import HEADROOM, fit_memory, usable_memory
 from atlasite.runner.pool import Memory, run_locally
 from atlasite.runner.progress import say
-from atlasite.runner.worker import run_job
 
 
 def _need(job: Job, device: str) -> dict[str, float]:

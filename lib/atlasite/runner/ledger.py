@@ -39,13 +39,13 @@ Kind = Literal["records", "cohorts", "signals", "summaries"]
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class LedgerFile:
     header: dict[str, Any]
     arrays: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class FitRecord:
     """Of one fit: its per-scan scores, its training history and what figures need."""
 
     arrays: dict[str, np.ndarray]
@@ -67,7 +67,7 @@ class Outcome:
         return replace(self, arrays=arrays, left_out=[*self.left_out, *bulky])
 
 
-def read_entry(path: Path) -> Entry:
+def read_entry(path: Path) -> LedgerFile:
     """Raises one of ``DAMAGE`` unless the file is whole and has its own name; ``InputError`` if it is too new."""
     with path.open("rb") as file, np.load(file) as archive:
         if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
@@ -77,7 +77,7 @@ def read_entry(path: Path) -> Entry:
             raise InputError(f"{path} has format {header['format']}, from a newer atlasite. Upgrade atlasite.")
         if header["key"] != path.stem:
             raise ValueError("it was renamed")
-        return Entry(header, {name: archive[name] for name in header["arrays"]})
+        return LedgerFile(header, {name: archive[name] for name in header["arrays"]})
 
 
 def published_folder(name: str) -> Path | None:
@@ -115,7 +115,7 @@ class Ledger:
         cause = f"is damaged, or unpacks to more than the limit of {MAX_BYTES // 2**20} MiB"
         return [f"{path} {cause}, so it counts as absent and is made again where it can be." for path in fresh]
 
-    def _read(self, path: Path) -> Entry | None:
+    def _read(self, path: Path) -> LedgerFile | None:
         try:
             return read_entry(path)
         except InputError:
@@ -125,13 +125,13 @@ class Ledger:
                 self.damaged.setdefault(path, False)
             return None
 
-    def _copies(self, kind: Kind, key: str) -> Iterator[Entry]:
+    def _copies(self, kind: Kind, key: str) -> Iterator[LedgerFile]:
         return filter(None, (self._read(folder / kind / f"{key}.npz") for folder in (self.folder, *self.others)))
 
-    def get(self, kind: Kind, key: str) -> Entry | None:
+    def get(self, kind: Kind, key: str) -> LedgerFile | None:
         return next(self._copies(kind, key), None)
 
-    def entries(self, kind: Kind) -> list[Entry]:
+    def entries(self, kind: Kind) -> list[LedgerFile]:
         """Its own before the others', and the latest first."""
         paths = [
             path
@@ -150,15 +150,15 @@ class Ledger:
         with atomic_write(self.folder / kind / f"{key}.npz") as file:
             np.savez_compressed(file, **members)
 
-    def write(self, key: str, outcome: Outcome, fit: dict[str, Any]) -> None:
+    def write(self, key: str, outcome: FitRecord, fit: dict[str, Any]) -> None:
         """``fit`` says in words what the key stands for."""
         header = {name: value for name, value in vars(outcome).items() if name != "arrays"}
         self.put("records", key, header | {"fit": fit}, outcome.arrays)
 
-    def read(self, key: str, keeps: tuple[str, ...] = ()) -> Outcome | None:
+    def read(self, key: str, keeps: tuple[str, ...] = ()) -> FitRecord | None:
         """None if the record is absent or damaged, or left out an array that ``keeps`` asks for."""
         for entry in self._copies("records", key):
             if not any(name.startswith(keeps) for name in entry.header["left_out"]):
                 facts = (entry.header[name] for name in ("seconds", "warnings", "machine", "time", "left_out"))
-                return Outcome(entry.arrays, *facts)
+                return FitRecord(entry.arrays, *facts)
         return None

@@ -1,6 +1,8 @@
 """From a parameter file to a prepared cohort: its files are downloaded, read and stored as one."""
 
+import hashlib
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,6 @@ from atlasite.params import Params
 from atlasite.runner import abide
 from atlasite.runner.datasets import Dataset, digest_of
 from atlasite.runner.progress import tell
-from atlasite.runner.sources import source_digest
 
 
 class AbsentError(InputError):
@@ -59,14 +60,22 @@ def prepared_file(params: Params, cache: Path) -> Path:
     return cache / "cohorts" / f"{params.name}-{digest_of(recipe)[:12]}.npz"
 
 
+@cache
+def _code_digest() -> str:
+    """Return a digest of the package's files that take part in preparing a cohort."""
+    package = Path(__file__).parents[1]
+    files = [file for folder in ("data", "io") for file in sorted((package / folder).rglob("*.*"))]
+    files = [file for file in files if file.is_file() and "__pycache__" not in file.parts]
+    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in (*files, abide.__file__, __file__))).hexdigest()
+
+
 def _origin(params: Params, data_dir: Path) -> str:
     """Changes when the cohort's files do, or the code that reads them."""
     if params.cohort is None:
-        return source_digest("atlasite.data.synthetic")
+        return _code_digest()
     arguments = _arguments(params, data_dir)
     files = file_states(input_files(arguments["folder"], arguments.get("phenotype")))
-    code = source_digest("atlasite.io.loading", "atlasite.data.merging", abide.__name__)
-    return digest_of([files, params.paper_cohort, params.optional_phenotype, code])
+    return digest_of([files, params.paper_cohort, params.optional_phenotype, _code_digest()])
 
 
 def _read(params: Params, data_dir: Path) -> Cohort:

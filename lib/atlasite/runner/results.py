@@ -1,30 +1,62 @@
 """A study's finished fits, scored."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from io import StringIO
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from atlasite.evaluation.metrics import METRICS, score
 from atlasite.evaluation.predictions import Predictions
-from atlasite.runner.datasets import Dataset
+from atlasite.runner.datasets import Dataset, digest_of
 from atlasite.runner.fits import TOY_DATA, Experiment, Fit, make_job
-from atlasite.runner.ledger import Ledger, Outcome
-from atlasite.runner.summaries import Summary
+from atlasite.runner.ledger import FitRecord, Ledger
 
 IDENTITY = ("study", "method", "variant", "atlases", "target_site", "protocol")
 COLUMNS = (*IDENTITY, "fold", "n_test", *METRICS)
+
+
+Summary = dict[str, np.ndarray | pd.DataFrame]
+Measure = Callable[[Dataset], Summary]
+
+
+def _key(study: str, dataset: Dataset) -> str:
+    return f"{study}-{digest_of(vars(dataset.identity))[:16]}"
+
+
+def read_summary(study: str, dataset: Dataset, ledger: Ledger) -> Summary:
+    """Empty if the ledger has none."""
+    if (entry := ledger.get("summaries", _key(study, dataset))) is None:
+        return {}
+    tables = {name: pd.read_json(StringIO(text), orient="table") for name, text in entry.header["tables"].items()}
+    return entry.arrays | tables
+
+
+def _as_text(summary: Mapping[str, object]) -> dict[str, str]:
+    tables = {name: value for name, value in summary.items() if isinstance(value, pd.DataFrame)}
+    return {name: table.to_json(orient="table", index=False, double_precision=12) for name, table in tables.items()}
+
+
+def update_summary(study: str, measure: Measure, dataset: Dataset, ledger: Ledger) -> None:
+    """Measure again. What cannot be measured now, such as the overlap of absent volumes, stays as it was."""
+    old = read_summary(study, dataset, ledger)
+    new = old | measure(dataset)
+    arrays = {name: value for name, value in new.items() if isinstance(value, np.ndarray)}
+    changed = any(not np.array_equal(array, old.get(name, ())) for name, array in arrays.items())
+    if changed or _as_text(new) != _as_text(old):
+        ledger.put("summaries", _key(study, dataset), {"tables": _as_text(new)}, arrays)
 
 
 @dataclass(frozen=True, eq=False)
 class Finished:
     fit: Fit
     key: str
-    outcome: Outcome
+    outcome: FitRecord
     dataset: Dataset
 
     @cached_property

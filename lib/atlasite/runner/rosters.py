@@ -11,16 +11,45 @@ from atlasite.data.cohort import Cohort
 from atlasite.data.scans import Scans, Signals
 from atlasite.params import Params
 from atlasite.runner.abide import noted_differences
-from atlasite.runner.datasets import Dataset, Identity, digest_of
-from atlasite.runner.fingerprint import MAX_REGIONS, TOLERANCE, distance, shape_of, sketch_of
-from atlasite.runner.ledger import Entry, Ledger, published_folder
+from atlasite.runner.datasets import CohortDigests, Dataset, digest_of
+from atlasite.runner.ledger import Ledger, LedgerFile, published_folder
+
+PROJECTIONS, GROUP = 32, 8
+# Copies whose correlations are all within 0.002 stay below this. Another pipeline gives 0.05 or more.
+TOLERANCE = 0.004
+# Under a finer atlas, another signal in one region of one scan could stay below the tolerance.
+MAX_REGIONS = 200
+
+
+def shape_of(scans: Scans, atlas: str) -> str:
+    """A digest of what two copies must share exactly."""
+    signals = scans.under(atlas)
+    kind = [atlas, signals.is_series, signals.global_signal_regressed]
+    centroids = signals.atlas.centroids.round(2) + 0.0  # no negative zero
+    return digest_of([kind, scans.ids.tolist(), [one.shape for one in signals.arrays], centroids.tolist()])
+
+
+def sketch_of(scans: Scans, atlas: str) -> np.ndarray:
+    """(groups, PROJECTIONS)."""
+    signals, random = scans.under(atlas), np.random.RandomState(0)  # NumPy keeps this generator's stream fixed
+    upper = np.triu_indices(len(signals.atlas), 1)
+    directions = random.choice(np.array([-1, 1], np.float32), (len(upper[0]), PROJECTIONS))
+    signs = random.choice([-1, 1], (len(scans), PROJECTIONS))  # so that swapping two scans shows
+    projected = signs * [signals.pearson(row)[upper].astype(np.float32) @ directions for row in range(len(scans))]
+    groups = np.array_split(projected, max(1, len(scans) // GROUP))
+    return np.array([group.sum(axis=0) / np.sqrt(len(group) * len(directions)) for group in groups]).round(4)
+
+
+def distance(first: np.ndarray, second: np.ndarray) -> float:
+    """Between two sketches: the estimated difference of correlations, in the group where it is largest."""
+    return float(np.sqrt(np.square(first - second).mean(axis=1)).max())
 
 
 def _recipe(params: Params) -> str:
     return digest_of([params.cohort, params.synthetic, params.global_signal])
 
 
-def _name_signals(dataset: Dataset, atlas: str, known: list[Entry]) -> str:
+def _name_signals(dataset: Dataset, atlas: str, known: list[LedgerFile]) -> str:
     """The name of a published copy of these signals, if there is one; or else their own, which is exact."""
     scans, own = dataset.cohort.scans, dataset.identity.signals[atlas]
     shape = shape_of(scans, atlas)
@@ -38,8 +67,8 @@ def recognise(dataset: Dataset, ledger: Ledger) -> Dataset:
     return replace(dataset, known=replace(dataset.identity, signals=signals))
 
 
-def _identities(ledger: Ledger) -> list[Identity]:
-    return [Identity(**entry.header["identity"]) for entry in ledger.entries("cohorts")]
+def _identities(ledger: Ledger) -> list[CohortDigests]:
+    return [CohortDigests(**entry.header["identity"]) for entry in ledger.entries("cohorts")]
 
 
 def ledger_for(dataset: Dataset, ledger: Ledger) -> Ledger:
@@ -106,7 +135,7 @@ def without_signals(params: Params, data_dir: Path, ledger: Ledger) -> Dataset |
     entry = max(
         cohorts, key=lambda one: ("notes" not in one.header, len(one.header["identity"]["signals"].keys() & wanted))
     )
-    identity, roster, signals = Identity(**entry.header["identity"]), entry.arrays, {}
+    identity, roster, signals = CohortDigests(**entry.header["identity"]), entry.arrays, {}
     for atlas in (name for name in wanted if name in identity.signals):
         if (described := ledger.get("signals", identity.signals[atlas])) is None:
             return None

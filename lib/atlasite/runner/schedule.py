@@ -2,17 +2,18 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from atlasite.methods.registry import METHODS
+from atlasite.migrations.fits import cached_fit_name, upgrade_header
 from atlasite.runner.datasets import Dataset
-from atlasite.runner.estimates import Estimates
 from atlasite.runner.fits import Experiment, Fit, Job, make_job
 from atlasite.runner.hardware import Hardware
-from atlasite.runner.ledger import Ledger, Outcome
+from atlasite.runner.ledger import DAMAGE, FitRecord, Ledger, read_entry
 from atlasite.runner.pool import Failure
 from atlasite.runner.progress import Progress
 
@@ -34,8 +35,37 @@ def wanted_jobs(dataset: Dataset, fits: Iterable[Fit]) -> list[Job]:
     return [make_job(dataset, fit) for fit in fits if is_wanted(dataset, fit)]
 
 
+# Seconds that any fit takes, however small its cohort.
+OVERHEAD = 0.2
+
+
+def _kinds(job: Job) -> list[Hashable]:
+    """The narrowest first: the fit itself, its row, its method under its protocol, its method."""
+    return [job.key, job.row, (job.method.name, job.row.protocol), job.method.name]
+
+
+class Estimates:
+    """Seconds on one core. Times from a GPU count only for a run on one."""
+
+    def __init__(self) -> None:
+        self._seconds: dict[Hashable, float] = defaultdict(float)
+        self._work: dict[Hashable, float] = defaultdict(float)
+
+    def learn(self, job: Job, outcome: FitRecord) -> None:
+        for kind in _kinds(job):
+            self._seconds[kind, "gpu" in outcome.machine] += outcome.seconds
+            self._work[kind, "gpu" in outcome.machine] += job.work
+
+    def __call__(self, job: Job, on_gpu: bool = False) -> float:
+        sources = (True, False) if on_gpu else (False,)
+        for kind in ((kind, source) for source in sources for kind in _kinds(job)):
+            if self._work[kind]:
+                return job.work * self._seconds[kind] / self._work[kind]
+        return job.work + OVERHEAD
+
+
 @dataclass(frozen=True)
-class Schedule:
+class PendingFits:
     """``pending`` has the ledger of each fit to compute, the most important first."""
 
     finished: int
@@ -54,7 +84,42 @@ class Schedule:
         return max([sum(each) / workers, *each])
 
 
-def make_schedule(groups: Iterable[tuple[Ledger, Sequence[Job]]], *, fresh: bool = False) -> Schedule:
+def take_over(dataset: Dataset, jobs: Iterable[Job], cache_folder: Path, ledger: Ledger) -> int:
+    """Copy into the ledger the fits that it lacks and that atlasite 0.1.0 cached.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        The dataset that the jobs were planned on.
+    jobs : iterable of Job
+        The fits to look for.
+    cache_folder : Path
+        The output folder's cache, which is left as it is.
+    ledger : Ledger
+        Receives the records.
+
+    Returns
+    -------
+    int
+        How many were copied.
+    """
+    if not dataset.has_signals or not (cache_folder / "fits").is_dir():
+        return 0
+    taken = 0
+    for job in jobs:
+        if (name := cached_fit_name(dataset.cohort, job)) is None or ledger.read(job.key, job.keeps):
+            continue
+        try:
+            entry = read_entry(path := cache_folder / "fits" / name)
+        except DAMAGE:
+            continue
+        record = FitRecord(entry.arrays, **upgrade_header(entry.header, path))
+        ledger.write(job.key, record.keeping(job.keeps), job.described)
+        taken += 1
+    return taken
+
+
+def make_schedule(groups: Iterable[tuple[Ledger, Sequence[Job]]], *, fresh: bool = False) -> PendingFits:
     """Drop duplicates and, unless ``fresh``, finished fits. The groups come in order of importance.
 
     Rows that have begun are completed first. The others go group by group, whole and the cheapest first.
@@ -76,12 +141,13 @@ def make_schedule(groups: Iterable[tuple[Ledger, Sequence[Job]]], *, fresh: bool
     for job, (rank, _) in waiting.items():
         rows[rank, job.row].append(job)
     order = sorted(rows, key=lambda row: (row not in begun, row[0], sum(map(estimates, rows[row]))))
-    return Schedule(len(seen) - len(waiting), {job: waiting[job][1] for row in order for job in rows[row]}, estimates)
+    pending = {job: waiting[job][1] for row in order for job in rows[row]}
+    return PendingFits(len(seen) - len(waiting), pending, estimates)
 
 
 def run_fits(
-    schedule: Schedule, hardware: Hardware, deadline: float | None = None
-) -> Iterator[tuple[Job, Outcome | Failure]]:
+    schedule: PendingFits, hardware: Hardware, deadline: float | None = None
+) -> Iterator[tuple[Job, FitRecord | Failure]]:
     """Yield each pending fit as it ends. None starts that should end after ``deadline``, on the monotonic clock."""
     if not schedule.pending:
         return
@@ -101,7 +167,7 @@ def run_fits(
             progress.advance(shares[job])
 
 
-def compute(schedule: Schedule, hardware: Hardware, deadline: float | None = None) -> dict[Job, Failure | None]:
+def compute(schedule: PendingFits, hardware: Hardware, deadline: float | None = None) -> dict[Job, Failure | None]:
     """Run the pending fits, and record each as it ends. Returns those that ran, each with its failure if it failed."""
     ran: dict[Job, Failure | None] = {}
     finishing: Any = run_fits(schedule, hardware, deadline)

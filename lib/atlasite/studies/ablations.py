@@ -11,7 +11,7 @@ from atlasite.report.report import Report, Section
 from atlasite.report.verdicts import NOT_COMPUTED, Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
-from atlasite.runner.ledger import Outcome
+from atlasite.runner.ledger import FitRecord
 from atlasite.runner.results import Finished, Results
 from atlasite.studies.attention import draw_attention, mean_attention
 from atlasite.studies.comparisons import ComparisonTable, find, judge
@@ -84,7 +84,7 @@ def _pairs(results: Results, rows: list[Row], component: str) -> Pairs:
     return [(one, by_fold[one.fit.fold]) for one in results.finished(*ablated.experiments) if one.fit.fold in by_fold]
 
 
-def _shrinks(section: Section, pairs: Pairs, name: str, measure: Callable[[Outcome], float]) -> Finding:
+def _shrinks(section: Section, pairs: Pairs, name: str, measure: Callable[[FitRecord], float]) -> Finding:
     without, whole = np.array([[measure(one.outcome) for one in pair] for pair in pairs]).T
     ours = f"{whole.mean():.3g} with it, {without.mean():.3g} without"
     section.say(f"{name}: {ours}. It is smaller with the component in {(whole < without).sum()} of {len(pairs)} folds.")
@@ -106,7 +106,7 @@ def _attention(section: Section, pairs: Pairs) -> Finding:
     dataset = pairs[0][0].dataset
     atlases = [dataset.cohort.scans.atlas(name) for name in dataset.atlases[:2]]
 
-    def imbalance(outcome: Outcome) -> float:
+    def imbalance(outcome: FitRecord) -> float:
         first, second = (np.std(one) / np.mean(one) for one in (outcome[f"attention/{a.name}"] for a in atlases))
         return abs(first - second) / (first + second)
 

@@ -16,7 +16,7 @@ from atlasite.report.published import cells, number
 from atlasite.report.report import Report
 from atlasite.report.verdicts import Finding
 from atlasite.runner.datasets import Dataset
-from atlasite.runner.summaries import Summary
+from atlasite.runner.results import Summary
 
 PAPER_PAIR = ("schaefer100", "aal116")
 NEIGHBOURS = 5

@@ -12,8 +12,7 @@ from atlasite.report.published import fact
 from atlasite.report.report import Report
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
-from atlasite.runner.results import Results
-from atlasite.runner.summaries import Summary
+from atlasite.runner.results import Results, Summary
 
 # Years by which a published mean age may differ from ours, as the scans differ a little.
 AGE_TOLERANCE = 1

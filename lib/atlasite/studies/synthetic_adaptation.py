@@ -16,7 +16,7 @@ from atlasite.report.report import Report, Section
 from atlasite.report.verdicts import NOT_COMPUTED, Finding, span
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import TOY_DATA, Experiment, Fit
-from atlasite.runner.ledger import POINTS, Outcome
+from atlasite.runner.ledger import POINTS, FitRecord
 from atlasite.runner.results import Finished, Results
 from atlasite.studies.main_results import ADAPTATION_RIVALS
 from atlasite.studies.rows import VERSION_TITLES
@@ -59,7 +59,7 @@ def plan(dataset: Dataset) -> list[Fit]:
     ]
 
 
-def domain_gap(outcome: Outcome) -> float:
+def domain_gap(outcome: FitRecord) -> float:
     """The mean distance between domains' centres of one class, over the spread of all adapted points."""
     points, sites, classes = outcome["adapted"], outcome["sites"], outcome["classes"]
     centres = [

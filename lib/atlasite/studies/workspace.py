@@ -25,9 +25,8 @@ from atlasite.runner.fits import Fit, Job, make_job
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.machine import usable_cores
 from atlasite.runner.preparation import AbsentError, NoCohortError, prepare, prepared_file
-from atlasite.runner.results import Results, Tally
-from atlasite.runner.summaries import read_summary, update_summary
-from atlasite.runner.takeover import take_over
+from atlasite.runner.results import Results, Tally, read_summary, update_summary
+from atlasite.runner.schedule import take_over
 from atlasite.studies import NOTEBOOKS, notebook_of, study_of
 from atlasite.studies.comparisons import ComparisonTable
 from atlasite.studies.rows import Row, fits_of

@@ -10,8 +10,7 @@ from atlasite.report import figures, performance
 from atlasite.report.report import Report, Section
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
-from atlasite.runner.results import Results
-from atlasite.runner.summaries import Summary
+from atlasite.runner.results import Results, Summary
 from atlasite.studies.rows import fits_of
 from atlasite.studies.your_study import text
 from atlasite.studies.your_study.design import design

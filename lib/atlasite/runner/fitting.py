@@ -14,12 +14,34 @@ from threadpoolctl import threadpool_limits
 
 from atlasite.data.cohort import Cohort
 from atlasite.data.scans import Scans
+from atlasite.errors import InputError
 from atlasite.io.store import read_cohort
+from atlasite.methods.common.base import class_scores
 from atlasite.methods.registry import METHODS, TOY
 from atlasite.runner.fits import Job
-from atlasite.runner.ledger import Outcome
+from atlasite.runner.ledger import FitRecord
 from atlasite.runner.machine import commit, describe_machine
-from atlasite.runner.scoring import fit_and_score
+
+
+def answers(model: Any, test: Any, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """``classes``, ``predicted`` and ``scores`` (scans, classes) of a model trained on ``labels``, each checked."""
+    classes = np.asarray(getattr(model, "classes_", np.unique(labels)), str)
+    if set(classes) != set(known := np.unique(labels).astype(str)):
+        raise InputError(f"Its classes_ are {', '.join(classes)}, but it was trained on {', '.join(known)}.")
+    scores = class_scores(model, test, len(classes))
+    predicted = np.asarray(model.predict(test) if hasattr(model, "predict") else classes[scores.argmax(axis=1)], str)
+    if predicted.shape != (len(test),):
+        raise InputError(f"predict gave shape {predicted.shape} for {len(test)} scans. Return one class for each.")
+    if strange := sorted(set(predicted.tolist()) - set(classes)):
+        raise InputError(f"predict gave {strange[0]!r}, but the classes are {', '.join(classes)}. Return one of those.")
+    return {"classes": classes, "predicted": predicted, "scores": scores}
+
+
+def fit_and_score(model: Any, train: Any, labels: np.ndarray, test: Any, target: Any = None) -> dict[str, np.ndarray]:
+    """The model's diagnostics and its ``answers``."""
+    model.fit(train, labels, **({} if target is None else {"target_scans": target}))
+    found = answers(model, test, labels)
+    return (model.diagnostics(test) if hasattr(model, "diagnostics") else {}) | found
 
 
 @lru_cache(maxsize=2)
@@ -45,7 +67,7 @@ def _compute(job: Job, model: Any) -> dict[str, np.ndarray]:
     return fit_and_score(model, train, job.labels, test, target if len(target) else None)
 
 
-def run_job(job: Job, device: str) -> Outcome:
+def run_job(job: Job, device: str) -> FitRecord:
     estimator = job.method.estimator  # importing it registers a method from outside this package
     if METHODS.get(job.method.name, TOY).revision != job.method.revision:
         raise RuntimeError("This worker's atlasite differs from the one that planned the fit. Install the same one.")
@@ -61,4 +83,4 @@ def run_job(job: Job, device: str) -> Outcome:
     machine = describe_machine(device if job.uses_device else "cpu")
     machine = machine | {"commit": _commit() or "", "device": "cuda" if "gpu" in machine else "cpu"}
     ended = datetime.now(UTC).isoformat(timespec="seconds")
-    return Outcome(arrays, seconds, messages, machine, ended).keeping(job.keeps)
+    return FitRecord(arrays, seconds, messages, machine, ended).keeping(job.keeps)

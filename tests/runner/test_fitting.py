@@ -6,7 +6,7 @@ import pytest
 from atlasite.io.store import write_cohort
 from atlasite.methods.registry import METHODS
 from atlasite.runner.fits import make_job
-from atlasite.runner.worker import run_job
+from atlasite.runner.fitting import run_job
 from atlasite.studies.rows import SiteDesign, kfold
 from runs import open_dataset
 

@@ -1,0 +1,1 @@
+"""Reading what earlier releases stored: saved models (``models``) and cached fits (``fits``)."""
