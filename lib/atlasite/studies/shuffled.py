@@ -12,7 +12,7 @@ from atlasite.evaluation.probes import Arrays, Probe
 from atlasite.models.edge_weights import edge_weights
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Experiment, Fit
-from atlasite.runner.scoring import fit_and_score
+from atlasite.runner.fitting import fit_and_score
 from atlasite.studies.rows import Row, SiteDesign, kfold
 
 SHUFFLED_FOLDS = 5  # a row is fitted again on shuffled labels in this many of its folds
