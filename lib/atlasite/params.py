@@ -26,7 +26,13 @@ from atlasite.settings import parse_settings
 from atlasite.yaml_text import parse_assignment, read_yaml
 
 # A study or the command line decides these, so a parameter file may not.
-RESERVED = {"atlas": "atlases", "atlases": "atlases", "random_state": "seed", "device": "--device"}
+RESERVED = {
+    "atlas": "atlases",
+    "atlases": "atlases",
+    "random_state": "seed",
+    "device": "--device",
+    "verbose": "atlasite fit",
+}
 
 AtlasNames = Annotated[list[str], AfterValidator(lambda names: list(dict.fromkeys(map(canonical_name, names))))]
 

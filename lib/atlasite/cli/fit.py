@@ -64,6 +64,8 @@ def _estimator(args: argparse.Namespace) -> tuple[Any, list[str] | None]:
         settings = method.recommended_settings | settings
     if "device" in method.defaults:
         settings.setdefault("device", args.device)
+    if "verbose" in method.defaults:
+        settings.setdefault("verbose", True)
     key = "atlases" if "atlases" in method.defaults else "atlas"
     if args.atlases and settings.get(key):
         raise InputError(f"--atlases and --set {key} both choose the atlases. Give one of them.")

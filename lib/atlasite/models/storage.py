@@ -62,7 +62,7 @@ def save_model(estimator: Any, path: str | Path, *, scans: Scans) -> None:
         format=2,
         written_by=__version__,
         method=method,
-        settings={name: value for name, value in settings.items() if name != "device"},
+        settings={name: value for name, value in settings.items() if name not in ("device", "verbose")},
         atlases={name: AtlasInput.of(check_scans(scans).under(name)) for name in estimator.atlases_},
         training_sites=np.unique(scans.sites).tolist(),
         arrays=list(state),

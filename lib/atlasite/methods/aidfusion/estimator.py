@@ -23,6 +23,7 @@ from atlasite.methods.common.calibration import calibrate
 from atlasite.methods.common.training.classifier import VALIDATION_PARTS, MultiAtlasClassifier, share_of_cohort
 from atlasite.methods.common.training.devices import resolve_device, seeded
 from atlasite.methods.common.training.loop import Schedule
+from atlasite.methods.common.training.progress import Place
 from atlasite.methods.registry import method
 from atlasite.settings import check_settings
 
@@ -91,6 +92,8 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         ``"balanced"`` gives every class the same total weight, in the cross-entropy and in the calibration.
     random_state : int or None, default 0
         Seeds the validation split, the initial weights, the batches and dropout.
+    verbose : bool, default False
+        Whether to show the epoch, the loss and the time left, on standard error.
 
     Attributes
     ----------
@@ -169,7 +172,7 @@ class AIDFusion(Savable, MultiAtlasClassifier):
             return
         folds, self.networks_, logits = calibration_folds(scans, labels, seed), [], []
         for number, split in enumerate(folds):
-            network, history = self._fit_network(scans, labels, split, seed ^ (number << 32))
+            network, history = self._fit_network(scans, labels, split, seed ^ (number << 32), Place(number, len(folds)))
             self.networks_.append(network)
             if number == 0:
                 self.network_, self.history_ = network, history

@@ -1,7 +1,7 @@
 """The scikit-learn shell of every neural method."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from atlasite.errors import InputError
 from atlasite.methods.common.base import Classifier, ClassWeight, Seed, check_regions, choose_atlases, draw_seed
 from atlasite.methods.common.training.devices import resolve_device, seeded
 from atlasite.methods.common.training.loop import Network, Schedule, TrainingData, even_batches, train
+from atlasite.methods.common.training.progress import ONLY_NETWORK, Place
 
 DropoutRate = Annotated[float, Field(ge=0, lt=1)]
 
@@ -53,6 +54,7 @@ class NeuralClassifier(Classifier):
     device: str = "cpu"
     class_weight: ClassWeight = None
     random_state: Seed = 0
+    verbose: bool = False
 
     def _fit(self, scans: Scans, labels: np.ndarray) -> None:
         self.atlases_ = self._choose_atlases(scans)
@@ -64,7 +66,7 @@ class NeuralClassifier(Classifier):
         self.network_, self.history_ = self._fit_network(scans, labels, split, seed)
 
     def _fit_network(
-        self, scans: Scans, labels: np.ndarray, split: Split, seed: int
+        self, scans: Scans, labels: np.ndarray, split: Split, seed: int, place: Place = ONLY_NETWORK
     ) -> tuple[Network, dict[str, np.ndarray]]:
         """A network trained on the first part of ``split`` and validated on the second, with its history."""
         schedule, device = self._schedule(len(scans)), resolve_device(self.device)
@@ -78,7 +80,7 @@ class NeuralClassifier(Classifier):
         with seeded(seed, device):
             network = self._build_network().to(device)
             network.class_weights = class_weights(self.class_weight, data.labels)
-            return network, self._train(network, data, schedule)
+            return network, self._train(network, data, replace(schedule, shown_as=place if self.verbose else None))
 
     def _schedule(self, n_scans: int) -> Schedule:
         batch_size = share_of_cohort(self.batch_fraction, n_scans)

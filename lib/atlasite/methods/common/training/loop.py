@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from atlasite.errors import InputError
+from atlasite.methods.common.training.progress import EpochBar, Place
 
 Measures = dict[str, Tensor]
 
@@ -43,6 +44,7 @@ class Schedule:
     batch_size: int
     monitor: str = "loss"  # the validation measure whose plateau halves the rate
     cosine: bool = False
+    shown_as: Place | None = None  # where it stands on the progress bar; None shows no bar
 
 
 @dataclass(frozen=True)
@@ -107,18 +109,20 @@ def train(network: Network, data: TrainingData, schedule: Schedule) -> dict[str,
     )
     epochs: list[dict[str, float]] = []
     [weights] = optimiser.param_groups
-    while len(epochs) < schedule.max_epochs and (schedule.cosine or weights["lr"] >= schedule.min_lr):
-        if schedule.cosine:
-            weights["lr"] = schedule.init_lr * (1 + cos(pi * len(epochs) / schedule.max_epochs)) / 2
-        rate = weights["lr"]
-        measures = run_epoch(network, optimiser, data, schedule.batch_size)
-        epoch = dict(zip(measures, torch.stack(list(measures.values())).tolist(), strict=True))
-        if not np.isfinite(list(epoch.values())).all():
-            raise InputError(
-                f"The loss stopped being finite in epoch {len(epochs) + 1}, at a learning rate of {rate:g}. "
-                "Lower init_lr or the loss weights, and check that the scans hold only finite values."
-            )
-        epochs.append(epoch | {"learning_rate": rate})
-        plateau.step(epoch[f"validation_{schedule.monitor}"])
+    with EpochBar(schedule.shown_as, schedule.max_epochs, may_stop_early=not schedule.cosine) as bar:
+        while len(epochs) < schedule.max_epochs and (schedule.cosine or weights["lr"] >= schedule.min_lr):
+            if schedule.cosine:
+                weights["lr"] = schedule.init_lr * (1 + cos(pi * len(epochs) / schedule.max_epochs)) / 2
+            rate = weights["lr"]
+            measures = run_epoch(network, optimiser, data, schedule.batch_size)
+            epoch = dict(zip(measures, torch.stack(list(measures.values())).tolist(), strict=True))
+            if not np.isfinite(list(epoch.values())).all():
+                raise InputError(
+                    f"The loss stopped being finite in epoch {len(epochs) + 1}, at a learning rate of {rate:g}. "
+                    "Lower init_lr or the loss weights, and check that the scans hold only finite values."
+                )
+            epochs.append(epoch | {"learning_rate": rate})
+            plateau.step(epoch[f"validation_{schedule.monitor}"])
+            bar.advance(epoch["train_loss"], epoch["validation_loss"])
     optimiser.zero_grad()
     return {name: np.array([epoch[name] for epoch in epochs]) for name in epochs[0]}
