@@ -7,7 +7,6 @@ The names below are the public interface (see ``docs/api.md``). They are importe
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from atlasite import _old_paths
 from atlasite.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,8 +56,6 @@ _MODULES = {
     "save_model": "models.storage",
     "synthetic_cohort": "data.synthetic",
 }
-
-_old_paths.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -28,12 +28,12 @@ def test_a_table_has_as_many_regions_as_its_name_says_inside_a_brain(name):
     ],
 )
 def test_regions_lie_on_the_side_that_their_names_give(name, pcp, left, right):
-    table = builtin_atlas(name, pcp=pcp).to_table()
+    table = builtin_atlas(name, "pcp" if pcp else "").to_table()
     assert table["x"][table["name"].str.contains(left)].max() < 0 < table["x"][table["name"].str.contains(right)].min()
 
 
 def test_the_pcp_mask_has_the_same_regions_a_little_moved():
-    spm, pcp = builtin_atlas("aal116"), builtin_atlas("aal116", pcp=True)
+    spm, pcp = builtin_atlas("aal116"), builtin_atlas("aal116", "pcp")
     assert spm.labels.tolist() == pcp.labels.tolist()
     assert 0 < np.median(np.linalg.norm(spm.centroids - pcp.centroids, axis=1)) < 5
 

@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 
 from atlasite import InputError
-from atlasite.data.graphs import to_dgl
 
 
 def test_graphs_hold_the_thresholded_correlations_and_survive_dgls_files(cohort, tmp_path):
     dgl = pytest.importorskip("dgl")
     few = replace(cohort[:3], labels=np.array(["b", "", "a"]))
-    dgl.save_graphs(str(tmp_path / "cohort.bin"), *to_dgl(few, "aal116to24", threshold=0.4))
+    dgl.save_graphs(str(tmp_path / "cohort.bin"), *few.to_dgl("aal116to24", threshold=0.4))
     graphs, labels = dgl.load_graphs(str(tmp_path / "cohort.bin"))
     assert labels["glabel"].tolist() == [1, -1, 0]
     for graph, series in zip(graphs, few.scans.series("aal116to24"), strict=True):
@@ -26,13 +25,13 @@ def test_graphs_hold_the_thresholded_correlations_and_survive_dgls_files(cohort,
 
 def test_a_graph_with_no_edges_keeps_its_nodes(cohort):
     pytest.importorskip("dgl")
-    (graph,), _ = to_dgl(cohort[:1], "aal116to24", threshold=1)
+    (graph,), _ = cohort[:1].to_dgl("aal116to24", threshold=1)
     assert (graph.num_nodes(), graph.num_edges()) == (24, 0)
 
 
 def test_errors_give_the_remedy(cohort, monkeypatch):
     monkeypatch.setitem(sys.modules, "dgl", None)
     with pytest.raises(InputError, match="pip install dgl"):
-        to_dgl(cohort, "aal116to24")
+        cohort.to_dgl("aal116to24")
     with pytest.raises(InputError, match="between -1 and 1"):
-        to_dgl(cohort, "aal116to24", threshold=30)
+        cohort.to_dgl("aal116to24", threshold=30)

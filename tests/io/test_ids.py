@@ -1,13 +1,13 @@
 import pytest
 
-from atlasite.data.intake.people import subject_of
-from atlasite.io.ids import Identity, Index
+from atlasite.data.intake.ids import subject_of
+from atlasite.io.matching import ParsedId, RowIndex
 
 ONE_PERSON = ["50003", "0050003", "sub-0050003", "Pitt_0050003", "50003.0", "SUB_50003"]
 
 
 def find(scan, rows):
-    return Index([Identity.parse(row) for row in rows]).find([Identity.parse(scan)])
+    return RowIndex([ParsedId.parse(row) for row in rows]).find([ParsedId.parse(scan)])
 
 
 @pytest.mark.parametrize("scan", ONE_PERSON)

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from atlasite.io.loading import load_cohort
-    from atlasite.io.overview import overview
+    from atlasite.io.quality import overview
 
     path, options = args.write_params, cohort_options(args)
     if path is not None and path.suffix not in (".yaml", ".yml"):

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from atlasite.io.readers import LAYOUTS
+from atlasite.io.layouts import LAYOUTS
 
 CONTENTS = ("time_by_region", "region_by_time", "correlation", "fisher_z")
 

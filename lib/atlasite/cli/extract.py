@@ -60,7 +60,7 @@ def execute(args: argparse.Namespace) -> int:
             raise InputError(f"--atlas-dir {folder} is not a folder. Check the path.")
     found = find_images(args.images, space=args.space, task=args.task)
     if args.ignore_header_space:
-        found = replace(found, images=[replace(image, trusted=True) for image in found.images])
+        found = replace(found, images=[replace(image, skip_space_check=True) for image in found.images])
     recipe = choose_recipe(found, _columns(args.confounds), keep_non_steady=args.keep_non_steady)
     parcellations = [parcellation(given, args.atlas_dir, download=not args.offline) for given in args.atlas]
     print(f"Images: {len(found.images)}, in {found.space or 'what is taken to be MNI space'}", *found.notes, sep="\n")

@@ -14,6 +14,8 @@ from atlasite.errors import InputError, suggest
 TABLES = Path(__file__).parent / "tables"
 NETWORKS = ("VIS", "SMN", "DAN", "VAN", "LN", "FPCN", "DMN")
 NO_NETWORK = "none"
+# A table named <atlas>_<variant>.csv is another mask of the same atlas.
+BUILT_IN = frozenset(path.stem for path in TABLES.glob("*.csv") if "_" not in path.stem)
 
 _ALIASES = {
     "aal": "aal116",
@@ -72,7 +74,7 @@ def canonical_name(name: str) -> str:
 
 
 def builtin_names() -> list[str]:
-    return sorted(path.stem for path in TABLES.glob("*.csv") if "_" not in path.stem)
+    return sorted(BUILT_IN)
 
 
 def is_builtin(atlas: Atlas) -> bool:
@@ -81,10 +83,10 @@ def is_builtin(atlas: Atlas) -> bool:
 
 
 @cache
-def builtin_atlas(name: str, *, pcp: bool = False) -> Atlas:
+def builtin_atlas(name: str, variant: str = "") -> Atlas:
     """An atlas whose table ships with the package. ``pcp`` picks the mask that ABIDE PCP used, where it differs."""
     name = canonical_name(name)
     if name not in builtin_names():
         raise InputError(f"There is no built-in atlas {name!r}. {suggest(name, builtin_names())}")
-    variant = TABLES / f"{name}_pcp.csv"
-    return Atlas.from_table(name, pd.read_csv(variant if pcp and variant.exists() else TABLES / f"{name}.csv"))
+    special = TABLES / f"{name}_{variant}.csv"
+    return Atlas.from_table(name, pd.read_csv(special if special.exists() else TABLES / f"{name}.csv"))

@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from atlasite.data import graphs
 from atlasite.data.classes import Classes, class_names
-from atlasite.data.intake.grid import Content
+from atlasite.data.intake.arrays import check_arrays
+from atlasite.data.intake.lengths import even_lengths
+from atlasite.data.intake.log import ALIKE_NOTE, LENGTHS_NOTE, RELATIVES_NOTE
+from atlasite.data.intake.raw import Content
 from atlasite.data.scans import Scans
 
 # The worst of ABIDE's 871 quality-checked scans has 12 constant regions of 116.
 MAX_CONSTANT = 0.2
-# How the notes begin that a study's methods must repeat.
-RELATIVES_NOTE = "Relatives count as one person"
-ALIKE_NOTE = "Scans that are far more alike than different people's count as one person"
-LENGTHS_NOTE = "Scan lengths differed between the classes"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,10 +61,8 @@ class Cohort:
         >>> Cohort.from_arrays({"aal116": series}, ["control", "patient"] * 2)
         <Cohort: 4 scans (2 control, 2 patient), 1 site, atlases aal116; 0 excluded>
         """
-        from atlasite.data.intake.arrays import from_arrays
-
         columns = {"labels": labels, "ids": ids, "sites": sites, "persons": persons}
-        return from_arrays(signals, columns, confounds, content, max_constant)
+        return Cohort(*check_arrays(signals, columns, confounds, content, max_constant)).with_even_lengths()
 
     @property
     def ids(self) -> np.ndarray:
@@ -97,21 +95,29 @@ class Cohort:
         ``["HFA", "Control"]`` selects, and ``{"CN": "CN", "MCI": ["EMCI", "LMCI"]}`` or ``"CN,MCI=EMCI+LMCI"`` merges.
         """
         names = class_names(classes, self.labels.tolist())
-        kept = np.isin(self.labels, list(names))
-        reasons = [f"is of class {label}, which was not chosen" for label in self.labels[~kept]]
-        others = pd.DataFrame({"id": self.ids[~kept], "reason": reasons}, dtype=str)
-        return replace(
-            self[kept],
-            labels=np.array([names[label] for label in self.labels[kept]], str),
-            excluded=pd.concat([self.excluded, others], ignore_index=True),
-            notes=(*self.notes, *(f"The label {old} counts as {new}." for old, new in names.items() if old != new)),
-        )
+        others = {
+            row: f"is of class {label}, which was not chosen"
+            for row, label in enumerate(self.labels.tolist())
+            if label not in names
+        }
+        kept = self._without(others, [f"The label {old} counts as {new}." for old, new in names.items() if old != new])
+        return replace(kept, labels=np.array([names[label] for label in kept.labels], str))
+
+    def with_even_lengths(self) -> Self:
+        """Return the cohort with a site's scans cut to one length, wherever lengths differ between its classes."""
+        scans, too_short, notes = even_lengths(self.scans, self.labels)
+        return replace(self, scans=scans)._without(too_short, notes) if notes else self
+
+    def _without(self, reasons: Mapping[int, str], notes: Sequence[str]) -> Self:
+        """Move the scans at these positions to ``excluded``, and add the notes."""
+        dropped = np.isin(np.arange(len(self)), list(reasons))
+        excluded = pd.DataFrame({"id": self.ids[list(reasons)], "reason": list(reasons.values())}, dtype=str)
+        excluded = pd.concat([self.excluded, excluded], ignore_index=True)
+        return replace(self[~dropped], excluded=excluded, notes=(*self.notes, *notes))
 
     def to_dgl(self, atlas: str, threshold: float = 0.3) -> tuple[list[Any], dict[str, Any]]:
         """A graph per scan and the labels, as ``dgl.save_graphs`` takes them. See ``docs/api.md``."""
-        from atlasite.data.graphs import to_dgl
-
-        return to_dgl(self, atlas, threshold)
+        return graphs.to_dgl(self.scans.under(atlas), self.labels, threshold)
 
     def __repr__(self) -> str:
         return f"<{self.summary}>"

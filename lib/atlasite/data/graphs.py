@@ -1,13 +1,11 @@
 """A cohort as DGL graphs, for other graph-learning code."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from atlasite.data.scans import Signals
 from atlasite.errors import InputError
-
-if TYPE_CHECKING:
-    from atlasite.data.cohort import Cohort
 
 DGL_ADVICE = (
     "Run `pip install dgl==1.1.3` in an environment of Python 3.11 on Linux or macOS. "
@@ -15,7 +13,7 @@ DGL_ADVICE = (
 )
 
 
-def to_dgl(cohort: "Cohort", atlas: str, threshold: float = 0.3) -> tuple[list[Any], dict[str, Any]]:
+def to_dgl(signals: Signals, labels: np.ndarray, threshold: float) -> tuple[list[Any], dict[str, Any]]:
     """A graph per scan and the labels, as ``dgl.save_graphs(path, graphs, labels)`` takes them.
 
     Two regions are joined, in both directions, if their Pearson correlation exceeds ``threshold``; there are no
@@ -25,7 +23,6 @@ def to_dgl(cohort: "Cohort", atlas: str, threshold: float = 0.3) -> tuple[list[A
     """
     if not -1 <= threshold <= 1:
         raise InputError(f"The threshold is {threshold}. Give a correlation between -1 and 1.")
-    signals = cohort.scans.under(atlas)
     try:
         import dgl
         import torch
@@ -34,7 +31,7 @@ def to_dgl(cohort: "Cohort", atlas: str, threshold: float = 0.3) -> tuple[list[A
 
     regions = len(signals.atlas)
     graphs = []
-    for row in range(len(cohort)):
+    for row in range(len(labels)):
         matrix = signals.pearson(row)
         edges = np.nonzero((matrix > threshold) & ~np.eye(regions, dtype=bool))
         graph = dgl.graph(tuple(map(torch.tensor, edges)), num_nodes=regions)
@@ -43,6 +40,6 @@ def to_dgl(cohort: "Cohort", atlas: str, threshold: float = 0.3) -> tuple[list[A
         if signals.is_series:
             graph.ndata["N_features"] = torch.tensor(signals.arrays[row].T.copy())
         graphs.append(graph)
-    labelled = cohort.labels != ""
-    classes = np.where(labelled, np.searchsorted(np.unique(cohort.labels[labelled]), cohort.labels), -1)
+    labelled = labels != ""
+    classes = np.where(labelled, np.searchsorted(np.unique(labels[labelled]), labels), -1)
     return graphs, {"glabel": torch.tensor(classes)}

@@ -21,7 +21,7 @@ MAX_VOXELS = 2**27
 
 
 @dataclass(frozen=True)
-class Source:
+class VolumeSource:
     """Where an atlas's volume is to be had."""
 
     file: str  # its name in a folder of volumes
@@ -35,31 +35,31 @@ class Source:
         return list(dict.fromkeys([self.file, Path(self.cached or self.file).name]))
 
 
-def _schaefer(parcels: int) -> Source:
+def _schaefer(parcels: int) -> VolumeSource:
     file = f"Schaefer2018_{parcels}Parcels_7Networks_order_FSLMNI152_1mm.nii.gz"
-    return Source(file, f"schaefer_2018/{file}", "fetch_atlas_schaefer_2018", {"n_rois": parcels})
+    return VolumeSource(file, f"schaefer_2018/{file}", "fetch_atlas_schaefer_2018", {"n_rois": parcels})
 
 
-def _basc(parcels: int) -> Source:
+def _basc(parcels: int) -> VolumeSource:
     file = f"template_cambridge_basc_multiscale_sym_scale{parcels:03}.nii.gz"
     cached = f"basc_multiscale_2015/template_cambridge_basc_multiscale_nii_sym/{file}"
-    return Source(file, cached, "fetch_atlas_basc_multiscale_2015", {"resolution": parcels, "version": "sym"})
+    return VolumeSource(file, cached, "fetch_atlas_basc_multiscale_2015", {"resolution": parcels, "version": "sym"})
 
 
 _YEO = "Yeo2011_7Networks_MNI152_FreeSurferConformed1mm_LiberalMask.nii.gz"
 SOURCES = {
     # nilearn's default is AAL3, which has other regions.
-    "aal116": Source("AAL.nii.gz", "aal_SPM12/aal/atlas/AAL.nii", "fetch_atlas_aal", {"version": "SPM12"}),
-    "cc200": Source("CC200.nii.gz", "ABIDE_pcp_atlases/cc200_roi_atlas.nii.gz"),
-    "ho48": Source(
+    "aal116": VolumeSource("AAL.nii.gz", "aal_SPM12/aal/atlas/AAL.nii", "fetch_atlas_aal", {"version": "SPM12"}),
+    "cc200": VolumeSource("CC200.nii.gz", "ABIDE_pcp_atlases/cc200_roi_atlas.nii.gz"),
+    "ho48": VolumeSource(
         "HarvardOxford-cort-maxprob-thr25.nii.gz",
         "fsl/data/atlases/HarvardOxford/HarvardOxford-cort-maxprob-thr25-1mm.nii.gz",
         "fetch_atlas_harvard_oxford",
         {"atlas_name": "cort-maxprob-thr25-1mm"},
     ),
-    "ho110": Source("ho_mask_pad.nii.gz", "ABIDE_pcp_atlases/ho_roi_atlas.nii.gz"),
-    "mist122": Source("MIST_122.nii.gz"),
-    "yeo7": Source(_YEO, f"yeo_2011/Yeo_JNeurophysiol11_MNI152/{_YEO}", "fetch_atlas_yeo_2011"),
+    "ho110": VolumeSource("ho_mask_pad.nii.gz", "ABIDE_pcp_atlases/ho_roi_atlas.nii.gz"),
+    "mist122": VolumeSource("MIST_122.nii.gz"),
+    "yeo7": VolumeSource(_YEO, f"yeo_2011/Yeo_JNeurophysiol11_MNI152/{_YEO}", "fetch_atlas_yeo_2011"),
     **{f"schaefer{parcels}": _schaefer(parcels) for parcels in range(100, 1001, 100)},
     **{f"basc{parcels}": _basc(parcels) for parcels in (7, 12, 20, 36, 64, 122, 197, 325, 444)},
 }
@@ -81,7 +81,7 @@ def read_volume(path: Path) -> nib.Nifti1Image:
     return nib.Nifti1Image(np.rint(values).astype(np.int32), image.affine)
 
 
-def _candidates(source: Source, folders: Sequence[Path]) -> Iterator[Path]:
+def _candidates(source: VolumeSource, folders: Sequence[Path]) -> Iterator[Path]:
     for folder in folders:
         yield from (Path(folder, below, name) for below in ("", "atlases") for name in source.names)
     if source.cached:
@@ -90,7 +90,7 @@ def _candidates(source: Source, folders: Sequence[Path]) -> Iterator[Path]:
         yield from (Path(cache) / source.cached for cache in (*folders, *get_data_dirs()))
 
 
-def _fetch(name: str, source: Source) -> None:
+def _fetch(name: str, source: VolumeSource) -> None:
     from nilearn import datasets
 
     try:

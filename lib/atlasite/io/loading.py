@@ -1,26 +1,27 @@
 """``load_cohort``: from a folder of files to a cohort."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from atlasite.data.classes import Classes
 from atlasite.data.cohort import MAX_CONSTANT, Cohort
-from atlasite.data.intake.assembly import Entry, assemble, check_settings, require_scans
-from atlasite.data.intake.grid import Content
-from atlasite.data.intake.lengths import with_even_lengths
-from atlasite.data.intake.log import Log, examples
-from atlasite.data.intake.regions import atlas_from_headers, find_atlas
-from atlasite.data.intake.signals import gather
+from atlasite.data.intake.assembly import assemble, check_settings, require_scans
+from atlasite.data.intake.log import Log
+from atlasite.data.intake.raw import Content
+from atlasite.data.intake.signals import atlas_from_headers, find_atlas, read_signals
 from atlasite.data.scans import Signals
 from atlasite.errors import InputError
-from atlasite.io import limits
-from atlasite.io.readers import discovery, listing, selection
-from atlasite.io.readers.custom_atlas import read_custom_atlas
-from atlasite.io.readers.discovery import Collection, Request
-from atlasite.io.readers.phenotype import Columns, read_phenotype, refuse_labels_by_session
-from atlasite.io.readers.source import Source
-from atlasite.io.roster import make_roster, name_sites_after_folders
+from atlasite.io import discovery, limits, selection
+from atlasite.io.join import join_phenotype
+from atlasite.io.layout import Folder, Request, ScanFile
+from atlasite.io.layouts import all_layouts
+from atlasite.io.paths import listing
+from atlasite.io.paths.atlas_names import is_per_person
+from atlasite.io.readers.arrays import SUFFIXES
+from atlasite.io.readers.custom_atlas import ENDINGS, read_custom_atlas
+from atlasite.io.readers.phenotype import Columns
 
 
 def _request(folder: str | Path, options: Mapping[str, Any]) -> Request:
@@ -40,8 +41,7 @@ def available_atlases(folder: str | Path, layout: str | None = None, **options: 
     """The atlases that ``load_cohort`` would find with these arguments; none if there is no cohort."""
     if not (request := _request(folder, options | {"layout": layout})).path.exists():
         return []
-    sources = discovery.find_sources(request).sources
-    return sorted({source.atlas for source in sources if not selection.is_per_person(source.atlas)})
+    return sorted({scan.atlas for scan in discovery.find_scans(request).scans if not is_per_person(scan.atlas)})
 
 
 def load_cohort(
@@ -82,90 +82,59 @@ def load_cohort(
     check_settings(content, max_constant)
     columns = {"id_column": id_column, "label_column": label_column, "site_column": site_column}
     choices = {"phenotype": phenotype, "atlases": atlases, "layout": layout, "content": content, "pattern": pattern}
-    request, log = (
-        _request(folder, {**columns, "person_column": person_column, "confounds": confounds, **choices}),
-        Log(),
-    )
-    collection = discovery.find_cohort(request)
-    sources = selection.select(collection, atlases, content, log)
-    scans = {scan: source for of_atlas in sources.values() for scan, source in of_atlas.items()}
-    require_scans(list(scans), collection.folder, log)
-    roster = _roster(collection, [scans[scan] for scan in sorted(scans)], request, labelled, log)
-    ids = selection.complete_scans(list(roster), sources, log)
-    require_scans(ids, collection.folder, log)
+    request = _request(folder, {**columns, "person_column": person_column, "confounds": confounds, **choices})
+    log = Log()
+    found = discovery.find_cohort(request)
+    chosen = selection.select(found, log)
+    scans = {name: scan for files in chosen.values() for name, scan in files.items()}
+    require_scans(list(scans), found.path, log)
+    infos = join_phenotype(found, [scans[name] for name in sorted(scans)], labelled, log)
+    ids = selection.complete_scans(list(infos), chosen, log)
+    require_scans(ids, found.path, log)
 
     signals: dict[str, Signals] = {}
-    sites = [roster[scan].site for scan in ids]
-    for name, of_atlas in sources.items():
-        signals[name] = _signals([of_atlas[scan] for scan in ids], sites, collection, content, signals, log)
-    items = {name: [of_atlas[scan].item for scan in ids] for name, of_atlas in sources.items()}
-    cohort = assemble(collection.folder, {scan: roster[scan] for scan in ids}, signals, items, max_constant, log)
-    return with_even_lengths(cohort.with_classes(classes) if labelled and classes is not None else cohort)
-
-
-def _tables(collection: Collection, required: bool, log: Log) -> list[Path]:
-    if collection.sources[0].layout == "dgl" and not required:
-        return []  # Its ids are positions, which no table that merely lies there refers to.
-    tables = collection.tables()
-    if listing.are_parts(tables):
-        if len(tables) > 1:
-            names = [table.relative_to(collection.folder).as_posix() for table in tables]
-            log.notes.append(f"{len(tables)} tables were read as one: {examples(names)}.")
-        return tables
-    found = f"several tables: {examples([table.name for table in tables], 12)}" if tables else "no phenotype table"
-    if required or any(map(listing.is_phenotype_name, tables)):
-        raise InputError(
-            f"{collection.folder} has {found}. Name the CSV, TSV or xlsx file of ids and labels with `phenotype`."
-        )
-    if tables:
-        log.notes.append(f"The folder has {found}. None was used; name one with `phenotype`.")
-    return []
-
-
-def _roster(
-    collection: Collection, scans: list[Source], request: Request, labelled: bool, log: Log
-) -> dict[str, Entry]:
-    columns = request.columns
-    own_labels = columns.label is None and any(scan.label for scan in scans)
-    needs_labels = labelled and not own_labels
-    required = needs_labels or request.phenotype is not None or bool(columns.named)
-    if needs_labels and request.phenotype is None:
-        refuse_labels_by_session(collection.files, columns.label)
-    if paths := [request.phenotype] if request.phenotype else _tables(collection, required, log):
-        attempt = Log()
-        try:
-            table = read_phenotype(paths, columns, labelled, attempt.notes)
-            if needs_labels and table.labels is None:
-                raise InputError(f"{table.path} has no column that looks like a class. Name it with `label_column`.")
-            roster = make_roster(scans, table, labelled=labelled, own_labels=own_labels, log=attempt)
-        except InputError as error:
-            if required or listing.is_phenotype_name(paths[0]):
-                raise
-            log.notes.append(f"{paths[0].name} was not used as the phenotype table. {error}")
-        else:
-            log.extend(attempt)
-            if len(paths) > 1 and table.sites is None:
-                name_sites_after_folders(roster, scans, paths, collection.folder, log)
-            return roster
-    return make_roster(scans, None, labelled=labelled, own_labels=own_labels, log=log)
+    sites = [infos[name].site for name in ids]
+    for atlas, files in chosen.items():
+        signals[atlas] = _signals([files[name] for name in ids], sites, found, signals, log)
+    items = {atlas: [files[name].item for name in ids] for atlas, files in chosen.items()}
+    cohort = Cohort(*assemble(found.path, {name: infos[name] for name in ids}, signals, items, max_constant, log))
+    return (cohort.with_classes(classes) if labelled and classes is not None else cohort).with_even_lengths()
 
 
 def _signals(
-    sources: Sequence[Source],
-    sites: Sequence[str],
-    collection: Collection,
-    content: Content | None,
-    earlier: Mapping[str, Signals],
-    log: Log,
+    scans: Sequence[ScanFile], sites: Sequence[str], folder: Folder, earlier: Mapping[str, Signals], log: Log
 ) -> Signals:
-    """``earlier`` are the atlases already read, which count towards the limit on memory."""
-    first, items = sources[0], [source.item for source in sources]
-    if first.is_partial:
+    """Read one atlas's files. ``earlier`` are the atlases already read, which count towards the limit on memory."""
+    first, items, content = scans[0], [scan.item for scan in scans], folder.request.content
+    if first.lacks_regions:
         atlas = atlas_from_headers(first.atlas, items, content)
-    elif path := collection.description(first):
+    elif path := folder.description(first):
         atlas = read_custom_atlas(first.atlas, path, log.notes)
     else:
-        atlas = find_atlas(first.atlas, items, content, log, pcp=first.layout == "pcp")
+        atlas = find_atlas(first.atlas, items, content, log, first.layout.atlas_variant)
     limits.check_regions(first.path, len(atlas))
     held = sum(array.nbytes for signals in earlier.values() for array in signals.arrays)
-    return gather(atlas, items, sites, content, log, lambda where, size: limits.check_memory(where, held + size))
+    return read_signals(atlas, items, sites, content, log, lambda where, size: limits.check_memory(where, held + size))
+
+
+def input_files(folder: str | Path, phenotype: str | Path | None = None) -> list[Path]:
+    """Return every file that ``load_cohort`` may open or choose from, to tell when a cohort has changed.
+
+    That includes files behind links, and the tables above the folder.
+    """
+    path = Path(os.path.abspath(Path(folder).expanduser()))  # noqa: PTH100 (as find_scans spells it)
+    layouts = all_layouts()
+    files = [
+        file
+        for file in (listing.walk(path) if path.is_dir() else [path])
+        if file.name.lower().endswith((*SUFFIXES, *ENDINGS)) or any(layout.recognise(file) for layout in layouts)
+        if listing.is_phenotype_name(file) or not listing.is_prediction(file)
+    ]
+    above = {table for layout in layouts for tables in layout.tables_above(path, True) for table in tables}
+    return [*files, *sorted(above), *([Path(phenotype).expanduser()] if phenotype else [])]
+
+
+def file_states(files: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    """Changes when a file is added, removed, moved or written, even with its size and date kept."""
+    states = ((str(file), file.stat()) for file in files if file.is_file())
+    return [(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, state in states]

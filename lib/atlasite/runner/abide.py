@@ -5,7 +5,7 @@ import re
 
 from atlasite.data.cohort import Cohort
 from atlasite.io.download import PIPELINE
-from atlasite.io.readers.pcp import ORIGIN
+from atlasite.io.layouts.pcp import ORIGIN
 
 OTHER_COPY = "This is not the stated ABIDE, so no claim is decided:"
 # The quality-checked scans: how many, and a digest of their subject numbers. Then the size of AIDFusion's own cohort.

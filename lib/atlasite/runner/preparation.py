@@ -13,8 +13,7 @@ from atlasite.data.scans import Scans
 from atlasite.data.synthetic import synthetic_cohort
 from atlasite.errors import InputError, suggest
 from atlasite.io.download import DERIVATIVES, FOLDER, PIPELINE, atlases_to_add, download_abide, download_unfinished
-from atlasite.io.inputs import file_states, input_files
-from atlasite.io.loading import available_atlases, load_cohort
+from atlasite.io.loading import available_atlases, file_states, input_files, load_cohort
 from atlasite.io.store import read_prepared, write_cohort
 from atlasite.params import Params
 from atlasite.runner import abide

@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 
 import atlasite
-from atlasite.io.extraction import ledger
+from atlasite.io.extraction import records
 from generated_images import LABELS, fmriprep_run, paint, save, signals
 
 RUNS = ["sub-01_ses-1_task-rest", "sub-01_ses-2_task-rest", "sub-02_ses-1_task-rest"]
@@ -48,7 +48,7 @@ def test_a_run_stopped_by_a_full_disk_resumes_to_the_same_output(study, monkeypa
     assert study.extract() == 0
     unbroken = contents(study.output)
     shutil.rmtree(study.output)
-    room, write_text = iter(range(writes)), ledger.write_text
+    room, write_text = iter(range(writes)), records.write_text
 
     def write_while_there_is_room(path, text):
         if next(room, None) is None:
@@ -56,7 +56,7 @@ def test_a_run_stopped_by_a_full_disk_resumes_to_the_same_output(study, monkeypa
         write_text(path, text)
 
     with monkeypatch.context() as patch:
-        patch.setattr(ledger, "write_text", write_while_there_is_room)
+        patch.setattr(records, "write_text", write_while_there_is_room)
         assert study.extract() == 2
     assert study.extract() == 0
     assert "2 extracted, 1 already there" in capsys.readouterr().out

@@ -8,7 +8,7 @@ from nilearn.interfaces.fmriprep import load_confounds_strategy
 from nilearn.signal import clean
 
 from atlasite.io.extraction.denoising import Recipe
-from atlasite.io.extraction.ledger import recipe_of
+from atlasite.io.extraction.records import recipe_of
 from generated_images import LENGTH, NUISANCE, fmriprep_run, paint, save
 
 TIME = np.arange(LENGTH)

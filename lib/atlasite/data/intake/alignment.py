@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 
 from atlasite.data.atlases import Atlas, is_builtin
-from atlasite.data.intake.grid import CODED, Grid, is_coded, is_count
 from atlasite.data.intake.log import examples
+from atlasite.data.intake.raw import CODED, RawArray, is_coded, is_count
 from atlasite.errors import InputError
 
 # PCP's Harvard-Oxford mask has a region that the atlas does not name, constant in a fifth of ABIDE.
@@ -64,7 +64,7 @@ class Aligner:
 
     def __init__(self, atlas: Atlas) -> None:
         self.atlas = atlas
-        self._vocabularies = [
+        self._lookups = [
             {word: position for position, word in enumerate(words)}
             for words in (_spelled(atlas.labels.tolist()), _spelled(atlas.regions.tolist()))
             if len(set(words)) == len(atlas)
@@ -72,46 +72,46 @@ class Aligner:
         self.header: tuple[str, ...] = ()
         self.seen = np.zeros(len(atlas), bool)  # the regions that some file had
 
-    def _vocabulary(self, labels: list[str] | None) -> dict[str, int] | None:
+    def _lookup(self, labels: list[str] | None) -> dict[str, int] | None:
         words, size, coded = _spelled(labels or []), len(self.atlas), is_coded(labels)
-        for vocabulary in self._vocabularies:
-            if len(words) == size and vocabulary.keys() == set(words):
-                return vocabulary
+        for lookup in self._lookups:
+            if len(words) == size and lookup.keys() == set(words):
+                return lookup
         numbers = _numbers(words) or []
         if len(words) == size and numbers != sorted(numbers) and is_count([str(one) for one in sorted(numbers)]):
             return dict(zip(words, (np.array(numbers) - min(numbers)).tolist(), strict=True))
         # Numbers that merely count say nothing of which region is missing, unless they are said to be codes.
         counting = [{str(position + 1): position for position in range(size)}] * coded
-        for vocabulary in self._vocabularies + counting if coded or not is_count(words) else ():
-            if 2 * len(vocabulary.keys() & set(words)) > size:
-                return vocabulary
+        for lookup in self._lookups + counting if coded or not is_count(words) else ():
+            if 2 * len(lookup.keys() & set(words)) > size:
+                return lookup
         return None
 
     def knows(self, labels: list[str] | None) -> bool:
         """Whether these are labels of the atlas, and more than a count that could as well number time points."""
-        return labels is not None and not is_count(labels) and self._vocabulary(labels) is not None
+        return labels is not None and not is_count(labels) and self._lookup(labels) is not None
 
-    def with_header(self, grid: Grid) -> Grid:
+    def with_header(self, raw: RawArray) -> RawArray:
         """Among whole numbers, a header of region codes looks like data until it is held against the atlas."""
-        first = grid.values[0]
-        if grid.columns is None and len(set(first)) == len(first) and (first == np.rint(first)).all():
+        first = raw.values[0]
+        if raw.columns is None and len(set(first)) == len(first) and (first == np.rint(first)).all():
             labels = [f"{value:.0f}" for value in first]
             if len(set(labels) ^ set(self.atlas.labels)) <= 1:
-                return replace(grid, values=grid.values[1:], columns=labels, rows=grid.rows and grid.rows[1:])
-        return grid
+                return replace(raw, values=raw.values[1:], columns=labels, rows=raw.rows and raw.rows[1:])
+        return raw
 
     def align(
         self, where: str, values: np.ndarray, labels: list[str] | None, note: Callable[[str], None]
     ) -> np.ndarray:
         """The columns of ``values`` in the atlas's order. A region that the labels show to be absent is NaN."""
-        vocabulary, name = self._vocabulary(labels), self.atlas.name
-        if vocabulary is None or labels is None:
+        lookup, name = self._lookup(labels), self.atlas.name
+        if lookup is None or labels is None:
             return self._by_position(where, values, labels, note)
         words = _spelled(labels)
         if (commonest := Counter(words).most_common(1)[0])[1] > 1:
             raise InputError(f"{where} has the region {commonest[0]} more than once. Keep one of each.")
-        extra = [word for word in words if word not in vocabulary]
-        absent = sorted(vocabulary.keys() - set(words), key=vocabulary.__getitem__)
+        extra = [word for word in words if word not in lookup]
+        absent = sorted(lookup.keys() - set(words), key=lookup.__getitem__)
         if set(extra) - UNNAMED_REGIONS.get(name, set()):
             lacks = f", and lacks {examples(absent)}" if absent else ""
             raise InputError(
@@ -122,8 +122,8 @@ class Aligner:
             note(f"The unnamed region {examples(extra)} was dropped from {name} in")
         if absent:
             note(f"Regions of {name} that have no column count as constant in")
-        columns = [column for column, word in enumerate(words) if word in vocabulary]
-        positions = [vocabulary[words[column]] for column in columns]
+        columns = [column for column, word in enumerate(words) if word in lookup]
+        positions = [lookup[words[column]] for column in columns]
         if positions != sorted(positions):
             note(f"The regions of {name} were put in order by their labels in")
         self.seen[positions] = True
@@ -145,7 +145,7 @@ class Aligner:
                 raise InputError(f"{where} differs from the other scans: {reason}. Use one atlas for all.")
             words = _spelled(labels)
             if not self.header and len(set(words)) == len(words):
-                self._vocabularies.append({word: position for position, word in enumerate(words)})
+                self._lookups.append({word: position for position, word in enumerate(words)})
                 self.header = tuple(labels)
             note(f"Labels that {name} does not have were taken to be in its order, as found in")
         self.seen[:] = True

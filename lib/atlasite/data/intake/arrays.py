@@ -1,4 +1,4 @@
-"""``Cohort.from_arrays``: arguments become the roster and the items that files would give."""
+"""``Cohort.from_arrays``: arguments become the infos and the items that files would give."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -10,15 +10,13 @@ import numpy as np
 import pandas as pd
 
 from atlasite.data.atlases import builtin_names, canonical_name
-from atlasite.data.cohort import Cohort
 from atlasite.data.intake import matrices, values
-from atlasite.data.intake.assembly import ONE_SITE, Entry, assemble, check_settings, require_scans
-from atlasite.data.intake.grid import Content, Grid, Item, as_matrix, has_names
-from atlasite.data.intake.lengths import with_even_lengths
+from atlasite.data.intake.assembly import CohortParts, assemble, check_settings, require_scans
+from atlasite.data.intake.ids import subject_of
 from atlasite.data.intake.log import Log, examples
-from atlasite.data.intake.people import subject_of
-from atlasite.data.intake.regions import find_atlas
-from atlasite.data.intake.signals import gather
+from atlasite.data.intake.people import ONE_SITE, ScanInfo
+from atlasite.data.intake.raw import Content, RawArray, ScanInput, as_matrix, has_names
+from atlasite.data.intake.signals import find_atlas, read_signals
 from atlasite.errors import InputError
 
 CONFOUNDS = ("age", "sex", "motion")
@@ -71,7 +69,7 @@ def _confounds(given: Any, count: int, log: Log) -> dict[str, Any]:
     return {name: columns[name] for name in CONFOUNDS if name in columns} | columns
 
 
-def _roster(columns: Mapping[str, Any], confounds: Any, count: int, log: Log) -> dict[str, tuple[int, Entry]]:
+def _infos(columns: Mapping[str, Any], confounds: Any, count: int, log: Log) -> dict[str, tuple[int, ScanInfo]]:
     """The position and entry of each scan that has a label and a site, by id."""
     given = {name: _texts(name, cells, count) for name, cells in columns.items() if cells is not None}
     ids = given.get("ids") or [f"scan{row:0{len(str(count - 1))}d}" for row in range(count)]
@@ -83,48 +81,49 @@ def _roster(columns: Mapping[str, Any], confounds: Any, count: int, log: Log) ->
     )
     labels = values.known_labels(labels, "labels", log.notes)
     known = {} if confounds is None else _confounds(confounds, count, log)
-    roster = {}
+    infos = {}
     for scan, row in sorted(zip(ids, range(count), strict=True)):
         if labels[row] and sites[row]:
             traits = {name: cells[row] for name, cells in known.items()}
-            roster[scan] = row, Entry(subject_of(scan), labels[row], sites[row], persons[row], traits)
+            infos[scan] = row, ScanInfo(subject_of(scan), labels[row], sites[row], persons[row], traits)
         else:
             log.exclude(scan, f"has no {'site' if labels[row] else 'label'}")
-    return roster
+    return infos
 
 
-def _grid(where: str, array: Any) -> Grid:
+def _raw_array(where: str, array: Any) -> RawArray:
     try:
         numbers = np.ma.filled(array.astype(float), np.nan) if np.ma.isMaskedArray(array) else np.asarray(array)
     except ValueError:
         raise InputError(f"{where} has rows of different lengths. Supply time × regions.") from None
-    grid = Grid(as_matrix(where, numbers))
+    raw = RawArray(as_matrix(where, numbers))
     if not isinstance(array, pd.DataFrame):
-        return grid
+        return raw
     rows, columns = ([str(label) for label in axis] for axis in array.axes)
-    return replace(grid, columns=columns, rows=rows if has_names(rows) or set(rows) == set(columns) else None)
+    return replace(raw, columns=columns, rows=rows if has_names(rows) or set(rows) == set(columns) else None)
 
 
-def _item(name: str, row: int, scan: str, array: Any) -> Item:
+def _item(name: str, row: int, scan: str, array: Any) -> ScanInput:
     """Series are time × regions, unless they have a built-in atlas's size only the other way round."""
     where = f"{name}[{row}] ({scan})"
-    grid = _grid(where, array)
-    is_open = name in builtin_names() and len(set(grid.values.shape)) > 1
-    content: Content | None = None if is_open or matrices.is_symmetric(grid) else "time_by_region"
-    return Item(where, scan, partial(_grid, where, array), content)
+    raw = _raw_array(where, array)
+    is_open = name in builtin_names() and len(set(raw.values.shape)) > 1
+    content: Content | None = None if is_open or matrices.is_symmetric(raw) else "time_by_region"
+    return ScanInput(where, scan, partial(_raw_array, where, array), content)
 
 
-def from_arrays(
+def check_arrays(
     signals: Any, columns: Mapping[str, Any], confounds: Any, content: Content | None, max_constant: float
-) -> Cohort:
+) -> CohortParts:
     check_settings(content, max_constant)
     arrays, log = _by_atlas(signals), Log()
-    roster = _roster(columns, confounds, len(next(iter(arrays.values()))), log)
-    require_scans(list(roster), "the arrays", log)
-    items = {name: [_item(name, row, scan, arrays[name][row]) for scan, (row, _) in roster.items()] for name in arrays}
-    entries = {scan: entry for scan, (_, entry) in roster.items()}
+    infos = _infos(columns, confounds, len(next(iter(arrays.values()))), log)
+    require_scans(list(infos), "the arrays", log)
+    items = {name: [_item(name, row, scan, arrays[name][row]) for scan, (row, _) in infos.items()] for name in arrays}
+    entries = {scan: entry for scan, (_, entry) in infos.items()}
     sites = [entry.site for entry in entries.values()]
     checked = {
-        name: gather(find_atlas(name, some, content, log), some, sites, content, log) for name, some in items.items()
+        name: read_signals(find_atlas(name, some, content, log), some, sites, content, log)
+        for name, some in items.items()
     }
-    return with_even_lengths(assemble("the arrays", entries, checked, items, max_constant, log))
+    return assemble("the arrays", entries, checked, items, max_constant, log)

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from atlasite.data.cohort import LENGTHS_NOTE, Cohort
-from atlasite.data.intake.log import examples
+from atlasite.data.intake.log import LENGTHS_NOTE, examples
 from atlasite.data.scans import Scans, Signals
 
 LEVEL = 0.05
@@ -62,35 +61,48 @@ def _cut(signals: Signals, lengths: np.ndarray) -> Signals:
     return replace(signals, arrays=arrays)
 
 
-def with_even_lengths(cohort: Cohort) -> Cohort:
+def even_lengths(scans: Scans, labels: np.ndarray) -> tuple[Scans, dict[int, str], list[str]]:
     """Cut a site's scans to one length, if their lengths differ between its classes.
 
     Parameters
     ----------
-    cohort : with the classes that will be compared.
+    scans
+        The cohort's scans.
+    labels
+        The classes that will be compared.
 
     Returns
     -------
-    The cohort, with a note on what was found. Each scan that was cut keeps its first frames, whatever its class.
+    scans : Scans
+        All the scans. Each that was cut keeps its first frames, whatever its class.
+    too_short : dict
+        The reason to exclude each scan that is shorter than its site's common length, by position.
+    notes : list of str
+        What was found; empty if the lengths do not differ.
     """
-    if (frames := frame_counts(cohort.scans)) is None:
-        return cohort
-    table = pd.DataFrame({"site": cohort.sites, "label": cohort.labels, "frames": frames})
+    if (frames := frame_counts(scans)) is None:
+        return scans, {}, []
+    table = pd.DataFrame({"site": scans.sites, "label": labels, "frames": frames})
     if not (sites := _uneven_sites(table)):
-        return cohort
+        return scans, {}, []
     if (share := table["site"].isin(sites).mean()) <= NEGLIGIBLE_SHARE:
         note = f"{_difference(table, sites)}. Those scans are {share:.0%} of the cohort and were not cut, "
-        return replace(cohort, notes=(*cohort.notes, f"{note}so a score for them alone may be too high."))
+        return scans, {}, [f"{note}so a score for them alone may be too high."]
 
     common = {site: _common_length(table[table["site"] == site]) for site in sites}
-    lengths = np.array([common.get(site, count) for site, count in zip(cohort.sites, frames, strict=True)])
-    signals = {name: _cut(one, lengths) for name, one in cohort.scans.signals.items()}
-    cut = replace(cohort, scans=Scans(cohort.ids, cohort.persons, cohort.sites, signals))
-    short = frames < lengths
-    reasons = [f"has fewer than the {length} frames that its site's scans were cut to" for length in lengths[short]]
-    excluded = pd.DataFrame({"id": cohort.ids[short], "reason": reasons}, dtype=str)
+    lengths = np.array([common.get(site, count) for site, count in zip(scans.sites, frames, strict=True)])
+    signals = {name: _cut(one, lengths) for name, one in scans.signals.items()}
+    too_short = {
+        row: f"has fewer than the {lengths[row]} frames that its site's scans were cut to"
+        for row in np.flatnonzero(frames < lengths).tolist()
+    }
     kept = " to ".join(map(str, sorted({min(common.values()), max(common.values())})))
     note = f"{_difference(table, sites)}, so they were evened out: each scan there keeps its first {kept} frames."
-    return replace(
-        cut[~short], excluded=pd.concat([cohort.excluded, excluded], ignore_index=True), notes=(*cohort.notes, note)
-    )
+    return Scans(scans.ids, scans.persons, scans.sites, signals), too_short, [note]
+
+
+def with_frames(confounds: pd.DataFrame, scans: Scans) -> pd.DataFrame:
+    """The number of frames is a confound wherever scans differ in it."""
+    if (frames := frame_counts(scans)) is None or np.ptp(frames) == 0:
+        return confounds
+    return confounds.rename(columns={"frames": "frames (named)"}).assign(frames=frames)

@@ -4,29 +4,34 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+# The opening words of the notes that a study's methods section must repeat.
+RELATIVES_NOTE = "Relatives count as one person"
+ALIKE_NOTE = "Scans that are far more alike than different people's count as one person"
+LENGTHS_NOTE = "Scan lengths differed between the classes"
+
 
 @dataclass
 class Log:
     notes: list[str] = field(default_factory=list)
     excluded: list[tuple[str, str]] = field(default_factory=list)
-    tallies: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    scans_by_note: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def exclude(self, scan: str, reason: str) -> None:
         self.excluded.append((scan, reason))
 
-    def tally(self, opening: str, scan: str) -> None:
+    def note_scan(self, opening: str, scan: str) -> None:
         """Add a scan to the one note that begins with ``opening``."""
-        self.tallies[opening].append(scan)
+        self.scans_by_note[opening].append(scan)
 
     def extend(self, other: "Log") -> None:
         self.notes += other.notes
         self.excluded += other.excluded
-        self.tallies |= other.tallies
+        self.scans_by_note |= other.scans_by_note
 
     def sentences(self) -> tuple[str, ...]:
         tallied = [
             f"{opening} {len(scans)} scan{'s' * (len(scans) > 1)}: {examples(scans)}."
-            for opening, listed in self.tallies.items()
+            for opening, listed in self.scans_by_note.items()
             if (scans := sorted(set(listed)))
         ]
         return tuple(dict.fromkeys(self.notes + tallied))

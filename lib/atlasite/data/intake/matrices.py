@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from atlasite.data.intake.alignment import Aligner
-from atlasite.data.intake.grid import Content, Grid
 from atlasite.data.intake.log import Log
+from atlasite.data.intake.raw import Content, RawArray
 from atlasite.errors import InputError
 
 CORRELATION, FISHER_Z, UNDECIDED = "correlation matrix", "Fisher-z matrix", "matrix without a telling diagonal"
@@ -21,12 +21,12 @@ EIGENVALUE_TOLERANCE = 0.02
 NOT_FISHER_Z = "It may hold z or t statistics, which are scaled by the scan's length. Supply the series or correlations"
 
 
-def _square(grid: Grid) -> np.ndarray:
+def _square(raw: RawArray) -> np.ndarray:
     """The values, with the rows in the order of the columns where both have the same labels."""
-    rows, columns = grid.rows, grid.columns
+    rows, columns = raw.rows, raw.columns
     if rows and columns and rows != columns and sorted(rows) == sorted(columns) and len(set(rows)) == len(rows):
-        return grid.values[[rows.index(label) for label in columns]]
-    return grid.values
+        return raw.values[[rows.index(label) for label in columns]]
+    return raw.values
 
 
 def _mirrored(values: np.ndarray) -> np.ndarray:
@@ -39,10 +39,10 @@ def _mirrored(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def is_symmetric(grid: Grid) -> bool:
-    if grid.values.shape[0] != grid.values.shape[1]:
+def is_symmetric(raw: RawArray) -> bool:
+    if raw.values.shape[0] != raw.values.shape[1]:
         return False
-    values = _mirrored(_square(grid))
+    values = _mirrored(_square(raw))
     scale = min(1, np.abs(values[np.isfinite(values)]).max(initial=0))
     with np.errstate(all="ignore"):
         return bool(scale) and np.allclose(values, values.T, rtol=TOLERANCE, atol=TOLERANCE * scale, equal_nan=True)
@@ -80,17 +80,17 @@ def _from_fisher_z(where: str, values: np.ndarray, is_stated: bool) -> np.ndarra
 
 
 def read_matrix(
-    where: str, grid: Grid, aligner: Aligner, content: Content | None, note: Callable[[str], None]
+    where: str, raw: RawArray, aligner: Aligner, content: Content | None, note: Callable[[str], None]
 ) -> tuple[np.ndarray, str]:
     """The matrix and what was supplied. One that is ``UNDECIDED`` is left for ``decide``."""
-    name, (rows, columns) = aligner.atlas.name, grid.values.shape
-    if rows != columns or not (is_symmetric(grid) or not np.nan_to_num(grid.values).any()):
+    name, (rows, columns) = aligner.atlas.name, raw.values.shape
+    if rows != columns or not (is_symmetric(raw) or not np.nan_to_num(raw.values).any()):
         raise InputError(
             f"{where} should hold a symmetric matrix, but holds {rows} × {columns} values that are not. "
             "If it is truncated, write it again; if it is a series, set `content` to time_by_region."
         )
-    values, labels = _mirrored(_square(grid)), grid.columns or grid.rows
-    if not np.array_equal(values, _square(grid), equal_nan=True):
+    values, labels = _mirrored(_square(raw)), raw.columns or raw.rows
+    if not np.array_equal(values, _square(raw), equal_nan=True):
         note(f"One triangle of the {name} matrix was mirrored in")
     values = aligner.align(where, aligner.align(where, values, labels, note).T, labels, note).copy()
     diagonal = values.diagonal().copy()

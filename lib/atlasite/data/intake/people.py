@@ -1,67 +1,68 @@
-"""What an id says of its person, and joining scans into people."""
+"""Who each scan is of, judged by its id, the phenotype table and its data."""
 
-import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
 
-from scipy.cluster.hierarchy import DisjointSet
+import numpy as np
 
-# The BIDS entities that tell one person's scans apart.
-SCAN_ENTITIES = ("ses", "task", "acq", "ce", "rec", "dir", "run", "echo", "part")
-# Words that number a person's scans wherever they stand, and the entity that each stands for.
-VISITS = {"session": "ses", "sess": "ses", "ses": "ses", "run": "run"}
-VISITS |= dict.fromkeys(("visit", "timepoint", "tp", "wave"), "visit")
+from atlasite.data.intake.duplicates import alike_rows, connected, sharing
+from atlasite.data.intake.ids import key_of, shared_stems
+from atlasite.data.intake.log import ALIKE_NOTE, RELATIVES_NOTE, Log
+from atlasite.data.scans import Scans
 
-ENDING = re.compile(r"(_rois_\w+)?\.(csv|tsv|txt|npy|mat|1d)$|(?<=\d)[.,]0+$", re.IGNORECASE)
-_ENTITY = re.compile(rf"_({'|'.join(SCAN_ENTITIES)})-([^_]+)", re.IGNORECASE)
-_VISIT = re.compile(rf"(?:^|[-_. ]|(?<=\d))({'|'.join(VISITS)})[-_ ]?(\d{{1,3}}[a-z]?)(?![^\W_])", re.IGNORECASE)
-
-Key = tuple[str, ...]
+ONE_SITE = "all"
 
 
-def key_of(text: str) -> Key:
-    """The words and numbers of an id, without case, punctuation, leading zeros or a leading ``sub``."""
-    words = re.findall(r"\d+|[^\W\d_]+", ENDING.sub("", text).casefold())
-    if len(words) > 1 and words[0] in ("sub", "subj", "subject"):
-        words = words[1:]
-    return joined_words(words)
+@dataclass
+class ScanInfo:
+    """One scan. ``person`` is its id's word on who it is, and ``named_person`` the table's."""
+
+    person: str
+    label: str = ""
+    site: str = ONE_SITE
+    named_person: str = ""
+    confounds: dict[str, Any] = field(default_factory=dict)
+    families: tuple[str, ...] = ()  # its family, mother and so on, each after its column's name
 
 
-def joined_words(words: Iterable[str]) -> Key:
-    """Neighbouring words as one, so that NDAR_INV1 is NDARINV1. Numbers stay apart, since 1_23 is not 12_3."""
-    key: list[str] = []
-    for word in words:
-        if key and not word.isdigit() and not key[-1].isdigit():
-            key[-1] += word
-        else:
-            key.append(word.lstrip("0") or "0")
-    return tuple(key)
+def _stems(scans: Scans, entries: list[ScanInfo], log: Log) -> list[str]:
+    """The stem that each id shares with others, unless the table names the person of all those scans."""
+    stems = shared_stems([entry.person for entry in entries], scans.sites.tolist())
+    unnamed = {key_of(stem) for stem, entry in zip(stems, entries, strict=True) if not entry.named_person}
+    stems = [stem if key_of(stem) in unnamed else "" for stem in stems]
+    for scan in scans.ids[np.array(stems) != ""].tolist():
+        log.note_scan("Ids that differ only in a visit or run are one person, unless `person_column` says no, in", scan)
+    return stems
 
 
-def split_id(scan: str) -> tuple[str, dict[str, str]]:
-    """``sub-01`` and ``{"ses": "2"}`` for ``sub-01_ses-2`` or ``sub-01_session2``."""
-    entities = {name.lower(): value for name, value in _ENTITY.findall(scan)}
-    subject = _ENTITY.sub("", scan)
-    if (visits := _VISIT.findall(subject)) and key_of(rest := _VISIT.sub("", subject)) not in ((), ("sub",)):
-        subject, entities = rest.strip("-_. "), {VISITS[word.lower()]: value for word, value in visits} | entities
-    if subject.lower().startswith("sub-"):
-        subject = re.sub(r"(?<=\d)(_[A-Za-z]+(-[^_]+)?)+$", "", subject)
-    return subject, entities
+def find_persons(
+    scans: Scans, labels: np.ndarray, entries: list[ScanInfo], duplicates: list[list[int]], log: Log
+) -> list[str]:
+    """Scans are of one person if their ids, the table or their data say so. A family counts as one person."""
+    own, named = [entry.person for entry in entries], [entry.named_person for entry in entries]
+    stems, pairs = _stems(scans, entries, log), [(rows[0], row) for rows in duplicates for row in rows]
+    for names in (own, named, stems):
+        pairs += sharing(key_of(name) or name or row for row, name in enumerate(names))
 
+    families = defaultdict(list)
+    for row, entry in enumerate(entries):
+        for family in entry.families:
+            families[family].append(row)
+    for groups, note, which in (
+        (families.values(), RELATIVES_NOTE, "The table names a relative for"),
+        (alike_rows(scans, labels), ALIKE_NOTE, "Another id's scan is very like each of"),
+    ):
+        before = connected(len(scans), pairs)
+        pairs += [(rows[0], row) for rows in groups for row in rows]
+        if new := set(map(tuple, connected(len(scans), pairs))) - set(map(tuple, before)):
+            joined = scans.ids[[row for rows in new for row in rows]].tolist()
+            log.notes.append(f"{note}, so that no split separates them: {len(joined)} scans count as {len(new)}.")
+            log.scans_by_note[which] += joined
 
-def subject_of(scan: str) -> str:
-    """The id without its session, run and the like."""
-    return split_id(scan)[0]
-
-
-def sharing(keys: Iterable[Hashable]) -> Iterator[tuple[int, int]]:
-    """Each position, paired with the first position that has the same key."""
-    first: dict[Hashable, int] = {}
-    return ((first.setdefault(key, row), row) for row, key in enumerate(keys))
-
-
-def connected(count: int, pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
-    """The positions below ``count``, in the groups that the pairs join."""
-    groups = DisjointSet(range(count))
-    for first, second in pairs:
-        groups.merge(first, second)
-    return sorted(sorted(group) for group in groups.subsets())
+    persons = [""] * len(scans)
+    for rows in connected(len(scans), pairs):
+        name = min(named[row] or stems[row] or own[row] for row in rows)
+        for row in rows:
+            persons[row] = name
+    return persons

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from atlasite.data.intake import matrices
-from atlasite.data.intake.grid import MATRICES, Content, Grid, Item, has_names
+from atlasite.data.intake.raw import MATRICES, Content, RawArray, ScanInput, has_names
 from atlasite.errors import InputError
 
 MIN_TIME_POINTS = 10
@@ -17,18 +17,18 @@ MIN_TO_BE_FILLED = {"zeros": 3, "other": 6}
 WHICH_WAY = "Say which with `content`: time_by_region or region_by_time."
 
 
-def region_axis(name: str, items: Sequence[Item], grid: Grid, content: Content | None) -> int:
-    """Which axis of ``grid``, the first item's, has the regions of an atlas whose size is unknown."""
-    first, shape = items[0], grid.values.shape
-    if content in MATRICES or matrices.is_symmetric(grid):
+def region_axis(name: str, items: Sequence[ScanInput], raw: RawArray, content: Content | None) -> int:
+    """Which axis of ``raw``, the first item's, has the regions of an atlas whose size is unknown."""
+    first, shape = items[0], raw.values.shape
+    if content in MATRICES or matrices.is_symmetric(raw):
         return 1
     if content is not None:
         return int(content == "time_by_region")
-    if has_names(grid.rows) != has_names(grid.columns):
-        return int(has_names(grid.columns))
+    if has_names(raw.rows) != has_names(raw.columns):
+        return int(has_names(raw.columns))
     if first.content is not None:
         return int(first.content != "region_by_time")
-    if grid.columns is not None and grid.rows is None:
+    if raw.columns is not None and raw.rows is None:
         return 1
     for other in items[1:]:
         if len(kept := np.flatnonzero(np.equal(other.read().values.shape, shape))) == 1:
@@ -37,7 +37,7 @@ def region_axis(name: str, items: Sequence[Item], grid: Grid, content: Content |
     if size and shape.count(int(size[0])) == 1:
         return shape.index(int(size[0]))
     stacked = " If each row is a scan, supply one file per scan instead." * (len(items) == 1)
-    raise InputError(f"{first.where} is {grid.size}, and either axis could be time. {WHICH_WAY}{stacked}")
+    raise InputError(f"{first.where} is {raw.size}, and either axis could be time. {WHICH_WAY}{stacked}")
 
 
 def smoothness(values: np.ndarray) -> tuple[float, float]:

@@ -13,15 +13,14 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from atlasite.errors import InputError
 from atlasite.io.extraction.denoising import DEFAULT, Recipe
-from atlasite.io.extraction.images import Found, Image, stem
-from atlasite.io.extraction.ledger import Ledger, fingerprint
+from atlasite.io.extraction.images import MNI, Image, ImageSet, named_space, stem
 from atlasite.io.extraction.parcellations import Parcellation
+from atlasite.io.extraction.records import SeriesFolder, fingerprint
 from atlasite.io.extraction.series import region_series
-from atlasite.io.extraction.spaces import MNI, named_space
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ImageResult:
     id: str
     status: Literal["extracted", "kept", "failed"]
     messages: list[str] = field(default_factory=list)
@@ -34,7 +33,7 @@ class _Job:
     parcellations: list[Parcellation]  # those that it still lacks
 
 
-def choose_recipe(found: Found, given: Sequence[str] | None, *, keep_non_steady: bool = False) -> Recipe:
+def choose_recipe(found: ImageSet, given: Sequence[str] | None, *, keep_non_steady: bool = False) -> Recipe:
     """``given`` is None for the default, which for images that are not fMRIPrep's is no regression."""
     is_fmriprep = found.space is not None
     if given and not is_fmriprep:
@@ -63,49 +62,51 @@ def _attempt(number: int, job: _Job, recipe: Recipe) -> tuple[int, list[pd.DataF
         return number, f"{job.image.bold} failed with {type(error).__name__}: {error}. Check the image."
 
 
-def _save(ledger: Ledger, job: _Job, tables: list[pd.DataFrame]) -> Outcome:
+def _save(folder: SeriesFolder, job: _Job, tables: list[pd.DataFrame]) -> ImageResult:
     messages = []
     for parcellation, table in zip(job.parcellations, tables, strict=True):
-        ledger.write(parcellation, job.image, job.source, table)
+        folder.write(parcellation, job.image, job.source, table)
         if empty := table.iloc[0].isna().sum():
             messages.append(f"No usable voxel in {empty} of {table.shape[1]} regions of {parcellation.atlas.name}.")
-    return Outcome(job.image.id, "extracted", messages)
+    return ImageResult(job.image.id, "extracted", messages)
 
 
-def _run(ledger: Ledger, images: list[Image], parcellations: Sequence[Parcellation], n_jobs: int) -> Iterator[Outcome]:
+def _run(
+    folder: SeriesFolder, images: list[Image], parcellations: Sequence[Parcellation], n_jobs: int
+) -> Iterator[ImageResult]:
     jobs = []
     for image in images:
         try:
             source = fingerprint(image)
-            lacking = [one for one in parcellations if not ledger.has(one, image, source)]
+            lacking = [one for one in parcellations if not folder.has(one, image, source)]
         except InputError as error:
-            yield Outcome(image.id, "failed", [str(error)])
+            yield ImageResult(image.id, "failed", [str(error)])
             continue
         if lacking:
             jobs.append(_Job(image, source, lacking))
         else:
-            yield Outcome(image.id, "kept")
+            yield ImageResult(image.id, "kept")
     with parallel_config("loky", inner_max_num_threads=1):
         pool = Parallel(max(min(n_jobs, len(jobs)), 1), return_as="generator_unordered", batch_size=1)
-    for number, result in pool(delayed(_attempt)(number, job, ledger.recipe) for number, job in enumerate(jobs)):
+    for number, result in pool(delayed(_attempt)(number, job, folder.recipe) for number, job in enumerate(jobs)):
         job = jobs[number]
-        yield Outcome(job.image.id, "failed", [result]) if isinstance(result, str) else _save(ledger, job, result)
+        yield ImageResult(job.image.id, "failed", [result]) if isinstance(result, str) else _save(folder, job, result)
 
 
 def extract(
-    found: Found, parcellations: Sequence[Parcellation], output: Path, recipe: Recipe, n_jobs: int = 1
-) -> Iterator[Outcome]:
+    found: ImageSet, parcellations: Sequence[Parcellation], output: Path, recipe: Recipe, n_jobs: int = 1
+) -> Iterator[ImageResult]:
     """Write ``output/<atlas>/<scan>.tsv``, yielding an outcome for each image as it ends. Only this process writes."""
     names = [one.atlas.name for one in parcellations]
     if len(set(names)) < len(names):
         raise InputError(f"Two of the atlases have one name ({', '.join(names)}). Give each once, or rename a file.")
     _check_spaces(found.images, parcellations)
     output.mkdir(parents=True, exist_ok=True)
-    ledger = Ledger(output, recipe, {"space": found.space, "task": found.task})
+    folder = SeriesFolder(output, recipe, {"space": found.space, "task": found.task})
     try:
         with FileLock(output / ".extract.lock", timeout=0):
-            ledger.prepare(parcellations)
-            yield from _run(ledger, found.images, parcellations, n_jobs)
+            folder.prepare(parcellations)
+            yield from _run(folder, found.images, parcellations, n_jobs)
     except Timeout:
         raise InputError(f"Another extraction is writing to {output}. Wait for it to end.") from None
     except TerminatedWorkerError as error:

@@ -1,16 +1,26 @@
-"""Finding the 4-D images in a folder, and naming each as a scan."""
+"""Finding the 4-D images in a folder: the scan that each one is, and the space that it is in."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import nibabel as nib
+import numpy as np
 
 from atlasite.errors import InputError, suggest
 from atlasite.io.atlas_volumes import UNREADABLE
-from atlasite.io.extraction.spaces import MNI, named_space
-from atlasite.io.readers.listing import walk
+from atlasite.io.paths.listing import walk
+
+MNI = "MNI"
+# The adult templates, whose variants are not told apart. MNIInfant and MNIPediatricAsym are other spaces.
+_ADULT = re.compile(r"MNI(152\w*|305|Colin27)?|IXI549Space", re.IGNORECASE)
+_ENTITY = re.compile(r"(?:^|_)(?:space|tpl)-([A-Za-z0-9]+)")
+_WORD = re.compile(r"(?<![a-z])(native|talairach)(?![a-z])", re.IGNORECASE)
+_CODES = {1: "the scanner's space", 3: "Talairach space"}
+_MNI_CODE = 4
+MAX_TILT = 1.0  # degrees
 
 _NIFTI = re.compile(r"\.nii(\.gz)?$")
 _FMRIPREP = re.compile(r"(?P<run>sub-.+)_space-(?P<space>MNI.+)_desc-preproc_bold")
@@ -18,6 +28,23 @@ _OLD_FMRIPREP = re.compile(r"sub-.+_bold_(space-.+_)?preproc")
 _ECHO = re.compile(r"_(echo|part)-[^_]+")
 _TASK = re.compile(r"_task-([^_]+)")
 _PCP_SUFFIX = "_func_preproc"
+
+
+def named_space(name: str) -> str | None:
+    """Return the space that a file's name states, if any: ``MNI`` for every adult MNI template."""
+    if match := _ENTITY.search(name) or _WORD.search(name):
+        return MNI if _ADULT.fullmatch(match[1]) else match[1]
+    # In BIDS, a run with no space in its name is as the scanner recorded it.
+    return "native" if re.fullmatch(r"sub-.+_bold(_preproc)?", name) else None
+
+
+def header_conflict(image: Any) -> str | None:
+    """Return what, in a NIfTI image's header, speaks against a template's space, if anything does."""
+    code = int(image.header["sform_code"]) or int(image.header["qform_code"])
+    if code in _CODES:
+        return f"it is in {_CODES[code]}"
+    tilt = np.degrees(nib.affines.obliquity(image.affine).max())
+    return f"its grid is tilted by {tilt:.0f}°, as no template's is" if code != _MNI_CODE and tilt > MAX_TILT else None
 
 
 @dataclass(frozen=True)
@@ -28,11 +55,11 @@ class Image:
     bold: Path
     confounds: Path | None = None
     mask: Path | None = None
-    trusted: bool = False  # whether it is in the atlas's space whatever its header says
+    skip_space_check: bool = False  # whether it is in the atlas's space whatever its header says
 
 
 @dataclass(frozen=True)
-class Found:
+class ImageSet:
     """The images of one folder. Only fMRIPrep output has a space and a task."""
 
     images: list[Image]
@@ -66,7 +93,7 @@ def _choose(what: str, present: Iterable[str], wanted: str | None) -> str:
     return matching[0]
 
 
-def _fmriprep(runs: dict[Path, re.Match[str]], space: str | None, task: str | None) -> Found:
+def _fmriprep(runs: dict[Path, re.Match[str]], space: str | None, task: str | None) -> ImageSet:
     task = _choose("task", (_task(match["run"]) for match in runs.values()), task)
     runs = {path: match for path, match in runs.items() if _task(match["run"]) == task}
     space = _choose("space", (match["space"] for match in runs.values()), space)
@@ -81,7 +108,7 @@ def _fmriprep(runs: dict[Path, re.Match[str]], space: str | None, task: str | No
         for path, run in chosen.items()
     ]
     elsewhere = sorted({match["run"] for match in runs.values()} - set(chosen.values()))
-    return Found(images, space, task, [f"Left out {run}: it has no image in {space}." for run in elsewhere])
+    return ImageSet(images, space, task, [f"Left out {run}: it has no image in {space}." for run in elsewhere])
 
 
 def _is_volume(path: Path) -> bool:
@@ -91,9 +118,9 @@ def _is_volume(path: Path) -> bool:
         return False  # extraction reports it
 
 
-def _plain(paths: list[Path]) -> Found:
+def _plain(paths: list[Path]) -> ImageSet:
     if pcp := [path for path in paths if stem(path).endswith(_PCP_SUFFIX)]:
-        images = [Image(stem(path).removesuffix(_PCP_SUFFIX), path, trusted=True) for path in pcp]
+        images = [Image(stem(path).removesuffix(_PCP_SUFFIX), path, skip_space_check=True) for path in pcp]
         reason = f"not named *{_PCP_SUFFIX}"
     else:
         images = [Image(stem(path), path) for path in paths if not _is_volume(path)]
@@ -108,7 +135,9 @@ def _plain(paths: list[Path]) -> Found:
     if MNI in spaces.values() and (elsewhere := {image for image in images if spaces[image] not in (MNI, None)}):
         images, reason = [image for image in images if image not in elsewhere], f"{reason}, or in another space"
     others = sorted(set(paths) - {image.bold for image in images})
-    return Found(images, notes=[f"Files left out as {reason}: {len(others)}, such as {others[0]}."] if others else [])
+    return ImageSet(
+        images, notes=[f"Files left out as {reason}: {len(others)}, such as {others[0]}."] if others else []
+    )
 
 
 def _check_ids(images: list[Image]) -> None:
@@ -122,7 +151,7 @@ def _check_ids(images: list[Image]) -> None:
             )
 
 
-def find_images(folder: Path, *, space: str | None = None, task: str | None = None) -> Found:
+def find_images(folder: Path, *, space: str | None = None, task: str | None = None) -> ImageSet:
     """fMRIPrep's preprocessed runs in MNI space if there are any, else ABIDE PCP's images, else every 4-D NIfTI.
 
     Linked folders are followed.

@@ -14,8 +14,7 @@ from atlasite.data.atlases import Atlas, builtin_atlas, builtin_names, canonical
 from atlasite.data.merging import parse_merged
 from atlasite.errors import InputError, suggest
 from atlasite.io.atlas_volumes import SOURCES, atlas_volume, read_volume
-from atlasite.io.extraction.images import stem
-from atlasite.io.extraction.spaces import MNI, named_space
+from atlasite.io.extraction.images import MNI, named_space, stem
 from atlasite.io.limits import MAX_REGIONS
 from atlasite.io.volumes import describe_volume
 

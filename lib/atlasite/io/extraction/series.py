@@ -15,9 +15,8 @@ from nilearn.signal import clean
 from atlasite.errors import InputError
 from atlasite.io.atlas_volumes import UNREADABLE, read_volume
 from atlasite.io.extraction.denoising import Recipe, read_confounds
-from atlasite.io.extraction.images import Image
+from atlasite.io.extraction.images import Image, header_conflict
 from atlasite.io.extraction.parcellations import Parcellation
-from atlasite.io.extraction.spaces import header_objection
 from atlasite.io.limits import MIN_TIME_POINTS
 
 MAX_VALUES = 2**31  # voxels × time points: 8 GiB in float32
@@ -32,9 +31,9 @@ def _read_bold(image: Image) -> tuple[np.ndarray, np.ndarray]:
             raise InputError(f"{image.bold} has shape {bold.shape}. Give a 4-D image of at most {MAX_VALUES:,} values.")
         if not (bold.header["sform_code"] or bold.header["qform_code"]):
             raise InputError(f"{image.bold} has no sform or qform, so its position is unknown. Register it to MNI.")
-        if not image.trusted and (objection := header_objection(bold)):
+        if not image.skip_space_check and (conflict := header_conflict(bold)):
             raise InputError(
-                f"By its header, {image.bold} is not in MNI space: {objection}. Register it to MNI. If you have, and "
+                f"By its header, {image.bold} is not in MNI space: {conflict}. Register it to MNI. If you have, and "
                 "the header is wrong, add --ignore-header-space."
             )
         return bold.get_fdata(dtype=np.float32), bold.affine

@@ -1,21 +1,34 @@
-"""One scan's file, in whichever format, as a grid of real numbers."""
+"""One scan's file as a matrix of real numbers: NumPy, MATLAB, parcellated CIFTI or text."""
 
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from atlasite.data.intake.grid import Grid, as_matrix, check_numeric
+from atlasite.data.intake.raw import RawArray, as_matrix, check_numeric
 from atlasite.errors import InputError
 from atlasite.io import limits
-from atlasite.io.readers import cifti
 from atlasite.io.readers.delimited import read_delimited
 from atlasite.io.readers.matlab import read_matlab
-from atlasite.io.readers.source import parsing
-from atlasite.io.readers.text import check_file
+from atlasite.io.readers.text import check_file, parsing
 
 # In order of preference where a scan comes in several: binary formats lose no digits.
-SUFFIXES = (".npy", ".mat", ".tsv", ".csv", ".txt", ".1d", *cifti.SUFFIXES)
+SUFFIXES = (".npy", ".mat", ".tsv", ".csv", ".txt", ".1d", ".ptseries.nii", ".pconn.nii")
+
+
+def _read_cifti(path: Path) -> RawArray:
+    """Read the values, under the names of the parcels."""
+    from nibabel import cifti2
+
+    check_file(path, limits.MAX_FILE_BYTES)
+    with parsing(path, "a CIFTI-2 file"):
+        image = cifti2.Cifti2Image.from_filename(path, mmap=False)
+        limits.check_shape(path, image.shape)
+        axes = [image.header.get_axis(axis) for axis in range(image.ndim)]
+        names = [axis.name.tolist() if isinstance(axis, cifti2.ParcelsAxis) else None for axis in axes]
+        if len(names) != 2 or names[1] is None:
+            raise InputError(f"{path} has no parcels along its columns. Make it with wb_command -cifti-parcellate.")
+        return RawArray(np.asarray(image.dataobj), columns=names[1], rows=names[0])
 
 
 def split_suffix(path: Path) -> tuple[str, str]:
@@ -24,7 +37,7 @@ def split_suffix(path: Path) -> tuple[str, str]:
     return path.name[: len(path.name) - len(suffix)], suffix
 
 
-def _read_npy(path: Path) -> Grid:
+def _read_npy(path: Path) -> RawArray:
     check_file(path, limits.MAX_FILE_BYTES)
     with parsing(path, "a NumPy .npy file"), path.open("rb") as file:
         major, _ = np.lib.format.read_magic(file)
@@ -38,11 +51,10 @@ def _read_npy(path: Path) -> Grid:
         check_numeric(path, dtype)
         limits.check_shape(path, shape)
         file.seek(0)
-        return Grid(np.lib.format.read_array(file, allow_pickle=False))
+        return RawArray(np.lib.format.read_array(file, allow_pickle=False))
 
 
-def read_grid(path: Path) -> Grid:
-    grid = {".npy": _read_npy, ".mat": read_matlab, ".nii": cifti.read_cifti}.get(path.suffix.lower(), read_delimited)(
-        path
-    )
-    return replace(grid, values=as_matrix(path, grid.values))
+def read_array(path: Path) -> RawArray:
+    binary = {".npy": _read_npy, ".mat": read_matlab, ".nii": _read_cifti}
+    raw = binary.get(path.suffix.lower(), read_delimited)(path)
+    return replace(raw, values=as_matrix(path, raw.values))

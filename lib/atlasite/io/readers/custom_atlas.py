@@ -14,9 +14,8 @@ from atlasite.data.atlases import NETWORKS, NO_NETWORK, Atlas, canonical_name
 from atlasite.data.intake.values import is_missing
 from atlasite.errors import InputError
 from atlasite.io import limits
-from atlasite.io.readers.source import parsing
 from atlasite.io.readers.tables import Table, read_table
-from atlasite.io.readers.text import check_file, to_numbers
+from atlasite.io.readers.text import check_file, parsing, to_numbers
 from atlasite.io.volumes import describe_volume
 
 # In order of preference: a table has the regions' names.

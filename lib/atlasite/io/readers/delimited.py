@@ -12,13 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from atlasite.data.intake.grid import Grid, is_coded, is_count, refuse_flattened
+from atlasite.data.intake.raw import RawArray, is_coded, is_count, refuse_flattened
 from atlasite.data.intake.values import is_missing
 from atlasite.errors import InputError
 from atlasite.io import limits
-from atlasite.io.readers.source import parsing
 from atlasite.io.readers.tables import heading
-from atlasite.io.readers.text import is_number, read_text, tidy, to_numbers
+from atlasite.io.readers.text import is_number, parsing, read_text, tidy, to_numbers
 
 # Headings of a first column that labels or counts the rows; then of columns that are no region wherever they stand.
 INDEX = re.compile(r"|node|unnamed0|index|times?|timesec|t|tr|volume|roi|region|name")
@@ -135,14 +134,14 @@ def _is_remarks(column: pd.Series) -> bool:
     return any(map(_is_word, cells)) and not re.search(r"\d", "".join(cells))
 
 
-def _body(path: Path, lines: list[Line], header: list[str], delimiter: str | None, width: int) -> Grid:
+def _body(path: Path, lines: list[Line], header: list[str], delimiter: str | None, width: int) -> RawArray:
     regions = _regions(header) if len(header) == width else list(range(width))
     if len(regions) == width and len(header) in (0, width):
         # NumPy reads plain numbers in half the time that pandas takes, which makes a Series of each region.
         with suppress(ValueError):
             values = np.loadtxt([line for _, line in lines], delimiter=delimiter, comments=None, ndmin=2)
             if values.shape[1] == width:
-                return Grid(values, header or None)
+                return RawArray(values, header or None)
     frame = _frame(path, lines, delimiter, width)
     first = [tidy(str(cell)) for cell in frame[0]]
     if len(regions) == width and _labels_rows(first, len(header) == width - 1):  # R writes no heading above them
@@ -156,10 +155,10 @@ def _body(path: Path, lines: list[Line], header: list[str], delimiter: str | Non
             "Give each column one heading, or remove the header."
         )
     has_rows = regions == list(range(1, width)) and len(set(first)) > 1 and not is_coded(columns)
-    return Grid(_numbers(path, frame[regions], lines), columns or None, first if has_rows else None)
+    return RawArray(_numbers(path, frame[regions], lines), columns or None, first if has_rows else None)
 
 
-def _grid(path: Path, lines: list[Line], delimiter: str | None) -> Grid:
+def _raw_array(path: Path, lines: list[Line], delimiter: str | None) -> RawArray:
     middle = [_cells(line, delimiter) for line in _middle(lines)]
     width = Counter(map(len, middle)).most_common(1)[0][0]
     titles = len(list(takewhile(lambda line: _is_title(line[1], delimiter, width), lines[:-2])))
@@ -171,11 +170,11 @@ def _grid(path: Path, lines: list[Line], delimiter: str | None) -> Grid:
     # Separators at the end of every line make no columns, unless these have headings.
     while width > max(len(header), 1) and not any(any(row[width - 1 :]) for row in middle):
         width -= 1
-    grid = _body(path, lines, header, delimiter, width)
-    return replace(grid, repairs=("Text above the table was skipped in",)) if titles else grid
+    raw = _body(path, lines, header, delimiter, width)
+    return replace(raw, notes=("Text above the table was skipped in",)) if titles else raw
 
 
-def read_delimited(path: Path) -> Grid:
+def read_delimited(path: Path) -> RawArray:
     text = read_text(path, limits.MAX_FILE_BYTES)
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;|"\xa0')]
     limits.check_count(
@@ -189,4 +188,4 @@ def read_delimited(path: Path) -> Grid:
     sample = _middle(lines)[0]
     limits.check_shape(path, (len(lines) - 1, sample.count(delimiter) if delimiter else len(sample.split()) - 1))
     with parsing(path, "a table of numbers"):
-        return _grid(path, lines, delimiter)
+        return _raw_array(path, lines, delimiter)

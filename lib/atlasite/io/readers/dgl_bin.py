@@ -2,35 +2,24 @@
 
 import os
 import re
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from atlasite.data.atlases import canonical_name
 from atlasite.data.cohort import Cohort
 from atlasite.data.graphs import DGL_ADVICE
-from atlasite.data.intake.grid import Grid, as_matrix
 from atlasite.errors import InputError
 from atlasite.io import limits
-from atlasite.io.readers.source import UNNAMED, Source, parsing
-from atlasite.io.readers.text import check_file, read_text
+from atlasite.io.readers.text import check_file, parsing, read_text
 
-LAYOUT = "dgl"
 MAGIC = (0xDD2E4FF046B4A13F).to_bytes(8, "little")
 # The header, which is padded to this length, is followed by the number of graphs.
 HEADER_BYTES = 4096
-NO_IDS = "DGL files name no people or sites, so each counts as a person of its own, named by position, among"
 
 
-def _grid(path: Path, features: np.ndarray) -> Grid:
-    limits.check_shape(path, features.shape)
-    return Grid(as_matrix(path, features), repairs=(NO_IDS,))
-
-
-def _load(path: Path) -> tuple[list[Any], dict[str, Any]]:
+def read_graphs(path: Path) -> tuple[list[Any], dict[str, Any]]:
+    """Return the graphs and labels in a ``.bin`` file, after checking its size and its number of graphs."""
     if not check_file(path, limits.MAX_STACK_BYTES).startswith(MAGIC):
         raise InputError(f"{path} was not written by DGL's save_graphs. Download it again, or move it away.")
     with path.open("rb") as file:
@@ -43,35 +32,6 @@ def _load(path: Path) -> tuple[list[Any], dict[str, Any]]:
         raise InputError(f"Reading {path} needs DGL. {DGL_ADVICE}") from error
     with parsing(path, "DGL graphs"):
         return load_graphs(str(path))
-
-
-def _unstack(stack: Source) -> list[Source]:
-    path = stack.path
-    graphs, labels = _load(path)
-    if not graphs or any("N_features" not in graph.ndata for graph in graphs):
-        raise InputError(f"{path} has graphs without ndata['N_features']. Store the series there, as regions × time.")
-    classes = [f"{label:g}" for label in labels["glabel"].flatten().tolist()] if "glabel" in labels else []
-    if len(classes) != len(graphs):
-        raise InputError(f"{path} has {len(classes)} labels for {len(graphs)} graphs. Store one each under 'glabel'.")
-    return [
-        replace(
-            stack,
-            scan=(scan := f"{stack.scan}_{row:05d}"),
-            person=scan,
-            label=label,
-            read=partial(_grid, path, graph.ndata["N_features"].numpy()),
-        )
-        for row, (graph, label) in enumerate(zip(graphs, classes, strict=True))
-    ]
-
-
-def recognise(path: Path) -> Source | None:
-    if path.suffix != ".bin":
-        return None
-    study, _, atlas = path.stem.rpartition("_") if "_" in path.stem else (path.stem, "", UNNAMED)
-    name = canonical_name(atlas) or UNNAMED
-    stack = Source(LAYOUT, path, path.parent, study, study, name, lambda: Grid(np.empty((0, 0))), "region_by_time")
-    return replace(stack, variant=study, unstack=partial(_unstack, stack))
 
 
 def read_split(path: str | Path, cohort: Cohort) -> list[np.ndarray]:

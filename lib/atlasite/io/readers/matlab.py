@@ -1,27 +1,83 @@
 """MATLAB files, of version 7.3 (HDF5) and earlier.
 
-pymatreader would unpack a variable before its size is known, follow HDF5's links to other files, and let SciPy crash
-on damage. ``test_limits.py`` and ``test_matlab.py`` show each.
+SciPy trusts a file's structure, and some damaged files crash the process, so the structure is checked first.
+pymatreader is not used: it has the same crash, unpacks a variable before its size is known, and follows HDF5's links to
+other files. ``test_limits.py`` and ``test_matlab.py`` show each case.
 """
 
 import math
+import struct
 import warnings
-from collections.abc import Sequence
+import zlib
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.io import loadmat, whosmat
 
-from atlasite.data.intake.grid import Grid
 from atlasite.data.intake.log import examples
+from atlasite.data.intake.raw import RawArray
 from atlasite.errors import InputError
 from atlasite.io import limits
-from atlasite.io.readers.matlab_structure import check_structure
-from atlasite.io.readers.source import parsing
-from atlasite.io.readers.text import check_file
+from atlasite.io.readers.text import check_file, parsing
+
+HEADER_BYTES = 128
+# The format's codes for the types of elements, and for the classes of arrays.
+MATRIX, COMPRESSED = 14, 15
+VALUES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+CELL, TEXT_OR_NUMBERS = 1, {4, *range(6, 16)}
+COMPLEX_FLAG = 0x800
+
+Element = tuple[int, memoryview]
 
 NUMERIC = {"double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
+
+
+def _elements(data: memoryview, order: str) -> Iterator[Element]:
+    start = 0
+    while len(data) - start >= 8:
+        kind, size = struct.unpack_from(f"{order}II", data, start)
+        if kind >> 16:  # Up to four bytes share the tag.
+            yield kind & 0xFFFF, data[start + 4 : start + 8][: kind >> 16]
+            start += 8
+        elif start + 8 + size > len(data):
+            raise ValueError("it ends inside a variable")
+        else:
+            yield kind, data[start + 8 : start + 8 + size]
+            start += 8 + size + (0 if kind == COMPRESSED else -size % 8)
+
+
+def _check_array(parts: list[Element], order: str, in_cell: bool = False) -> None:
+    (_, flags), (_, dimensions), _, *contents = parts
+    (word, _), shape = struct.unpack(f"{order}II", flags), struct.unpack(f"{order}{len(dimensions) // 4}i", dimensions)
+    kinds = [kind for kind, _ in contents]
+    if len(shape) < 2 or min(shape) < 0:
+        raise ValueError("a variable has no shape")
+    if word & 0xFF == CELL and not in_cell and set(kinds) <= {MATRIX} and len(kinds) == math.prod(shape):
+        for _, cell in contents:
+            if cell:
+                _check_array(list(_elements(cell, order)), order, in_cell=True)
+    elif word & 0xFF not in TEXT_OR_NUMBERS or len(kinds) != 1 + bool(word & COMPLEX_FLAG) or set(kinds) - VALUES:
+        raise ValueError("a variable holds neither numbers, text nor cells of those")
+    elif math.prod(shape) > len(contents[0][1]):
+        raise ValueError("a variable has fewer values than its shape")
+
+
+def _check_structure(path: Path, names: Collection[str], limit: int) -> None:
+    """Raise unless the named variables are whole, and each variable unpacks to at most ``limit`` bytes."""
+    data = memoryview(path.read_bytes())
+    if 0 in data[:4]:  # MATLAB 4, which SciPy reads in Python
+        return
+    order = "<" if data[HEADER_BYTES - 2 : HEADER_BYTES] == b"IM" else ">"
+    for kind, variable in _elements(data[HEADER_BYTES:], order):
+        if kind == COMPRESSED:
+            size = struct.unpack(f"{order}II", zlib.decompressobj().decompress(variable[:4096], 8))[1]
+            limits.check_bytes(path, size, limit)
+            variable = memoryview(zlib.decompressobj().decompress(variable, 8 + size))[8:]
+        parts = list(_elements(variable, order))
+        if len(parts) > 2 and bytes(parts[2][1]).decode("latin-1") in names:
+            _check_array(parts, order)
 
 
 def _is_hdf5(start: bytes) -> bool:
@@ -83,12 +139,12 @@ def read_variables(path: Path, names: Sequence[str], limit: int) -> dict[str, An
         if _is_hdf5(start):
             with _open_hdf5(path) as file:
                 return {name: _from_hdf5(path, file[name], 2 * limit) for name in found}
-        check_structure(path, found, 2 * limit)
+        _check_structure(path, found, 2 * limit)
         variables = loadmat(path, variable_names=list(found))
         return {name: _from_scipy(variables[name]) for name in found}
 
 
-def read_matlab(path: Path) -> Grid:
+def read_matlab(path: Path) -> RawArray:
     """The variable ``data``, or else the file's only matrix."""
     matrices = {
         name: shape
@@ -102,4 +158,4 @@ def read_matlab(path: Path) -> Grid:
             "Save the series or matrix in it under the name `data`."
         )
     limits.check_shape(path, matrices[names[0]])
-    return Grid(np.asarray(read_variables(path, names, limits.MAX_FILE_BYTES)[names[0]]))
+    return RawArray(np.asarray(read_variables(path, names, limits.MAX_FILE_BYTES)[names[0]]))

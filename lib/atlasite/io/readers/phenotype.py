@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from atlasite.data.intake import values
+from atlasite.data.intake.ids import key_of
 from atlasite.data.intake.log import examples
-from atlasite.data.intake.people import key_of
 from atlasite.errors import InputError
 from atlasite.io.readers.tables import Table, heading, read_table, stacked
 from atlasite.io.readers.text import to_numbers

@@ -15,8 +15,7 @@ from typing import Any
 from atlasite.data.intake.log import examples
 from atlasite.errors import InputError, suggest
 from atlasite.io import limits
-from atlasite.io.readers.source import parsing
-from atlasite.io.readers.text import check_file, read_text, tidy
+from atlasite.io.readers.text import check_file, parsing, read_text, tidy
 
 DELIMITERS = "\t;,| "
 # The header is looked for among this many rows that are not empty.

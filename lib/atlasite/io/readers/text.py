@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -83,3 +84,17 @@ def to_numbers(cells: Sequence[str]) -> np.ndarray:
 
 def is_number(cell: str) -> bool:
     return not np.isnan(_number(cell, ".")) or not np.isnan(_number(cell, ","))
+
+
+@contextmanager
+def parsing(path: Path, kind: str) -> Iterator[None]:
+    """Turn a library's failure on a damaged file, whatever its type, into an ``InputError`` that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:120] or type(error).__name__
+        raise InputError(
+            f"{path} cannot be read as {kind} ({cause}). It may be truncated or damaged: download or write it again."
+        ) from error

@@ -64,19 +64,19 @@ def recipe_of(series: Path) -> Recipe | None:
 
 
 @dataclass(frozen=True)
-class Ledger:
-    folder: Path
+class SeriesFolder:
+    root: Path
     recipe: Recipe
     settings: dict[str, Any]  # JSON values; the same for every series in the folder
 
     def path(self, parcellation: Parcellation, scan: str) -> Path:
-        return self.folder / parcellation.atlas.name / f"{scan}.tsv"
+        return self.root / parcellation.atlas.name / f"{scan}.tsv"
 
     def prepare(self, parcellations: Sequence[Parcellation]) -> None:
         """Refuse a folder whose series were made in another way; then describe each atlas."""
         digests = {one.atlas.name: one.digest for one in parcellations}
         in_use = set()
-        for series in sorted(self.folder.glob("*/[!.]*.tsv")):
+        for series in sorted(self.root.glob("*/[!.]*.tsv")):
             atlas, record = series.parent.name, _record(series)
             if series.stem == "atlas" or not (record or atlas in digests):
                 continue
@@ -97,7 +97,7 @@ class Ledger:
             in_use.add(atlas)
         lacking = [one for one in parcellations if one.atlas.name not in in_use or not self.path(one, "atlas").exists()]
         tables = {f"{one.atlas.name}/atlas.tsv": _tsv(one.atlas.to_table()) for one in lacking}
-        OutputFolder(self.folder, "extract").write(tables)
+        OutputFolder(self.root, "extract").write(tables)
 
     def has(self, parcellation: Parcellation, image: Image, source: str) -> bool:
         """Whether the series is there. One made from other files, such as another site's sub-01, is an error."""

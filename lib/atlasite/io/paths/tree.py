@@ -8,13 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from atlasite.data.atlases import canonical_name
-from atlasite.data.intake.people import SCAN_ENTITIES, VISITS, Key, joined_words, key_of
-from atlasite.data.intake.visits import RUN_WORD, VISIT_WORD
+from atlasite.data.intake.ids import RUN_WORD, SCAN_ENTITIES, VISIT_WORD, VISITS, Key, joined_words, key_of
 from atlasite.errors import InputError
-from atlasite.io.ids import Identity
-from atlasite.io.readers.arrays import read_grid
-from atlasite.io.readers.atlas_names import atlases_in, is_atlas, usual_name
-from atlasite.io.readers.source import UNNAMED, Source
+from atlasite.io.layout import UNNAMED, Layout, ScanFile
+from atlasite.io.matching import ParsedId
+from atlasite.io.paths.atlas_names import atlases_in, is_atlas, usual_name
+from atlasite.io.readers.arrays import read_array
 
 # A number with fewer digits than this may stand in a path by chance.
 SURE_DIGITS = 4
@@ -126,7 +125,7 @@ def find_ids(texts: Sequence[str], ids: Sequence[str]) -> tuple[dict[str, str], 
 
     A file without a listed id counts if it is named as those with one are, or if none has one.
     """
-    listed = [Identity.parse(one) for one in ids if one]
+    listed = [ParsedId.parse(one) for one in ids if one]
     # The number 1 names nobody where HC001 and MDD001 are both listed.
     owners = Counter(number for number, _ in {(one.number, one.key) for one in listed})
     keys = {key for one in listed for key in (one.key, one.number * (owners[one.number] == 1)) if key}
@@ -169,8 +168,8 @@ def _atlases(
 
 
 def scans_in(
-    folder: Path, files: Sequence[Path], columns: Sequence[Sequence[str]], known: Collection[str]
-) -> list[Source]:
+    layout: Layout, folder: Path, files: Sequence[Path], columns: Sequence[Sequence[str]], known: Collection[str]
+) -> list[ScanFile]:
     """``columns`` are those of the phenotype table that could be the id, and ``known`` further names of atlases."""
     base = folder.parent if _SUBJECT.search(folder.name) else folder
     paths = {file.relative_to(base).as_posix(): file for file in files}
@@ -181,14 +180,14 @@ def scans_in(
     visits = {text: dict.fromkeys(VISIT.findall(_SCAN_ENTITY.sub("", rests[text]))) for text in atlases}
     in_all = set.intersection(*map(set, visits.values())) if visits else set()
     spellings: dict[Key, str] = {}
-    sources = []
+    scans = []
     for text, atlas in atlases.items():
         path, rest, person = paths[text], rests[text], spellings.setdefault(key_of(people[text]), people[text])
         entities = {match[1].lower(): match[0] for match in _SCAN_ENTITY.finditer(rest)}
         scan = "_".join([person, *entities.values(), *(visit for visit in visits[text] if visit not in in_all)])
-        source = Source("plain", path, folder, scan, person, atlas, partial(read_grid, path), aliases=(person,))
+        file = ScanFile(layout, path, folder, scan, person, atlas, partial(read_array, path), aliases=(person,))
         variant = "_".join(dict.fromkeys(_VERSION_ENTITY.findall(rest)))
-        sources.append(
-            replace(source, variant=variant, is_matrix=bool(_MATRIX.search(rest)) and not _SERIES.search(path.stem))
+        scans.append(
+            replace(file, variant=variant, is_matrix=bool(_MATRIX.search(rest)) and not _SERIES.search(path.stem))
         )
-    return sources
+    return scans

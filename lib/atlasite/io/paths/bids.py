@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from atlasite.data.atlases import canonical_name
-from atlasite.data.intake.people import SCAN_ENTITIES
-from atlasite.io.readers.arrays import read_grid
-from atlasite.io.readers.source import Source
+from atlasite.data.intake.ids import SCAN_ENTITIES
+from atlasite.io.layout import Layout, ScanFile
+from atlasite.io.readers.arrays import read_array
 
 NAME = re.compile(
     r"(sub-[^_]+(?:_[a-z]+-[^_]+)*)_(timeseries|relmat|conmat|outliers|dseg)\.(?:tsv|nii|nii\.gz|ptseries\.nii|pconn\.nii)"
@@ -37,7 +37,7 @@ def atlas_of(entities: dict[str, str]) -> str:
     return re.sub(r"^schaefer2018(\d+)parcels7networks$", r"schaefer\1", name)
 
 
-def source(layout: str, path: Path, entities: dict[str, str]) -> Source | None:
+def scan_file(layout: Layout, path: Path, entities: dict[str, str]) -> ScanFile | None:
     """The series or Pearson matrix that the entities describe."""
     atlas = atlas_of(entities)
     measure = entities.get("stat") or entities.get("meas") or entities.get("measure") or "mean"
@@ -45,14 +45,14 @@ def source(layout: str, path: Path, entities: dict[str, str]) -> Source | None:
         return None
     person = f"sub-{entities['sub']}"
     root = next((folder.parent for folder in path.parents[:3] if folder.name == person), path.parent)
-    return Source(
+    return ScanFile(
         layout,
         path,
         root,
         scan_id(entities),
         person,
         atlas,
-        partial(read_grid, path),
+        partial(read_array, path),
         "time_by_region" if entities["suffix"] == "timeseries" else "correlation",
         variant=joined(entities, VARIANT_ENTITIES),
     )

@@ -9,17 +9,53 @@ from typing import Any
 
 import numpy as np
 
-from atlasite.data.intake.grid import Grid, as_matrix
+from atlasite.data.intake.raw import RawArray, as_matrix
 from atlasite.errors import InputError
 from atlasite.io import limits
+from atlasite.io.layout import UNNAMED, Layout, ScanFile
 from atlasite.io.readers import matlab
-from atlasite.io.readers.source import UNNAMED, Source, parsing
+from atlasite.io.readers.text import parsing
 
-LAYOUT = "conn"
 NAME = re.compile(r"resultsROI_(?:(Subject\d+)_)?(Condition\d+)\.mat", re.IGNORECASE)
 # CONN's series mix regions with tissue signals and covariates, and have no conditions applied.
 SERIES = re.compile(r"ROI_Subject\d+_(Condition|Session)\d+\.mat", re.IGNORECASE)
 NUMBERED = "The ids are CONN's subject numbers, which follow the order of its project, for"
+
+
+class CONN(Layout):
+    """First-level ROI-to-ROI results, which are Fisher z."""
+
+    names_atlas = False
+
+    def recognise(self, path: Path) -> ScanFile | None:
+        if not (match := NAME.fullmatch(path.name)):
+            return None
+        subject, condition = match.groups()
+        if subject:
+            return self._scan(path, subject, condition)
+        if any(path.parent.glob(f"resultsROI_Subject*_{condition}.mat")):
+            return None  # CONN writes both, with the same numbers.
+        return replace(self._scan(path, "", condition), unstack=partial(self._unstack, path, condition))
+
+    def refuse_working_files(self, files: Sequence[Path]) -> None:
+        if path := next((file for file in files if SERIES.fullmatch(file.name)), None):
+            raise InputError(
+                f"{path} is one of CONN's working files. Supply its ROI-to-ROI results instead: "
+                "results/firstlevel/<analysis>/resultsROI_Subject001_Condition001.mat and so on."
+            )
+
+    def _scan(self, path: Path, subject: str, condition: str) -> ScanFile:
+        name, read = f"{subject}_{condition}", partial(_read, path)
+        return ScanFile(self, path, path.parent, name, subject, UNNAMED, read, "fisher_z", aliases=(subject,))
+
+    def _unstack(self, path: Path, condition: str) -> list[ScanFile]:
+        variables = _load(path, limits.MAX_STACK_BYTES)
+        return [
+            replace(
+                self._scan(path, f"Subject{row + 1:03d}", condition), read=partial(_raw_array, path, variables, row)
+            )
+            for row in range(np.atleast_3d(variables["Z"]).shape[2])
+        ]
 
 
 def _load(path: Path, limit: int) -> dict[str, Any]:
@@ -31,8 +67,8 @@ def _load(path: Path, limit: int) -> dict[str, Any]:
     return matlab.read_variables(path, ["Z", "names", "names2", "xyz"], limit)
 
 
-def _grid(path: Path, variables: dict[str, Any], subject: int | None = None) -> Grid:
-    """The sources (rows) against themselves; further targets (columns) are left out."""
+def _raw_array(path: Path, variables: dict[str, Any], subject: int | None = None) -> RawArray:
+    """The source regions (rows) against themselves; any further target regions (columns) are left out."""
     values = as_matrix(path, variables["Z"] if subject is None else np.atleast_3d(variables["Z"])[..., subject])
     size, targets = values.shape
     names, target_names = ([str(name).strip() for name in variables.get(key, ())] for key in ("names", "names2"))
@@ -48,43 +84,9 @@ def _grid(path: Path, variables: dict[str, Any], subject: int | None = None) -> 
         xyz = variables.get("xyz", ())
         points = np.array([np.ravel(one) if np.size(one) == 3 else [np.nan] * 3 for one in xyz], float)
     centroids = points[columns] if len(points) == targets else points if len(points) == size else None
-    repairs = (NUMBERED, *("Target regions that are not also sources were left out of",) * (targets > size))
-    return Grid(values[:, columns], names or None, centroids=centroids, repairs=repairs)
+    notes = (NUMBERED, *("Target regions that are not also sources were left out of",) * (targets > size))
+    return RawArray(values[:, columns], names or None, centroids=centroids, notes=notes)
 
 
-def _read(path: Path) -> Grid:
-    return _grid(path, _load(path, limits.MAX_FILE_BYTES))
-
-
-def _source(path: Path, subject: str, condition: str) -> Source:
-    scan = f"{subject}_{condition}"
-    return Source(
-        LAYOUT, path, path.parent, scan, subject, UNNAMED, partial(_read, path), "fisher_z", aliases=(subject,)
-    )
-
-
-def _unstack(path: Path, condition: str) -> list[Source]:
-    variables = _load(path, limits.MAX_STACK_BYTES)
-    return [
-        replace(_source(path, f"Subject{row + 1:03d}", condition), read=partial(_grid, path, variables, row))
-        for row in range(np.atleast_3d(variables["Z"]).shape[2])
-    ]
-
-
-def refuse_series(files: Sequence[Path]) -> None:
-    if path := next((file for file in files if SERIES.fullmatch(file.name)), None):
-        raise InputError(
-            f"{path} is one of CONN's working files. Supply its ROI-to-ROI results instead: "
-            "results/firstlevel/<analysis>/resultsROI_Subject001_Condition001.mat and so on."
-        )
-
-
-def recognise(path: Path) -> Source | None:
-    if not (match := NAME.fullmatch(path.name)):
-        return None
-    subject, condition = match.groups()
-    if subject:
-        return _source(path, subject, condition)
-    if any(path.parent.glob(f"resultsROI_Subject*_{condition}.mat")):
-        return None  # CONN writes both, with the same numbers.
-    return replace(_source(path, "", condition), unstack=partial(_unstack, path, condition))
+def _read(path: Path) -> RawArray:
+    return _raw_array(path, _load(path, limits.MAX_FILE_BYTES))

@@ -1,13 +1,16 @@
-"""Which of a person's rows in a phenotype table are those of a scan's visit."""
+"""Which rows of a phenotype table belong to a scan: first by its id, then by its visit.
+
+Ids are compared as people spell them: ``50003``, ``0050003``, ``sub-0050003`` and ``Pitt_0050003`` name one person.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
-from atlasite.data.intake.people import SCAN_ENTITIES, Key, key_of, split_id
-from atlasite.data.intake.visits import VISIT_WORD
-from atlasite.io.ids import Identity
-from atlasite.io.readers.source import Source
+from atlasite.data.intake.ids import ENDING, SCAN_ENTITIES, VISIT_WORD, Key, key_of, split_id
+from atlasite.io.layout import ScanFile
 
 _VISIT_ENTITIES = ("ses", "visit")
 _VISIT = re.compile(rf"(?<![^\W_])(?:{VISIT_WORD})(?![^\W_])", re.IGNORECASE)
@@ -16,6 +19,57 @@ _DATE = re.compile(r"((?:19|20)\d\d)\D?(\d\d)\D?(\d\d)(?!\d)")
 # Words that say nothing beyond the visit's number, and short forms of those that do.
 _ANY_VISIT = ("v", "t", "tp", "time", "timepoint", "visit", "wave", "ses", "sess", "session")
 _LONG_FORMS = {"bl": "baseline", "fu": "followup", "m": "month", "mo": "month", "y": "year", "yr": "year", "d": "day"}
+
+
+@dataclass(frozen=True)
+class ParsedId:
+    """Who an id names, and which of their scans."""
+
+    spelling: str
+    key: Key
+    number: Key  # its last number, if that ends it and is longer than any other: 50272 of UM_1_0050272
+    entities: frozenset[tuple[str, Key]]
+
+    @classmethod
+    def parse(cls, text: str, entities: Mapping[str, str] | None = None) -> Self:
+        """``entities`` come from a table's other columns, such as ``{"ses": "ses-02"}``."""
+        subject, given = split_id(ENDING.sub("", text))
+        given = {
+            name: re.sub(rf"(?i)^{name}(-|(sion)?[_ ]?(?=\d))", "", value)
+            for name, value in (entities or {}).items()
+            if value
+        } | given
+        key, (*earlier, last) = key_of(subject), re.findall(r"\d+", subject) or [""]
+        number = key[-1:] if subject[-1:].isdigit() and all(len(other) < len(last) for other in earlier) else ()
+        return cls(subject, key, number, frozenset((name, key_of(value)) for name, value in given.items()))
+
+    def fits(self, other: Self) -> bool:
+        """Whether the two agree on every entity that both have."""
+        theirs = dict(other.entities)
+        return all(theirs.get(name, value) == value for name, value in self.entities)
+
+
+class RowIndex:
+    """Finds the rows of a table that name a scan."""
+
+    def __init__(self, rows: Sequence[ParsedId | None]) -> None:
+        self._by_key: dict[Key, list[tuple[int, ParsedId]]] = defaultdict(list)
+        self._by_number: dict[Key, list[tuple[int, ParsedId]]] = defaultdict(list)
+        for position, row in enumerate(rows):
+            if row and row.key:
+                self._by_key[row.key].append((position, row))
+                if row.number:
+                    self._by_number[row.number].append((position, row))
+
+    def find(self, spellings: Sequence[ParsedId]) -> list[int]:
+        """The rows of a scan, given its id and then its aliases.
+
+        Whole ids come first. Only then does a bare number match an id that ends in it, either way round.
+        """
+        own = spellings[0]
+        whole = [self._by_key.get(one.key) for one in spellings]
+        rows = next(filter(None, [*whole, self._by_number.get(own.key), self._by_key.get(own.number)]), [])
+        return [position for position, row in rows if row.fits(own)]
 
 
 def _visit_key(text: str) -> Key:
@@ -30,11 +84,11 @@ def _form(key: Key) -> Key:
     return tuple("0" if word.isdigit() else word for word in key)
 
 
-def _visits_of(scan: Source) -> frozenset[Key]:
+def _visits_of(scan: ScanFile) -> frozenset[Key]:
     """The visits that its id or its file's name gives, beyond the person."""
-    entities = split_id(scan.scan)[1]
+    entities = split_id(scan.id)[1]
     names = [entities[name] for name in _VISIT_ENTITIES if name in entities]
-    for text in (scan.scan, scan.path.stem):
+    for text in (scan.id, scan.path.stem):
         if scan.person in text:
             names += _VISIT.findall(_ENTITY.sub("", text.replace(scan.person, "|", 1)))
     return frozenset(filter(None, map(_visit_key, names)))
@@ -45,9 +99,9 @@ def _is_same(cell: Key, visits: frozenset[Key]) -> bool:
     return cell in visits or any(len(visit) == 2 and visit[1:] == cell for visit in visits)
 
 
-def _narrowed(scan: Source, visits: frozenset[Key], rows: list[int], columns: list[list[Key]]) -> list[int]:
+def _narrowed(scan: ScanFile, visits: frozenset[Key], rows: list[int], columns: list[list[Key]]) -> list[int]:
     """The rows that name the scan's visit, or else the word that ends its id, such as drug; perhaps none."""
-    ending = key_of(_ENTITY.sub("", scan.scan.removeprefix(scan.person)))[-1:]
+    ending = key_of(_ENTITY.sub("", scan.id.removeprefix(scan.person)))[-1:]
     for cells in columns:
         if visits:
             same = [row for row in rows if cells[row] in visits] or [
@@ -60,13 +114,13 @@ def _narrowed(scan: Source, visits: frozenset[Key], rows: list[int], columns: li
     return []
 
 
-def _has_the_visit_in_its_id(scan: Source, row: Identity | None) -> bool:
-    shared = dict(row.entities if row else ()).keys() & split_id(scan.scan)[1].keys()
+def _has_the_visit_in_its_id(scan: ScanFile, row: ParsedId | None) -> bool:
+    shared = dict(row.entities if row else ()).keys() & split_id(scan.id)[1].keys()
     return not shared.isdisjoint(_VISIT_ENTITIES)
 
 
 def rows_of_visits(
-    scans: Sequence[Source], matches: list[list[int]], ids: Sequence[Identity | None], columns: Sequence[list[str]]
+    scans: Sequence[ScanFile], matches: list[list[int]], ids: Sequence[ParsedId | None], columns: Sequence[list[str]]
 ) -> list[list[int]]:
     """Keep those of each scan's rows that are of its own visit, or of no visit in particular.
 

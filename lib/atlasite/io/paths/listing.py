@@ -3,20 +3,21 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from atlasite.data.atlases import canonical_name
 from atlasite.errors import InputError
 from atlasite.io import limits
-from atlasite.io.readers.source import Source
+from atlasite.io.layout import Folder
+from atlasite.io.readers.phenotype import Columns, Phenotype, read_phenotype
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".txt")
 PREDICTIONS = b"id,site,predicted,"
 _PHENOTYPE = re.compile(r"pheno|metadata|demograph|^(participants|subjects|labels)$", re.IGNORECASE)
-# The tables that a layout keeps above its scans, and how many folders up.
-_ABOVE = {"pcp": ("Phenotypic_V1_0b*.csv", 4), "xcpd": ("participants.tsv", 2), "giga": ("participants.tsv", 2)}
+# Tables of one person, and tables of regions.
+_OTHER_TABLES = ("sub-", "ROI_")
 
 
 def walk(folder: Path) -> list[Path]:
@@ -52,53 +53,52 @@ def is_prediction(path: Path) -> bool:
     return False
 
 
-def tables_in(place: Path, files: Iterable[Path], sources: Sequence[Source]) -> list[Path]:
-    """The files directly in a folder that could be a phenotype table."""
-    scans, atlases = {source.path for source in sources}, {"atlas", *(source.atlas for source in sources)}
+def tables_in(place: Path, folder: Folder) -> list[Path]:
+    """Return the files directly in ``place``, a part of ``folder``, that could be a phenotype table."""
+    scans, atlases = {scan.path for scan in folder.scans}, {"atlas", *(scan.atlas for scan in folder.scans)}
     tables = [
         file
-        for file in files
+        for file in folder.files
         if file.parent == place and file not in scans and file.suffix.lower() in TABLE_SUFFIXES
-        if canonical_name(file.stem) not in atlases and not file.name.startswith(("sub-", "ROI_"))
+        if canonical_name(file.stem) not in atlases and not file.name.startswith(_OTHER_TABLES)
     ]
     others = (one for one in tables if one.suffix.lower() != ".txt" and not is_prediction(one))
     return list(filter(is_phenotype_name, tables)) or list(others)
 
 
-def tables_above(folder: Path, sources: Sequence[Source]) -> list[list[Path]]:
-    layout, is_atlas_folder = (sources[0].layout, sources[0].root == folder.parent) if sources else ("", False)
-    name, height = _ABOVE.get(layout, ("participants.tsv", int(is_atlas_folder)))
-    return [sorted(place.glob(name)) for place in folder.parents[:height]]
-
-
-def any_tables_above(folder: Path) -> list[Path]:
-    """Those that some layout would look for."""
-    return sorted(
-        {table for name, height in _ABOVE.values() for place in folder.parents[:height] for table in place.glob(name)}
-    )
-
-
-def _tables_below(folder: Path, files: Iterable[Path], sources: Sequence[Source]) -> list[Path]:
-    """The shallowest tables that are named as such, less those of parts of the folder from which no scan is read."""
-    tables = [file for file in files if file.suffix.lower() in TABLE_SUFFIXES and is_phenotype_name(file)]
+def _tables_below(folder: Folder) -> list[Path]:
+    """The shallowest files named like a phenotype table, except in subfolders from which no scan is read."""
+    tables = [file for file in folder.files if file.suffix.lower() in TABLE_SUFFIXES and is_phenotype_name(file)]
     depth = min((len(table.parts) for table in tables), default=0)
     under = defaultdict(list)
     for table in tables:
         for place in table.parents if len(table.parts) == depth else ():
             under[place].append(table)
-    homes = {next((place for place in source.path.parents if place in under), folder) for source in sources}
-    return sorted({table for place in homes or [folder] for table in under.get(place, ())})
+    homes = {next((place for place in scan.path.parents if place in under), folder.path) for scan in folder.scans}
+    return sorted({table for place in homes or [folder.path] for table in under.get(place, ())})
 
 
-def find_tables(folder: Path, files: Sequence[Path], sources: Sequence[Source]) -> list[Path]:
-    """Those of the nearest folder that has any: from the scans up to ``folder``, a little above it, or else below."""
-    common = Path(os.path.commonpath({source.path.parent for source in sources} or [folder]))
-    places = [place for place in (common, *common.parents) if place.is_relative_to(folder)]
-    choices = [tables_in(place, files, sources) for place in places] + tables_above(folder, sources)
+def find_tables(folder: Folder) -> list[Path]:
+    """Return the files that could be the cohort's phenotype table.
+
+    The search goes from the scans up to the folder, then as far above it as the layout says, and last into the
+    subfolders. The first place that has any tables decides, and names such as ``participants.tsv`` are preferred.
+    """
+    common = Path(os.path.commonpath({scan.path.parent for scan in folder.scans} or [folder.path]))
+    choices = [tables_in(place, folder) for place in (common, *common.parents) if place.is_relative_to(folder.path)]
+    if folder.scans:
+        choices += folder.layout.tables_above(folder.path, is_inside_cohort=folder.scans[0].root == folder.path.parent)
     choices.sort(key=lambda tables: not any(map(is_phenotype_name, tables)))
-    return next(filter(None, choices), []) or _tables_below(folder, files, sources)
+    return next(filter(None, choices), []) or _tables_below(folder)
 
 
 def are_parts(tables: Sequence[Path]) -> bool:
     """Whether these are one table, or one for each site, release or person, rather than rivals."""
     return len({table.parent for table in tables}) == len(tables) > 0
+
+
+def preview(tables: Sequence[Path], columns: Columns) -> Phenotype | None:
+    """Read the table as a help in finding the scans; None if it has a fault, which is reported when it is joined."""
+    with suppress(InputError):
+        return read_phenotype(tables, columns, False, []) if are_parts(tables) else None
+    return None

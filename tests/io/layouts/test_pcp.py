@@ -45,7 +45,7 @@ def test_every_arrangement_gives_the_same_cohort(tmp_path, truth, place):
     assert available_atlases(tmp_path) == cohort.scans.atlases == ["aal116", "ho110"]
     assert_same_connectivity(cohort, truth, "aal116")
     assert cohort.scans.series("aal116")[0].dtype == np.float32
-    assert (cohort.scans.atlas("aal116").centroids == builtin_atlas("aal116", pcp=True).centroids).all()
+    assert (cohort.scans.atlas("aal116").centroids == builtin_atlas("aal116", "pcp").centroids).all()
 
 
 def test_the_unnamed_harvard_oxford_region_is_dropped_by_label(tmp_path, truth):

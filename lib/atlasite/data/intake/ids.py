@@ -1,15 +1,26 @@
-"""Ids that may differ only in a visit, date, run or direction, such as ``P7_pre`` or ``OAS30001_MR_d0129``.
+"""What an id says about its person: its comparable form, its session or run, and the stem shared by several visits.
 
-No spelling proves that: ``NYU_scan01`` and ``NYU_scan02`` are two people. So an id is shortened only if the cohort's
-shortened ids then look like people, who are many and have few scans each, and not like sites or classes.
+No spelling proves that two ids are one person: ``P7_pre`` and ``P7_post`` are, but ``NYU_scan01`` and ``NYU_scan02``
+are not. So ``shared_stems`` shortens ids only if the shortened ids then look like people, who are many and have few
+scans each, and not like sites or classes.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from statistics import median
 
-from atlasite.data.intake.people import Key, key_of
+# The BIDS entities that tell one person's scans apart.
+SCAN_ENTITIES = ("ses", "task", "acq", "ce", "rec", "dir", "run", "echo", "part")
+# Words that number a person's scans wherever they stand, and the entity that each stands for.
+VISITS = {"session": "ses", "sess": "ses", "ses": "ses", "run": "run"}
+VISITS |= dict.fromkeys(("visit", "timepoint", "tp", "wave"), "visit")
+
+ENDING = re.compile(r"(_rois_\w+)?\.(csv|tsv|txt|npy|mat|1d)$|(?<=\d)[.,]0+$", re.IGNORECASE)
+_ENTITY = re.compile(rf"_({'|'.join(SCAN_ENTITIES)})-([^_]+)", re.IGNORECASE)
+_VISIT = re.compile(rf"(?:^|[-_. ]|(?<=\d))({'|'.join(VISITS)})[-_ ]?(\d{{1,3}}[a-z]?)(?![^\W_])", re.IGNORECASE)
+
+Key = tuple[str, ...]
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _DATE = "|".join(
@@ -38,6 +49,41 @@ _ENDING = re.compile(
 _CLASS = re.compile(r"(?<![a-z])(?:controls?|ctrl|hc|td|cn|patients?)(?![a-z])", re.IGNORECASE)
 
 Stems = dict[str, str]
+
+
+def key_of(text: str) -> Key:
+    """The words and numbers of an id, without case, punctuation, leading zeros or a leading ``sub``."""
+    words = re.findall(r"\d+|[^\W\d_]+", ENDING.sub("", text).casefold())
+    if len(words) > 1 and words[0] in ("sub", "subj", "subject"):
+        words = words[1:]
+    return joined_words(words)
+
+
+def joined_words(words: Iterable[str]) -> Key:
+    """Neighbouring words as one, so that NDAR_INV1 is NDARINV1. Numbers stay apart, since 1_23 is not 12_3."""
+    key: list[str] = []
+    for word in words:
+        if key and not word.isdigit() and not key[-1].isdigit():
+            key[-1] += word
+        else:
+            key.append(word.lstrip("0") or "0")
+    return tuple(key)
+
+
+def split_id(scan: str) -> tuple[str, dict[str, str]]:
+    """``sub-01`` and ``{"ses": "2"}`` for ``sub-01_ses-2`` or ``sub-01_session2``."""
+    entities = {name.lower(): value for name, value in _ENTITY.findall(scan)}
+    subject = _ENTITY.sub("", scan)
+    if (visits := _VISIT.findall(subject)) and key_of(rest := _VISIT.sub("", subject)) not in ((), ("sub",)):
+        subject, entities = rest.strip("-_. "), {VISITS[word.lower()]: value for word, value in visits} | entities
+    if subject.lower().startswith("sub-"):
+        subject = re.sub(r"(?<=\d)(_[A-Za-z]+(-[^_]+)?)+$", "", subject)
+    return subject, entities
+
+
+def subject_of(scan: str) -> str:
+    """The id without its session, run and the like."""
+    return split_id(scan)[0]
 
 
 def _sizes(stems: Stems) -> Counter[Key]:

@@ -18,14 +18,14 @@ CODED = re.compile(r"^(?:nz)?mean_(?=\d+$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class RawArray:
     """Numbers on two axes, with the labels of the columns and rows where there are any."""
 
     values: np.ndarray
     columns: list[str] | None = None
     rows: list[str] | None = None
     centroids: np.ndarray | None = None
-    repairs: tuple[str, ...] = ()  # each the start of a sentence that ends in the scans concerned
+    notes: tuple[str, ...] = ()  # each the start of a sentence that ends in the scans concerned
 
     @property
     def size(self) -> str:
@@ -33,12 +33,12 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
+class ScanInput:
     """One scan under one atlas."""
 
     where: str  # as messages name it, such as a path
     scan: str
-    read: Callable[[], Grid]
+    read: Callable[[], RawArray]
     content: Content | None = None  # what its origin says that it holds
 
 

@@ -6,16 +6,15 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from atlasite.data.atlases import builtin_atlas, builtin_names, canonical_name
+from atlasite.data.atlases import BUILT_IN, builtin_atlas, canonical_name
 from atlasite.data.intake.alignment import Aligner
-from atlasite.data.intake.grid import Content, is_coded
+from atlasite.data.intake.raw import Content, is_coded
 from atlasite.data.intake.series import region_axis
 from atlasite.errors import InputError
-from atlasite.io.readers.source import Source
+from atlasite.io.layout import ScanFile
 
-BUILT_IN = frozenset(builtin_names())
 # Names that do not say which edition is meant, and so how many regions there are.
-UNSIZED = {"aal116": "aal", "ho110": "ho"}
+SHORT_NAMES = {"aal116": "aal", "ho110": "ho"}
 # An axis within this share of an atlas's size is another edition of it, rather than time.
 NEAR = 0.05
 
@@ -39,6 +38,11 @@ def usual_name(text: str) -> str:
     return name
 
 
+def is_per_person(atlas: str) -> bool:
+    """Return whether the atlas is a clustering of each person's own scan, whose regions differ between people."""
+    return atlas in ("kmeans100", "ward100")
+
+
 def is_atlas(name: str, known: Collection[str] = ()) -> bool:
     return name in BUILT_IN or name in known or bool(_FAMILY.fullmatch(name))
 
@@ -56,44 +60,44 @@ def atlases_in(text: str, known: Collection[str] = ()) -> Iterator[tuple[str, ra
                 yield name, range(first.start(), last.end())
 
 
-def _fits(name: str, sources: Sequence[Source]) -> bool:
-    atlas, grids = builtin_atlas(name), (source.read() for source in sources[:3])
+def _fits(name: str, scans: Sequence[ScanFile]) -> bool:
+    atlas, arrays = builtin_atlas(name), (scan.read() for scan in scans[:3])
     return any(
-        len(atlas) in grid.values.shape or is_coded(grid.columns) or Aligner(atlas).knows(grid.columns or grid.rows)
-        for grid in grids
+        len(atlas) in raw.values.shape or is_coded(raw.columns) or Aligner(atlas).knows(raw.columns or raw.rows)
+        for raw in arrays
     )
 
 
-def _by_its_files(name: str, sources: Sequence[Source], content: Content | None) -> str:
-    first = sources[0]
+def _edition(name: str, scans: Sequence[ScanFile], content: Content | None) -> str:
+    first = scans[0]
     if name not in BUILT_IN:
         named = next(atlases_in(first.path.parent.name), ("",))[0]
         return (
             named
-            if named in BUILT_IN and canonical_name(first.path.parent.name) == name and _fits(named, sources)
+            if named in BUILT_IN and canonical_name(first.path.parent.name) == name and _fits(named, scans)
             else name
         )
     if (
-        name not in UNSIZED
+        name not in SHORT_NAMES
         or name in re.sub(r"[\W_]", "", "".join(first.path.parts[-3:]).lower())
-        or _fits(name, sources)
+        or _fits(name, scans)
     ):
         return name
-    grid, size = first.read(), len(builtin_atlas(name))
-    near = [length for length in grid.values.shape if abs(length - size) <= NEAR * size]
+    raw, size = first.read(), len(builtin_atlas(name))
+    near = [length for length in raw.values.shape if abs(length - size) <= NEAR * size]
     if len(near) != 1 or content:
-        near = [grid.values.shape[region_axis("", [source.item for source in sources], grid, content)]]
-    return canonical_name(f"{UNSIZED[name]}{near[0]}")
+        near = [raw.values.shape[region_axis("", [scan.item for scan in scans], raw, content)]]
+    return canonical_name(f"{SHORT_NAMES[name]}{near[0]}")
 
 
-def settled(sources: Sequence[Source], fixed: Collection[str], content: Content | None) -> list[Source]:
+def with_editions(scans: Sequence[ScanFile], fixed: Collection[str], content: Content | None) -> list[ScanFile]:
     """Where a name leaves it open, the files' size decides: ``ho`` may be ho112, and ``rois_aal/`` aal116."""
     by_atlas = defaultdict(list)
-    for source in sources:
-        by_atlas[source.atlas].append(source)
+    for scan in scans:
+        by_atlas[scan.atlas].append(scan)
     names = {name: name for name in by_atlas}
     for name in by_atlas.keys() - set(fixed):
         with suppress(InputError):  # Reading the atlas will report it.
-            names[name] = _by_its_files(name, by_atlas[name], content)
+            names[name] = _edition(name, by_atlas[name], content)
     taken = list(names.values())
-    return [replace(one, atlas=new) if taken.count(new := names[one.atlas]) == 1 else one for one in sources]
+    return [replace(one, atlas=new) if taken.count(new := names[one.atlas]) == 1 else one for one in scans]
