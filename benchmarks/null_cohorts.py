@@ -17,10 +17,10 @@ import atlasite
 from atlasite.data.cohort import Cohort
 from atlasite.data.scans import Scans, Signals
 from atlasite.data.splits import stratified_folds
+from atlasite.evaluation.analyses import Permutations
 from atlasite.evaluation.metrics import metrics_of_draws
 from atlasite.evaluation.permutation import p_value
 from atlasite.evaluation.predictions import OVERALL
-from atlasite.evaluation.probes import Permutations
 from atlasite.evaluation.statistics import LEVEL
 
 ATLAS = "aal116to20"
@@ -46,14 +46,19 @@ def null_cohort(seed: int) -> Cohort:
 
 def test(cohort: Cohort, permutations: int, seed: int) -> dict[str, float]:
     """Each metric's p-value, and the real labels' balanced accuracy."""
-    probe, folds = Permutations(permutations, FOLDS, seed), stratified_folds(cohort.scans, cohort.labels, FOLDS, seed)
+    analysis, folds = (
+        Permutations(permutations, FOLDS, seed),
+        stratified_folds(cohort.scans, cohort.labels, FOLDS, seed),
+    )
     records = [
-        probe(atlasite.Logistic(measure="tangent", class_weight="balanced", random_state=seed + fold), cohort, *split)
+        analysis(
+            atlasite.Logistic(measure="tangent", class_weight="balanced", random_state=seed + fold), cohort, *split
+        )
         for fold, split in enumerate(folds)
     ]
     predicted = np.hstack([np.vstack([one["scores"].argmax(axis=1), one["null_predicted"]]) for one in records])
     scores = np.hstack([np.vstack([one["scores"][None], one["null_ranks"]]) for one in records])
-    truth = probe.labellings(cohort)[:, np.concatenate([rows for _, rows in folds])]
+    truth = analysis.labellings(cohort)[:, np.concatenate([rows for _, rows in folds])]
     fold = np.repeat(range(FOLDS), [len(rows) for _, rows in folds])
     found = metrics_of_draws(truth, predicted, scores, fold)
     return {name: p_value(found[name][0], found[name][1:]) for name in OVERALL} | {

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from atlasite.errors import InputError
 
 if TYPE_CHECKING:
-    from atlasite.comparison.fitting import compare
     from atlasite.data.cohort import Cohort
     from atlasite.data.synthetic import synthetic_cohort
     from atlasite.io.loading import load_cohort
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from atlasite.methods.malrr.classifier import MaLRRClassifier
     from atlasite.methods.sitefusion.estimator import SiteFusion
     from atlasite.models.storage import load_model, save_model
+    from atlasite.studies.your_method.comparing import compare
 
 __version__ = "0.1.0"
 __all__ = [
@@ -50,7 +50,7 @@ _MODULES = {
     "MaLRRClassifier": "methods.malrr.classifier",
     "SiteFusion": "methods.sitefusion.estimator",
     "adapted": "methods.common.site_adapting",
-    "compare": "comparison.fitting",
+    "compare": "studies.your_method.comparing",
     "load_cohort": "io.loading",
     "load_model": "models.storage",
     "save_model": "models.storage",

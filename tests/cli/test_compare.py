@@ -102,7 +102,7 @@ def test_the_example_in_python(folder):
     ],
 )
 def test_a_failure_is_explained_and_writes_nothing(folder, capsys, monkeypatch, arguments, status, message):
-    monkeypatch.setattr("atlasite.comparison.recorded.recorded_entries", lambda *_: {})  # planning takes seconds
+    monkeypatch.setattr("atlasite.studies.your_method.recorded.recorded_rows", lambda *_: {})  # planning takes seconds
     assert main(["compare", "mine.yaml", "--method", *arguments.split()]) == status
     assert re.search(message, capsys.readouterr().err)
     assert not (folder / "comparisons").exists()

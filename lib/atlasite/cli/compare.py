@@ -69,15 +69,15 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _compare(args: argparse.Namespace) -> None:
-    from atlasite.comparison.entries import prepare_entry
-    from atlasite.comparison.fitting import compare_on
-    from atlasite.comparison.recorded import recorded_entries
-    from atlasite.comparison.standings import FILES
     from atlasite.evaluation.protocols import outer_folds
     from atlasite.io.outputs import OutputFolder
     from atlasite.params import load_params
     from atlasite.runner.rosters import strangeness
     from atlasite.studies.workspace import Workspace
+    from atlasite.studies.your_method.comparing import compare_on
+    from atlasite.studies.your_method.recorded import recorded_rows
+    from atlasite.studies.your_method.result import FILES
+    from atlasite.studies.your_method.rows import prepare_row
 
     params = load_params(args.dataset, args.set)
     output = args.output or Path("comparisons") / f"{params.name}_{args.protocol}"
@@ -93,8 +93,8 @@ def _compare(args: argparse.Namespace) -> None:
     if not dataset.has_signals:
         raise InputError(f"Fitting needs the scans of {params.name}, and {args.data_dir} lacks them. {params.obtain}")
     folds = outer_folds(cohort, args.protocol, params.folds, params.seed)
-    atlases = {tuple(sorted(prepare_entry(name, model, cohort)[1].atlases)) for name, model in methods.items()}
-    recorded = recorded_entries(workspace, folds, atlases)
+    atlases = {tuple(sorted(prepare_row(name, model, cohort)[1].atlases)) for name, model in methods.items()}
+    recorded = recorded_rows(workspace, folds, atlases)
     lacking = strangeness(dataset, workspace.ledger) or f"`atlasite run {args.dataset}` adds the other methods."
     print(
         f"The ledger has {len(recorded) or 'no'} rows on these folds. {'' if recorded else lacking}".strip(), flush=True

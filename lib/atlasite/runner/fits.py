@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from atlasite.evaluation.probes import Probe
+from atlasite.evaluation.analyses import Analysis
 from atlasite.methods.registry import BALANCING_REVISION, METHODS, TOY, Method
 from atlasite.params import RESERVED
 from atlasite.runner.datasets import Dataset, digest_of
@@ -44,7 +44,7 @@ class Fit:
     settings: dict[str, Any] = field(default_factory=dict)  # on top of the parameter file's
     reported: bool = True  # False for a candidate of a search: its test score is shown only if validation picks it
     keeps: tuple[str, ...] = ()  # the bulky diagnostics that a figure needs, by the start of their names
-    probe: Probe | None = None  # takes the place of plain fitting and scoring
+    analysis: Analysis | None = None  # takes the place of plain fitting and scoring
     global_signal: bool = False  # whether to regress it out of each scan first
 
     def __str__(self) -> str:
@@ -55,7 +55,7 @@ class Fit:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """All that a worker needs. It has the training labels and no others; a probe reads the cohort's."""
+    """All that a worker needs. It has the training labels and no others; an analysis reads the cohort's."""
 
     key: str  # covers everything that the outcome depends on
     title: str
@@ -73,7 +73,7 @@ class Job:
     siblings: str  # jobs that share this can reuse each other's work, so one worker runs them in a row
     work: float  # the estimated seconds, before calibration
     memory: float  # the estimated bytes that fitting adds
-    probe: Probe | None = None
+    analysis: Analysis | None = None
     global_signal: bool = False
 
     @property
@@ -128,8 +128,8 @@ def _work(dataset: Dataset, fit: Fit, method: Method, settings: dict[str, Any]) 
         repeats = min(settings["max_epochs"] or usual, usual)
     elif method.family == "adaptation" and not len(fit.target):
         repeats *= 2 * len(set(dataset.cohort.sites[fit.test]))
-    if fit.probe:
-        repeats *= fit.probe.fits(method.estimator, settings)
+    if fit.analysis:
+        repeats *= fit.analysis.fits(method.estimator, settings)
     return method.cost * repeats * len(fit.train) / 1000 * regions / 100
 
 
@@ -145,13 +145,13 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
     code |= {"balancing": BALANCING_REVISION} if settings.get("class_weight") else {}
     data = [identity.confounds] if method.takes == "confounds" else [identity.signals[name] for name in atlases]
     data += ["without the global signal"] * fit.global_signal
-    if fit.probe:
-        data += [repr(fit.probe), str(fit.probe.revision), identity.roster]
-        data += [identity.confounds] * fit.probe.reads_confounds
+    if fit.analysis:
+        data += [repr(fit.analysis), str(fit.analysis.revision), identity.roster]
+        data += [identity.confounds] * fit.analysis.reads_confounds
     scans, changes = scans_of(dataset, fit.train, fit.test, fit.target), _changes(method, settings)
     key = digest_of([code, changes, seed, data, scans, labels.tolist()])[:32]
 
-    siblings = digest_of([code, changes, scans]) if fit.probe else key
+    siblings = digest_of([code, changes, scans]) if fit.analysis else key
     if method.family == "adaptation" and len(fit.target):
         involved = np.union1d(fit.train, fit.target).tolist()
         siblings = digest_of([code, changes | {"classifier": None}, data, involved, fit.target.tolist()])
@@ -173,6 +173,6 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
         siblings=siblings,
         work=_work(dataset, fit, method, settings),
         memory=working_memory(regions, len(fit.train) + len(fit.target), settings),
-        probe=fit.probe,
+        analysis=fit.analysis,
         global_signal=fit.global_signal,
     )

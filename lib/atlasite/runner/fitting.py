@@ -61,8 +61,8 @@ def _compute(job: Job, model: Any) -> dict[str, np.ndarray]:
     if job.global_signal:
         scans = Scans(cohort.ids, cohort.persons, cohort.sites, {name: cohort.scans.under(name) for name in job.data})
         cohort = replace(cohort, scans=scans.without_global_signal())
-    if job.probe:
-        return job.probe(model, cohort, job.train, job.test)
+    if job.analysis:
+        return job.analysis(model, cohort, job.train, job.test)
     train, test, target = (job.method.inputs(cohort[rows]) for rows in (job.train, job.test, job.target))
     return fit_and_score(model, train, job.labels, test, target if len(target) else None)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from atlasite.data.cohort import Cohort
 from atlasite.data.splits import stratified_folds
+from atlasite.evaluation.analyses import Analysis, Arrays
 from atlasite.evaluation.permutation import permute_labels
-from atlasite.evaluation.probes import Arrays, Probe
 from atlasite.models.edge_weights import edge_weights
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Experiment, Fit
@@ -22,7 +22,7 @@ WEIGHTS = "relative_weight"
 
 
 @dataclass(frozen=True)
-class Relabelled(Probe):
+class Relabelled(Analysis):
     """A plain fit, with the training labels shuffled among the people of each site unless ``shuffle`` is None.
 
     Given an ``atlas``, the record has the ``WEIGHTS`` (classes, edges) that ``atlasite explain`` would give its edges,
@@ -56,7 +56,7 @@ def shuffled(dataset: Dataset, row: Row) -> Row:
             fit,
             experiment=replace(fit.experiment, variant=f"{row.variant}_shuffled"),
             reported=False,
-            probe=Relabelled(row.method, dataset.seed + fit.fold, fit.experiment.target_site),
+            analysis=Relabelled(row.method, dataset.seed + fit.fold, fit.experiment.target_site),
         )
         for fit in row.fits[:SHUFFLED_FOLDS]
     )
@@ -74,10 +74,10 @@ def _on_halves(dataset: Dataset, row: Row, site: str = "") -> Row:
         experiment = Experiment(row.method, row.atlases, "kfold", f"half_shuffle_{number}" if number else "half", site)
         for half, (train, test) in enumerate(halves):
             shuffle = dataset.seed + 2 * number + half if number else None
-            probe = Relabelled(row.method, shuffle, site, dataset.atlases[0])
+            analysis = Relabelled(row.method, shuffle, site, dataset.atlases[0])
             tested = test[at_site[test]] if site else test
             own = Fit(experiment, half, train, tested, np.flatnonzero(at_site), row.fits[0].settings)
-            fits.append(replace(own, reported=False, keeps=(WEIGHTS,), probe=probe))
+            fits.append(replace(own, reported=False, keeps=(WEIGHTS,), analysis=analysis))
     return replace(row, fits=tuple(fits))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from atlasite.data.splits import rarest_class, stratified_folds
-from atlasite.evaluation.probes import EachConfound, Patterns, Permutations, WithoutConfounds
+from atlasite.evaluation.analyses import EachConfound, Patterns, Permutations, WithoutConfounds
 from atlasite.runner.datasets import Dataset
 from atlasite.studies.rows import Row, kfold
 
@@ -54,12 +54,12 @@ def design(dataset: Dataset) -> Design:
             smaller.append(replace(row, fits=fits))
     main, test = method("study"), Permutations(study.permutations, len(dataset.folds), dataset.seed)
     confounds = kfold(dataset, "confounds", (), "study", class_weight=study.settings.get("class_weight"))
-    permuted = method("study_permuted").with_fits(probe=test, keeps=("null",), reported=False)
+    permuted = method("study_permuted").with_fits(analysis=test, keeps=("null",), reported=False)
     return Design(
-        method=main.with_fits(probe=Patterns(main.atlases), keeps=("pattern",)),
+        method=main.with_fits(analysis=Patterns(main.atlases), keeps=("pattern",)),
         majority=kfold(dataset, "majority", ()),
-        confounds=confounds.with_fits(probe=EachConfound()),
-        adjusted=method("study_without_confounds").with_fits(probe=WithoutConfounds(main.atlases)),
+        confounds=confounds.with_fits(analysis=EachConfound()),
+        adjusted=method("study_without_confounds").with_fits(analysis=WithoutConfounds(main.atlases)),
         permuted=permuted if test.count else replace(permuted, fits=(), absent="`study.permutations` is 0."),
         smaller=smaller,
     )

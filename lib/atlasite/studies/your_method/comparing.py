@@ -5,8 +5,6 @@ from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt
 
-from atlasite.comparison.entries import Entry, fit_entry, prepare_entry
-from atlasite.comparison.standings import Standings, choose_reference
 from atlasite.data.cohort import Cohort
 from atlasite.data.scans import encode_labels
 from atlasite.errors import InputError
@@ -15,6 +13,8 @@ from atlasite.evaluation.protocols import Folds, Protocol, outer_folds
 from atlasite.methods.baselines.logistic import Logistic
 from atlasite.methods.baselines.majority import Majority
 from atlasite.settings import parse_settings
+from atlasite.studies.your_method.result import ComparisonResult, choose_reference
+from atlasite.studies.your_method.rows import MethodRow, fit_row, prepare_row
 
 
 def compare(
@@ -26,7 +26,7 @@ def compare(
     seed: NonNegativeInt = 0,
     reference: str | None = None,
     positive_class: str | None = None,
-) -> Standings:
+) -> ComparisonResult:
     """Test classifiers on the same folds, each against a reference by a paired test.
 
     The majority class, and tuned logistic regression on the first method's atlases, join the table unless they are
@@ -50,7 +50,7 @@ def compare(
 
     Returns
     -------
-    Standings
+    ComparisonResult
         ``table`` has a row per method, and ``scores`` one per method and scan. It also has ``figure()`` and
         ``save(folder)``.
 
@@ -79,22 +79,22 @@ def compare_on(
     cohort: Cohort,
     folds: Folds,
     methods: Mapping[str, Any],
-    recorded: Mapping[str, Entry],
+    recorded: Mapping[str, MethodRow],
     reference: str | None,
     positive: str | None,
     source: str = "",
-) -> Standings:
+) -> ComparisonResult:
     """Only ``methods`` are fitted, and a baseline that is neither among them nor ``recorded``. Checks come first."""
-    fresh = {name: prepare_entry(name, model, cohort) for name, model in methods.items()}
-    known = {name: entry for name, (_, entry) in fresh.items()} | dict(recorded)
-    atlases = next((entry.atlases for entry in known.values() if entry.atlases), None)
+    fresh = {name: prepare_row(name, model, cohort) for name, model in methods.items()}
+    known = {name: row for name, (_, row) in fresh.items()} | dict(recorded)
+    atlases = next((row.atlases for row in known.values() if row.atlases), None)
     for name, baseline in {"logistic": Logistic(atlases, class_weight=None), "majority": Majority()}.items():
         if name not in known and not any(
             one.method == name and len(one.tested) in (0, len(folds)) for one in known.values()
         ):
-            fresh[name] = prepare_entry(name, baseline, cohort)
-    entries = {name: entry for name, (_, entry) in fresh.items()} | dict(recorded)
-    reference = choose_reference(entries, reference)
-    for name, (model, entry) in fresh.items():
-        fit_entry(name, model, entry, cohort, folds)
-    return Standings(cohort, folds, entries, reference, positive, source)
+            fresh[name] = prepare_row(name, baseline, cohort)
+    rows = {name: row for name, (_, row) in fresh.items()} | dict(recorded)
+    reference = choose_reference(rows, reference)
+    for name, (model, row) in fresh.items():
+        fit_row(name, model, row, cohort, folds)
+    return ComparisonResult(cohort, folds, rows, reference, positive, source)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from atlasite.comparison.entries import Entry
 from atlasite.data.cohort import Cohort
 from atlasite.errors import InputError, suggest
 from atlasite.evaluation.predictions import Predictions, leads
@@ -18,6 +17,7 @@ from atlasite.evaluation.statistics import METHOD_NOTE
 from atlasite.io.outputs import OutputFolder
 from atlasite.report import figures, tables
 from atlasite.report.verdicts import span
+from atlasite.studies.your_method.rows import MethodRow
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,24 +27,24 @@ COLUMNS = (*(f"{name}{end}" for name in SHOWN for end in ("", "_low", "_high")),
 FILES = ("scores.csv", *(f"comparison.{suffix}" for suffix in ("csv", "md", "tex", "png", "pdf")))
 
 
-def choose_reference(entries: Mapping[str, Entry], wanted: str | None) -> str:
+def choose_reference(rows: Mapping[str, MethodRow], wanted: str | None) -> str:
     """A row's name, or a method's. Of a method's rows, the first among those nearest to the first row's atlases."""
-    if wanted is not None and wanted in entries:
+    if wanted is not None and wanted in rows:
         return wanted
-    rows = [name for name, entry in entries.items() if (wanted or "logistic") in (entry.method, name)]
-    if not rows:
-        raise InputError(f"reference: there is no row {wanted!r}. {suggest(str(wanted), entries)}")
-    first = set(next(iter(entries.values())).atlases)
-    return min(rows, key=lambda name: len(first.symmetric_difference(entries[name].atlases)))
+    found = [name for name, row in rows.items() if (wanted or "logistic") in (row.method, name)]
+    if not found:
+        raise InputError(f"reference: there is no row {wanted!r}. {suggest(str(wanted), rows)}")
+    first = set(next(iter(rows.values())).atlases)
+    return min(found, key=lambda name: len(first.symmetric_difference(rows[name].atlases)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Standings:
+class ComparisonResult:
     """What ``compare`` returns. ``docs/compare.md`` lists the columns of ``table`` and ``scores``."""
 
     _cohort: Cohort
     _folds: Folds
-    _entries: Mapping[str, Entry]
+    _rows: Mapping[str, MethodRow]
     reference: str
     positive_class: str | None
     _source: str = ""
@@ -59,8 +59,8 @@ class Standings:
             return Predictions.of_fit(self._cohort, self._folds[fold], answers, self._classes, self.positive_class)
 
         return {
-            name: Predictions.joined([of_fit(*fit) for fit in entry.tested.items()], len(self._folds))
-            for name, entry in self._entries.items()
+            name: Predictions.joined([of_fit(*fit) for fit in row.tested.items()], len(self._folds))
+            for name, row in self._rows.items()
         }
 
     @cached_property
@@ -68,10 +68,10 @@ class Standings:
         """A row per method. Metrics are fractions, and a lead is the row's accuracy minus the reference's."""
         rivals = {name: one for name, one in self._predictions.items() if name != self.reference}
         paired, lines = leads(rivals, self._predictions[self.reference]), {}
-        for name, entry in self._entries.items():
+        for name, row in self._rows.items():
             scores = self._predictions[name].table.loc[["accuracy", "balanced_accuracy", "auc"]].to_numpy().ravel()
             lead = [one.difference, *one.interval, one.p_value] if (one := paired.get(name)) else [np.nan] * 4
-            lines[name] = [*scores, *lead, len(entry.tested), "+".join(entry.atlases), entry.adapts]
+            lines[name] = [*scores, *lead, len(row.tested), "+".join(row.atlases), row.adapts]
         return pd.DataFrame(lines.values(), pd.Index(lines, name="method"), COLUMNS)
 
     @cached_property
@@ -82,7 +82,7 @@ class Standings:
             by_class = dict(zip(self._classes, one.scores.T, strict=True))
             of_predicted, folds = (
                 one.scores[np.arange(len(one)), one.predicted],
-                np.array([*self._entries[name].tested]),
+                np.array([*self._rows[name].tested]),
             )
             columns = {"method": name, "id": one.ids, "fold": folds[one.folds], "label": classes[one.truth]}
             columns["predicted"] = classes[one.predicted]
@@ -111,7 +111,7 @@ class Standings:
         )
 
     def _names(self) -> list[str]:
-        return [f"{name}{' †' * entry.adapts}" for name, entry in self._entries.items()]
+        return [f"{name}{' †' * row.adapts}" for name, row in self._rows.items()]
 
     def _cells(self) -> list[list[str]]:
         table, shown = self.table, {"Method": self._names()}
@@ -132,7 +132,7 @@ class Standings:
         """Each row's accuracy with its interval, against that of the majority class."""
         table, planned = self.table, len(self._folds)
         lines = 100 * table[["accuracy", "accuracy_low", "accuracy_high"]].set_axis(["accuracy", "low", "high"], axis=1)
-        lines["method"] = [entry.method for entry in self._entries.values()]
+        lines["method"] = [row.method for row in self._rows.values()]
         lines["partial"] = [f"{count} of {planned} folds" * (count < planned) for count in table["folds"]]
         lines.index, floor = pd.Index(self._names()), lines["method"].to_numpy() == "majority"
         return figures.score_figure(lines[~floor].assign(atlases=""), chance=next(iter(lines["accuracy"][floor]), None))

@@ -10,8 +10,8 @@ from sklearn.linear_model import LinearRegression
 import atlasite
 from atlasite.data.scans import Scans
 from atlasite.data.splits import stratified_folds
+from atlasite.evaluation.analyses import EachConfound, Patterns, Permutations, WithoutConfounds, haufe_patterns
 from atlasite.evaluation.confounds import differences, regress_out
-from atlasite.evaluation.probes import EachConfound, Patterns, Permutations, WithoutConfounds, haufe_patterns
 from atlasite.methods.baselines.confounds import Confounds
 from atlasite.methods.baselines.svm import SVM
 
@@ -32,8 +32,8 @@ def study(classes="ab", effect=0.6):
 )
 def test_each_permutation_gives_what_fitting_anew_gives(classes, model):
     cohort, train, test = study(classes)
-    record = (probe := Permutations(2, 3, 0))(model, cohort, train, test)
-    real, *permuted = (clone(model).fit(cohort.scans[train], labels[train]) for labels in probe.labellings(cohort))
+    record = (analysis := Permutations(2, 3, 0))(model, cohort, train, test)
+    real, *permuted = (clone(model).fit(cohort.scans[train], labels[train]) for labels in analysis.labellings(cohort))
     scores = "predict_proba" if hasattr(model, "predict_proba") else "decision_function"
     expected = getattr(real, scores)(cohort.scans[test]).reshape(len(test), -1)
     np.testing.assert_allclose(record["scores"][:, -expected.shape[1] :], expected, atol=2e-3)
@@ -44,14 +44,14 @@ def test_each_permutation_gives_what_fitting_anew_gives(classes, model):
 
 
 @pytest.mark.parametrize(
-    ("probe", "model"),
+    ("analysis", "model"),
     [(Patterns(ATLASES), MODEL), (WithoutConfounds(ATLASES), MODEL), (EachConfound(), Confounds(n_folds=2))],
 )
-def test_test_labels_reach_no_probe(probe, model):
+def test_test_labels_reach_no_analysis(analysis, model):
     cohort, train, test = study()
     scrambled = cohort.labels.copy()
     scrambled[test] = scrambled[test][::-1]
-    np.testing.assert_equal(*(probe(model, one, train, test) for one in (cohort, replace(cohort, labels=scrambled))))
+    np.testing.assert_equal(*(analysis(model, one, train, test) for one in (cohort, replace(cohort, labels=scrambled))))
 
 
 def test_the_patterns_come_with_the_plain_fit():
@@ -83,7 +83,9 @@ def test_confounds_are_regressed_out_with_the_training_rows_slopes():
 def test_an_effect_that_a_confound_explains_goes_with_it(model):
     cohort, train, test = study(effect=2)
     cohort = replace(cohort, confounds=pd.DataFrame({"drug": np.where(cohort.labels == "a", "no", "yes")}))
-    before, after = (probe(ATLASES)(model, cohort, train, test)["predicted"] for probe in (Patterns, WithoutConfounds))
+    before, after = (
+        analysis(ATLASES)(model, cohort, train, test)["predicted"] for analysis in (Patterns, WithoutConfounds)
+    )
     assert (before == cohort.labels[test]).mean() > 0.85 > 0.7 > (after == cohort.labels[test]).mean()
 
 

@@ -22,7 +22,7 @@ from atlasite.runner.fitting import answers
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class MethodRow:
     """One row of a comparison."""
 
     method: str  # its name in the registry; empty for anyone else's
@@ -58,7 +58,7 @@ def _atlases(model: Any, cohort: Cohort) -> tuple[str, ...]:
     return tuple(name for name in cohort.scans.atlases if name in named)
 
 
-def prepare_entry(name: str, model: Any, cohort: Cohort) -> tuple[Any, Entry]:
+def prepare_row(name: str, model: Any, cohort: Cohort) -> tuple[Any, MethodRow]:
     """The model as it will be fitted, and its empty row."""
     if isinstance(model, type):
         raise InputError(f"{name} is the class {model.__name__}. Pass an instance: {model.__name__}().")
@@ -70,7 +70,7 @@ def prepare_entry(name: str, model: Any, cohort: Cohort) -> tuple[Any, Entry]:
     model = make_pipeline(Edges(), model) if _takes_arrays(model) else model
     method = _described(model)
     sees_site = adapts(model) or any(adapts(part) or getattr(part, "centre_sites", False) for part in _parts(model))
-    return model, Entry(method.name if method else "", _atlases(model, cohort), sees_site)
+    return model, MethodRow(method.name if method else "", _atlases(model, cohort), sees_site)
 
 
 def _splits_by_group(model: Any) -> bool:
@@ -100,11 +100,11 @@ def _test(model: Any, cohort: Cohort, split: Split, is_site: bool) -> dict[str, 
     return answers(model, unseen, train.labels)
 
 
-def fit_entry(name: str, model: Any, entry: Entry, cohort: Cohort, folds: Folds) -> None:
+def fit_row(name: str, model: Any, row: MethodRow, cohort: Cohort, folds: Folds) -> None:
     for fold, split in tqdm(folds.items(), name, unit="fold", leave=False, disable=None):
         where = f"fold {fold}" if isinstance(fold, int) else f"the fold that leaves out {fold}"
         try:
-            entry.tested[fold] = _test(model, cohort, split, isinstance(fold, str))
+            row.tested[fold] = _test(model, cohort, split, isinstance(fold, str))
         except InputError as error:
             raise InputError(f"{name}, in {where}: {error}") from None
         except Exception as error:

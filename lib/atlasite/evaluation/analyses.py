@@ -1,6 +1,6 @@
 """What a reviewer asks of one training fold, beyond its predictions.
 
-A probe is given an unfitted model, the cohort and a split, and returns the arrays of a ledger record: ``classes``,
+An analysis is given an unfitted model, the cohort and a split, and returns the arrays of a ledger record: ``classes``,
 ``predicted`` and ``scores`` of the test scans, and its own. A model is only ever fitted to labels of training scans.
 """
 
@@ -28,7 +28,7 @@ Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Probe:
+class Analysis:
     """Its name, fields and ``revision`` enter a record's key."""
 
     revision: ClassVar[int] = 1
@@ -61,7 +61,7 @@ def _content(model: Logistic, train: Scans, test: Scans) -> tuple[str, ...]:
 
 @cached(LRUCache(1), _content)
 def _edges(model: Logistic, train: Scans, test: Scans) -> tuple[np.ndarray, np.ndarray]:
-    """The probes of one fold run in a row, and share these."""
+    """The analyses of one fold run in a row, and share these."""
     edges = Edges(model.atlases, measure=model.measure)
     return edges.fit_transform(train), edges.transform(test)
 
@@ -85,7 +85,7 @@ def haufe_patterns(features: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Patterns(Probe):
+class Patterns(Analysis):
     """The plain fit, with the ``pattern`` of its training scans over the edges of ``atlases``."""
 
     atlases: tuple[str, ...]
@@ -104,7 +104,7 @@ class Patterns(Probe):
 
 
 @dataclass(frozen=True)
-class WithoutConfounds(Probe):
+class WithoutConfounds(Analysis):
     """The fit after the confounds are regressed out of every edge.
 
     Logistic regression loses them from its own edges. Other methods get the correlation matrices without them.
@@ -130,7 +130,7 @@ class WithoutConfounds(Probe):
 
 
 @dataclass(frozen=True)
-class EachConfound(Probe):
+class EachConfound(Analysis):
     """The model of all confounds, and of each alone: ``scores/<name>`` and ``predicted/<name>``."""
 
     reads_confounds = True
@@ -161,7 +161,7 @@ def _roster(test: "Permutations", cohort: Cohort) -> tuple[Any, ...]:
 
 
 @dataclass(frozen=True)
-class Permutations(Probe):
+class Permutations(Analysis):
     """The fit, tuning included, on the real labels and on each of ``count`` permutations of the whole cohort's.
 
     The record has a row for each permutation in ``null_truth``, ``null_predicted`` and ``null_ranks``: positions in the

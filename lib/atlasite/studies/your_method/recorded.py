@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from atlasite.comparison.entries import Entry
 from atlasite.evaluation.protocols import Folds
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
 from atlasite.studies.rows import Row
 from atlasite.studies.workspace import Workspace
+from atlasite.studies.your_method.rows import MethodRow
 
 # Their rows are all shown. Of the other notebooks' ablations and sweeps, only the methods at their defaults are.
 MAIN_TABLES = ("02_main_results", "11_beyond_the_papers")
@@ -20,26 +20,26 @@ def _name_of(split: tuple[np.ndarray, np.ndarray]) -> tuple[bytes, ...]:
     return tuple(np.sort(rows).astype(np.int64).tobytes() for rows in split)
 
 
-def recorded_entries(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ...]]) -> dict[str, Entry]:
+def recorded_rows(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ...]]) -> dict[str, MethodRow]:
     """Each finished fit counts only if it was trained and tested on the very scans of one of ``folds``.
 
     ``atlases`` are the newcomers': a row of another notebook is shown if it has the same, or its method has no other.
     """
     fold_of = {_name_of(split): fold for fold, split in folds.items()}
-    rows: dict[tuple[str, tuple[str, ...], str], dict[int | str, Fit]] = defaultdict(dict)
+    planned_rows: dict[tuple[str, tuple[str, ...], str], dict[int | str, Fit]] = defaultdict(dict)
     for notebook, fits in sorted(workspace.plans.items(), key=lambda plan: plan[0] not in MAIN_TABLES):
-        shown = {method for method, *_ in rows}
+        shown = {method for method, *_ in planned_rows}
         for fit in fits:
             one, fold = fit.experiment, fold_of.get(_name_of((fit.train, fit.test)))
             wanted = one.variant == "default" and (one.method not in shown or tuple(sorted(one.atlases)) in atlases)
             if fold is not None and (notebook in MAIN_TABLES or wanted):
-                rows[one.method, one.atlases, one.variant].setdefault(fold, fit)
+                planned_rows[one.method, one.atlases, one.variant].setdefault(fold, fit)
 
-    entries = {}
-    for (method, used, variant), planned in rows.items():
+    rows = {}
+    for (method, used, variant), planned in planned_rows.items():
         fits = [replace(fit, keeps=()) for fit in planned.values()]
         finished = Results("", workspace.dataset, fits, workspace.ledger).all_finished()
         if tested := {fold_of[_name_of((one.fit.train, one.fit.test))]: one.outcome.arrays for one in finished}:
             name = f"{method}{f', {variant}' * (variant != 'default')}" + f" ({'+'.join(used)})" * bool(used)
-            entries[name] = Entry(method, used, Row(method, used, variant, tuple(fits)).adapts, tested)
-    return entries
+            rows[name] = MethodRow(method, used, Row(method, used, variant, tuple(fits)).adapts, tested)
+    return rows

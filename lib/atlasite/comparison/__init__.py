@@ -1,1 +1,0 @@
-"""Anyone's method beside ours, on the same folds: `atlasite.compare` and `atlasite compare`."""

@@ -1,0 +1,1 @@
+"""Your method beside ours, on the same folds: `atlasite.compare` and `atlasite compare`."""
