@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from atlasite.methods.malrr.classifier import MaLRRClassifier
     from atlasite.methods.sitefusion.estimator import SiteFusion
     from atlasite.models.storage import load_model, save_model
+    from atlasite.report.explanation import explain
     from atlasite.studies.your_method.comparing import compare
 
 __version__ = "0.1.0"
@@ -35,6 +36,7 @@ __all__ = [
     "SiteFusion",
     "adapted",
     "compare",
+    "explain",
     "load_cohort",
     "load_model",
     "save_model",
@@ -51,6 +53,7 @@ _MODULES = {
     "SiteFusion": "methods.sitefusion.estimator",
     "adapted": "methods.common.site_adapting",
     "compare": "studies.your_method.comparing",
+    "explain": "report.explanation",
     "load_cohort": "io.loading",
     "load_model": "models.storage",
     "save_model": "models.storage",

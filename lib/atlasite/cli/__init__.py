@@ -11,7 +11,7 @@ from importlib import import_module
 
 from atlasite import InputError, __version__
 
-COMMANDS = ("run", "compare", "check", "download", "extract", "fit", "predict", "evaluate", "doctor")
+COMMANDS = ("run", "compare", "check", "download", "extract", "fit", "predict", "evaluate", "explain", "doctor")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

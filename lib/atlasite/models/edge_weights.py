@@ -46,8 +46,8 @@ def linear_scores(classifier: Any, inputs: Any) -> np.ndarray:
 
 def split_by_atlas(values: np.ndarray, edges: Edges) -> dict[str, np.ndarray]:
     """The columns of ``values`` (classes, edges) that belong to each of the atlases of ``edges``."""
-    ends = np.cumsum([regions * (regions - 1) // 2 for regions in edges.regions_.values()])
-    return dict(zip(edges.regions_, np.split(values, ends[:-1], axis=1), strict=True))
+    ends = np.cumsum([regions * (regions - 1) // 2 for regions in [*edges.regions_.values()][:-1]], dtype=int)
+    return dict(zip(edges.regions_, np.split(values, ends, axis=1), strict=True))
 
 
 def _logistic(model: Any, *_: Any, prepared: str = "") -> EdgeWeights:

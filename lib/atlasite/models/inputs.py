@@ -17,6 +17,7 @@ MAX_SHIFT_MM = 10.0
 class AtlasInput(BaseModel):
     labels: list[str]
     regions: list[str]
+    networks: list[str] = []
     centroids: list[tuple[float, float, float]] | None
     is_series: bool
     global_signal_regressed: bool
@@ -27,6 +28,7 @@ class AtlasInput(BaseModel):
         if (
             not len(self.labels)
             == len(self.regions)
+            == len(self.networks or self.labels)
             == len(self.centroids or self.labels)
             == len(self.header or self.labels)
         ):
@@ -39,6 +41,7 @@ class AtlasInput(BaseModel):
         return cls(
             labels=atlas.labels.tolist(),
             regions=atlas.regions.tolist(),
+            networks=atlas.networks.tolist(),
             centroids=atlas.centroids.tolist() if atlas.located else None,
             is_series=signals.is_series,
             global_signal_regressed=signals.global_signal_regressed,
