@@ -28,7 +28,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "columns to treat as confounds, besides age, sex, motion and the number of frames",
     },
     "layout": {"choices": LAYOUTS, "help": "the tool that wrote the files"},
-    "content": {"choices": CONTENTS, "help": "what each file holds, where that cannot be told"},
+    "content": {"choices": CONTENTS, "help": "what each file holds, if that cannot be detected"},
     "pattern": {
         "metavar": "GLOB",
         "help": "read only the scan files whose path matches, such as '*task-rest*'; | is 'or'",
@@ -42,11 +42,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def add_cohort_options(parser: argparse.ArgumentParser) -> None:
+    """Add a flag for each argument of ``load_cohort`` to a command's parser."""
     group = parser.add_argument_group("reading the cohort", "Each is found automatically where that is unambiguous.")
     for name, settings in _OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
 
 
 def cohort_options(args: argparse.Namespace) -> dict[str, Any]:
-    """The keyword arguments for ``load_cohort`` that were given."""
+    """Return the keyword arguments for ``load_cohort`` that the user gave."""
     return {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}

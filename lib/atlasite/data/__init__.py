@@ -1,1 +1,1 @@
-"""Cohorts, atlases, connectivity and splits."""
+"""Cohorts, atlases, connectivity and splits, all in memory."""

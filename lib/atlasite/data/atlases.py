@@ -1,4 +1,4 @@
-"""Atlases: what each column of a time series is, and where it lies."""
+"""Atlases: the name and position of the region in each column of a time series."""
 
 import re
 from dataclasses import dataclass
@@ -28,14 +28,30 @@ _ALIASES = {
 
 @dataclass(frozen=True, eq=False)
 class Atlas:
-    """A parcellation. Every array has one entry per region, in the column order of the time series."""
+    """A parcellation. Every array has one entry per region, in the column order of the time series.
+
+    Parameters
+    ----------
+    name
+        Its canonical name, such as ``aal116``.
+    labels
+        Each region's code in a label volume or a file's header, as text.
+    regions
+        Each region's name.
+    centroids
+        (regions, 3), in MNI millimetres; NaN where unknown.
+    networks
+        One of ``NETWORKS``, or ``NO_NETWORK``.
+    volumes
+        In mm³; ones where unknown.
+    """
 
     name: str
-    labels: np.ndarray  # str: the region's code in a label volume or a file's header
-    regions: np.ndarray  # str: its name
-    centroids: np.ndarray  # (regions, 3), MNI millimetres; NaN where unknown
-    networks: np.ndarray  # str: one of NETWORKS, or NO_NETWORK
-    volumes: np.ndarray  # mm³; ones where unknown
+    labels: np.ndarray
+    regions: np.ndarray
+    centroids: np.ndarray
+    networks: np.ndarray
+    volumes: np.ndarray
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -47,7 +63,7 @@ class Atlas:
 
     @classmethod
     def from_table(cls, name: str, table: pd.DataFrame) -> Self:
-        """From the columns ``label, name, x, y, z, network, volume``; all but ``name`` are optional."""
+        """Make an atlas from the columns ``label, name, x, y, z, network, volume``. Only ``name`` is required."""
         defaults = {"label": np.arange(1, len(table) + 1), "network": NO_NETWORK, "volume": 1.0}
         defaults |= dict.fromkeys("xyz", np.nan)
         table = table.assign(**{column: value for column, value in defaults.items() if column not in table})
@@ -61,6 +77,7 @@ class Atlas:
         )
 
     def to_table(self) -> pd.DataFrame:
+        """Return a row for each region, with the columns ``label, name, x, y, z, network, volume``."""
         position: dict[str, Any] = dict(zip("xyz", self.centroids.T, strict=True))
         return pd.DataFrame(
             {"label": self.labels, "name": self.regions, **position, "network": self.networks, "volume": self.volumes}
@@ -68,23 +85,33 @@ class Atlas:
 
 
 def canonical_name(name: str) -> str:
-    """The name that atlasite uses: ``AAL116``, ``aal`` and ``AAL-116`` are all ``aal116``."""
+    """Return the one spelling of an atlas's name: ``AAL116``, ``aal`` and ``AAL-116`` are all ``aal116``."""
     plain = re.sub(r"[\W_]", "", name.lower())
     return _ALIASES.get(plain, plain)
 
 
 def builtin_names() -> list[str]:
+    """Return the sorted names of the atlases whose tables ship with the package."""
     return sorted(BUILT_IN)
 
 
 def is_builtin(atlas: Atlas) -> bool:
-    """Whether its regions are those of a table that ships with the package, rather than a user's."""
+    """Return whether the atlas has the regions of a table that ships with the package, and not a user's."""
     return (TABLES / f"{atlas.name}.csv").exists() and np.array_equal(atlas.regions, builtin_atlas(atlas.name).regions)
 
 
 @cache
 def builtin_atlas(name: str, variant: str = "") -> Atlas:
-    """An atlas whose table ships with the package. ``pcp`` picks the mask that ABIDE PCP used, where it differs."""
+    """Return an atlas whose table ships with the package.
+
+    Parameters
+    ----------
+    name
+        One of ``builtin_names()``, in any spelling.
+    variant
+        Another mask of the atlas, such as ``"pcp"`` for that of ABIDE's Preprocessed Connectomes Project. An atlas
+        without that variant gives its usual table.
+    """
     name = canonical_name(name)
     if name not in builtin_names():
         raise InputError(f"There is no built-in atlas {name!r}. {suggest(name, builtin_names())}")

@@ -10,13 +10,13 @@ Classes = str | Mapping[Label, Label | Sequence[Label] | None] | Sequence[Label]
 
 
 def same_label(name: str, labels: Iterable[str]) -> str | None:
-    """The label that is spelled so, or else the only one that differs in letter case alone."""
+    """Return the label that is spelled exactly so, or else the only one that differs just in case; or None."""
     alike = [label for label in labels if label.casefold() == name.casefold()]
     return name if name in alike else alike[0] if len(alike) == 1 else None
 
 
 def _members(classes: Classes, labels: Sequence[str]) -> Iterable[tuple[str, str | None]]:
-    """Pairs of a label as it was given and its new name, if it has one. A label may itself hold = or +."""
+    """Yield each label as it was given, with its new name if it has one. A label may itself contain = or +."""
     if isinstance(classes, Mapping):
         for new, old in classes.items():
             for one in [new] if old is None else [old] if isinstance(old, Label) else old:
@@ -35,7 +35,15 @@ def _members(classes: Classes, labels: Sequence[str]) -> Iterable[tuple[str, str
 
 
 def class_names(classes: Classes, labels: Iterable[str]) -> dict[str, str]:
-    """The new name of each label that ``classes`` keeps."""
+    """Return the new name of each label that is kept.
+
+    Parameters
+    ----------
+    classes
+        The choice, as in ``Cohort.with_classes``.
+    labels
+        The cohort's labels.
+    """
     present = sorted(set(labels))
     names: dict[str, str] = {}
     for given, new in _members(classes, present):

@@ -1,4 +1,4 @@
-"""``Cohort``: scans together with what a method must not see."""
+"""``Cohort``: scans together with their labels and confounds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,16 +21,32 @@ MAX_CONSTANT = 0.2
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
-    """A study's scans, sorted by id.
+    """A study's scans, sorted by id, with their labels and confounds.
 
-    Relatives count as one person, as do scans with identical or very alike data, so that no split separates them.
+    Make one with ``load_cohort``, ``Cohort.from_arrays`` or ``synthetic_cohort``. ``cohort[rows]`` gives a subset.
+
+    Attributes
+    ----------
+    scans : Scans
+        What a method is given. It holds no label or confound.
+    labels : ndarray of str
+        Each scan's class; empty strings in a cohort that was loaded without labels.
+    confounds : DataFrame
+        A row for each scan, with whichever are known of age (years), sex (M or F), motion (mean framewise displacement,
+        mm), the columns that the user named, and frames.
+    excluded : DataFrame
+        The ``id`` and ``reason`` of each scan that was left out.
+    notes : tuple of str
+        A sentence for each thing that loading repaired, assumed or noticed.
+    synthetic : bool
+        Whether the scans were generated.
     """
 
     scans: Scans
-    labels: np.ndarray  # str; empty strings in a cohort that was loaded without labels
-    confounds: pd.DataFrame  # by scan: any of age (years), sex (M, F), motion (mean FD, mm), named columns and frames
+    labels: np.ndarray
+    confounds: pd.DataFrame
     excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["id", "reason"]))
-    notes: tuple[str, ...] = ()  # whatever loading repaired, assumed or noticed, a sentence each
+    notes: tuple[str, ...] = ()
     synthetic: bool = False
 
     @staticmethod
@@ -45,15 +61,18 @@ class Cohort:
         content: Content | None = None,
         max_constant: float = MAX_CONSTANT,
     ) -> "Cohort":
-        """A cohort from series or matrices in memory, checked as files are. See ``docs/inputs.md``.
+        """Make a cohort from series or matrices in memory, with the checks that files get.
 
         Parameters
         ----------
-        signals : for each atlas's name, an array or DataFrame per scan: (time, regions), or (regions, regions).
-        labels, ids, sites, persons : an entry per scan, read as text. Without ``ids`` the scans keep their order;
-            with them, they are sorted by id.
-        confounds : columns of numbers or categories, such as ``age``, ``sex`` and ``motion``, with a row per scan.
-        content, max_constant : as in ``load_cohort``.
+        signals
+            For each atlas's name, an array or DataFrame per scan: (time, regions), or (regions, regions).
+        labels, ids, sites, persons
+            One entry per scan, read as text. With ``ids`` the scans are sorted by id; without, they keep their order.
+        confounds
+            Columns of numbers or categories, such as ``age``, ``sex`` and ``motion``, with a row per scan.
+        content, max_constant
+            As in ``load_cohort``. ``docs/inputs.md`` lists the checks.
 
         Examples
         --------
@@ -66,19 +85,22 @@ class Cohort:
 
     @property
     def ids(self) -> np.ndarray:
+        """Each scan's id."""
         return self.scans.ids
 
     @property
     def sites(self) -> np.ndarray:
+        """Each scan's site."""
         return self.scans.sites
 
     @property
     def persons(self) -> np.ndarray:
+        """Each scan's person. Relatives, and scans with very alike data, share one, so no split separates them."""
         return self.scans.persons
 
     @property
     def precautions(self) -> list[str]:
-        """The notes on who was kept together and which scans were cut. They name no scan."""
+        """The notes on who was kept together and which scans were shortened. They contain no scan's id."""
         return [note for note in self.notes if note.startswith((RELATIVES_NOTE, ALIKE_NOTE, LENGTHS_NOTE))]
 
     def __len__(self) -> int:
@@ -90,9 +112,13 @@ class Cohort:
         return replace(self, scans=self.scans[rows], labels=self.labels[rows], confounds=confounds)
 
     def with_classes(self, classes: Classes) -> Self:
-        """The scans of some classes, which may be merged or renamed. The others join ``excluded``.
+        """Return the scans of some classes, which may be merged or renamed. The others go to ``excluded``.
 
-        ``["HFA", "Control"]`` selects, and ``{"CN": "CN", "MCI": ["EMCI", "LMCI"]}`` or ``"CN,MCI=EMCI+LMCI"`` merges.
+        Parameters
+        ----------
+        classes
+            ``["HFA", "Control"]`` selects. ``{"CN": "CN", "MCI": ["EMCI", "LMCI"]}`` and ``"CN,MCI=EMCI+LMCI"`` also
+            merge.
         """
         names = class_names(classes, self.labels.tolist())
         others = {
@@ -116,7 +142,24 @@ class Cohort:
         return replace(self[~dropped], excluded=excluded, notes=(*self.notes, *notes))
 
     def to_dgl(self, atlas: str, threshold: float = 0.3) -> tuple[list[Any], dict[str, Any]]:
-        """A graph per scan and the labels, as ``dgl.save_graphs`` takes them. See ``docs/api.md``."""
+        """Return a graph for each scan, and the labels, as ``dgl.save_graphs`` takes them.
+
+        Parameters
+        ----------
+        atlas
+            The atlas whose regions are the nodes.
+        threshold
+            Two regions are joined, in both directions, if their Pearson correlation exceeds it. There are no
+            self-loops.
+
+        Returns
+        -------
+        graphs : list of dgl.DGLGraph
+            ``ndata["feat"]`` is the whole correlation matrix, and ``edata["weight"]`` each edge's correlation.
+            ``ndata["N_features"]`` has the series (regions, time), if there are any, as in AIDFusion's own files.
+        labels : dict
+            ``labels["glabel"]`` indexes the sorted classes, and is −1 for a scan with no label.
+        """
         return graphs.to_dgl(self.scans.under(atlas), self.labels, threshold)
 
     def __repr__(self) -> str:
@@ -124,6 +167,7 @@ class Cohort:
 
     @property
     def summary(self) -> str:
+        """One line with the numbers of scans, classes, sites and exclusions, and the atlases."""
         names, counts = np.unique(self.labels, return_counts=True)
         classes = ", ".join(f"{count} {name or 'unlabelled'}" for name, count in zip(names, counts, strict=True))
         sites = len(set(self.sites))

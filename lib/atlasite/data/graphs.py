@@ -14,13 +14,7 @@ DGL_ADVICE = (
 
 
 def to_dgl(signals: Signals, labels: np.ndarray, threshold: float) -> tuple[list[Any], dict[str, Any]]:
-    """A graph per scan and the labels, as ``dgl.save_graphs(path, graphs, labels)`` takes them.
-
-    Two regions are joined, in both directions, if their Pearson correlation exceeds ``threshold``; there are no
-    self-loops. ``ndata["feat"]`` is the whole correlation matrix and ``edata["weight"]`` each edge's correlation.
-    ``ndata["N_features"]`` holds the series (regions, time), if the cohort has them, as in AIDFusion's own files.
-    ``labels["glabel"]`` indexes the sorted classes, and is −1 for a scan with no label.
-    """
+    """Return one atlas's scans as graphs, and their labels. ``Cohort.to_dgl`` describes both."""
     if not -1 <= threshold <= 1:
         raise InputError(f"The threshold is {threshold}. Give a correlation between -1 and 1.")
     try:

@@ -12,13 +12,28 @@ from atlasite.errors import InputError
 
 
 def parse_merged(name: str) -> tuple[str, int] | None:
-    """The source atlas and the number of parcels, if ``name`` is that of a merged atlas."""
+    """Return the source atlas and the number of parcels if ``name`` is a merged atlas's, or else None."""
     match = re.fullmatch(r"(.+\d)to(\d+)", name)
     return (match[1], int(match[2])) if match else None
 
 
 def merge_atlas(atlas: Atlas, n_parcels: int) -> tuple[Atlas, np.ndarray]:
-    """Ward clusters of the centroids, and the weights (regions, parcels) that average regions by volume."""
+    """Merge an atlas's regions into parcels, by Ward clustering of their centroids.
+
+    Parameters
+    ----------
+    atlas
+        It must have centroids.
+    n_parcels
+        At least 2, and fewer than it has regions.
+
+    Returns
+    -------
+    merged : Atlas
+        Each parcel takes the name of its largest region, and the network with most of its volume.
+    weights : ndarray
+        (regions, parcels). ``series @ weights`` averages each parcel's regions by volume.
+    """
     if not atlas.located or not 2 <= n_parcels < len(atlas):
         raise InputError(
             f"Cannot merge the {len(atlas)} regions of {atlas.name} into {n_parcels}. "
@@ -40,6 +55,7 @@ def merge_atlas(atlas: Atlas, n_parcels: int) -> tuple[Atlas, np.ndarray]:
 
 
 def merge_signals(signals: Signals, n_parcels: int) -> Signals:
+    """Return the series under the atlas that ``merge_atlas`` makes."""
     if not signals.is_series:
         raise InputError(f"Merging regions needs time series, but {signals.atlas.name} has only matrices.")
     atlas, weights = merge_atlas(signals.atlas, n_parcels)

@@ -1,4 +1,4 @@
-"""``Scans``: the X of scikit-learn. It knows who was scanned and where, but never a label or a confound."""
+"""``Scans``: the X of scikit-learn. It has each scan's signals, person and site, but no label or confound."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,29 +14,46 @@ from atlasite.data.atlases import Atlas, canonical_name
 from atlasite.data.connectivity import Measure
 from atlasite.errors import InputError
 
-# Ledoit-Wolf needs the series. A stored matrix is made positive definite, then moved this far towards the identity.
+# Ledoit-Wolf needs the series. A stored matrix has its negative eigenvalues set to 0 instead, and is then moved this
+# far towards the identity.
 MATRIX_SHRINKAGE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Signals:
-    """Every scan under one atlas, in float32: centred series (time, regions), or else Pearson matrices."""
+    """Every scan under one atlas.
+
+    Parameters
+    ----------
+    atlas
+        The regions.
+    arrays
+        One float32 array per scan: a centred series (time, regions), or a Pearson matrix.
+    is_series
+        Whether the arrays are series.
+    global_signal_regressed
+        Whether ``without_global_signal`` made them.
+    header
+        The names that the files give the regions, if those are not the atlas's.
+    """
 
     atlas: Atlas
     arrays: Sequence[np.ndarray]
     is_series: bool = True
     global_signal_regressed: bool = False
-    header: tuple[str, ...] = ()  # the supplier's own names for the regions, where the atlas does not know them
+    header: tuple[str, ...] = ()
 
     @classmethod
     def from_series(cls, atlas: Atlas, series: Sequence[np.ndarray]) -> Self:
-        """Centring comes before the cast, so that a large baseline costs no precision."""
+        """Centre the series, then cast them to float32. In that order, a large baseline costs no precision."""
         return cls(atlas, [(one - one.mean(axis=0, dtype=np.float64)).astype(np.float32) for one in series])
 
     def take(self, rows: np.ndarray) -> Self:
+        """Return the scans at these positions, without copying their arrays."""
         return replace(self, arrays=[self.arrays[row] for row in rows])
 
     def without_global_signal(self) -> Self:
+        """Return the series after regressing the volume-weighted mean signal out of each region."""
         if not self.is_series:
             raise InputError(
                 f"Global-signal regression needs time series, but {self.atlas.name} has only matrices. "
@@ -46,9 +63,11 @@ class Signals:
         return replace(self, arrays=residuals, global_signal_regressed=True)
 
     def pearson(self, row: int) -> np.ndarray:
+        """Return the correlation matrix of the scan at this position."""
         return measures.pearson(self.arrays[row]) if self.is_series else self.arrays[row].astype(np.float64)
 
     def covariance(self, row: int) -> np.ndarray:
+        """Return a positive definite estimate of the correlation matrix of the scan at this position."""
         if self.is_series:
             return measures.shrunk_correlation(self.arrays[row])
         semidefinite = measures.spectral_map(self.pearson(row), lambda values: values.clip(min=0))
@@ -56,7 +75,7 @@ class Signals:
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever the data or the atlas's geometry does."""
+        """A hash that changes whenever the data or the atlas's centroids do."""
         hashed = hashlib.sha256(repr((self.is_series, [one.shape for one in self.arrays])).encode())
         for array in (self.atlas.centroids, *self.arrays):
             hashed.update(np.ascontiguousarray(array).data)
@@ -66,7 +85,12 @@ class Signals:
 class Scans:
     """Scans under one or more atlases. Indexing by position, slice or mask gives a subset and copies no signal.
 
-    ``ids``, ``persons`` and ``sites`` are arrays of str with one entry per scan.
+    Parameters
+    ----------
+    ids, persons, sites
+        One entry per scan. They are kept as arrays of str.
+    signals
+        The ``Signals`` of each atlas, by name.
     """
 
     def __init__(self, ids: Any, persons: Any, sites: Any, signals: Mapping[str, Signals]) -> None:
@@ -78,6 +102,7 @@ class Scans:
 
     @property
     def shape(self) -> tuple[int]:
+        """``(scans,)``, which scikit-learn needs in order to index them."""
         return (len(self),)
 
     def __getitem__(self, key: Any) -> "Scans":
@@ -90,9 +115,11 @@ class Scans:
 
     @property
     def atlases(self) -> list[str]:
+        """The names of the atlases."""
         return list(self.signals)
 
     def under(self, atlas: str) -> Signals:
+        """Return the signals under an atlas, whose name may be in any spelling."""
         if (name := canonical_name(atlas)) not in self.signals:
             raise InputError(
                 f"These scans have no atlas {atlas!r}; they have {', '.join(self.atlases)}. "
@@ -101,32 +128,43 @@ class Scans:
         return self.signals[name]
 
     def atlas(self, name: str) -> Atlas:
+        """Return the ``Atlas`` of that name."""
         return self.under(name).atlas
 
     def series(self, atlas: str) -> Sequence[np.ndarray]:
-        """One centred (time, regions) array per scan."""
+        """Return a centred (time, regions) array for each scan."""
         signals = self.under(atlas)
         if not signals.is_series:
             raise InputError(f"These scans have only matrices under {atlas}. Supply the time series.")
         return signals.arrays
 
     def connectivity(self, atlas: str, measure: Measure = "pearson", dtype: DTypeLike = np.float64) -> np.ndarray:
-        """(scans, regions, regions). Partial correlations come from the Ledoit-Wolf estimate."""
+        """Return the connectivity matrices (scans, regions, regions).
+
+        Parameters
+        ----------
+        atlas
+            The name of one of ``atlases``.
+        measure
+            ``pearson``, ``fisher_z`` or ``partial``. Partial correlations come from the Ledoit-Wolf estimate.
+        dtype
+            The type of the result.
+        """
         regions = len(self.atlas(atlas))
         return self._stack(self._matrices(atlas, measure), (regions, regions), dtype)
 
     def edges(self, atlas: str, measure: Measure = "pearson", dtype: DTypeLike = np.float64) -> np.ndarray:
-        """(scans, edges): each matrix's upper triangle, in the order of ``np.triu_indices(regions, 1)``."""
+        """Return the upper triangles (scans, edges) of ``connectivity``, in ``np.triu_indices`` order."""
         upper = np.triu(np.ones((len(self.atlas(atlas)),) * 2, bool), k=1)
         return self._stack((matrix[upper] for matrix in self._matrices(atlas, measure)), (upper.sum(),), dtype)
 
     def covariances(self, atlas: str) -> np.ndarray:
-        """(scans, regions, regions): positive definite correlations, the input of ``connectivity.tangent``."""
+        """Return positive definite correlations (scans, regions, regions), as ``connectivity.tangent`` takes."""
         signals = self.under(atlas)
         return self._stack(map(signals.covariance, range(len(self))), (len(signals.atlas),) * 2, np.float64)
 
     def without_global_signal(self) -> "Scans":
-        """These scans after regressing each atlas's volume-weighted mean signal out of its regions."""
+        """Return the scans after regressing each atlas's volume-weighted mean signal out of its regions."""
         signals = {name: signals.without_global_signal() for name, signals in self.signals.items()}
         return Scans(self.ids, self.persons, self.sites, signals)
 
@@ -151,6 +189,7 @@ class Scans:
 
 
 def check_scans(scans: Any) -> Scans:
+    """Return the argument, or raise an ``InputError`` if it is not a ``Scans`` with at least one scan."""
     if not isinstance(scans, Scans):
         raise InputError(f"Expected scans, such as `cohort.scans[train]`, but got {type(scans).__name__}.")
     if not len(scans):
@@ -159,7 +198,15 @@ def check_scans(scans: Any) -> Scans:
 
 
 def encode_labels(scans: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Check the arguments of a ``fit``; return the sorted classes and each scan's index into them."""
+    """Check the arguments of a ``fit``, and number the classes.
+
+    Returns
+    -------
+    classes : ndarray
+        The sorted classes.
+    encoded : ndarray of int
+        Each scan's index into them.
+    """
     labels = np.asarray(labels)
     if labels.shape != (len(check_scans(scans)),):
         raise InputError(f"Expected one label for each of {len(scans)} scans, but got shape {labels.shape}.")

@@ -16,9 +16,25 @@ SPREAD = (0.8, 0.5)
 
 
 def toy_domains(seed: int, n_per_class: int = 100, shifts: bool = True) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The points (6 · n_per_class, 2), their classes (0, 1) and their sites (source1, source2, target).
+    """Generate two source domains and a target domain.
 
-    Without ``shifts`` the same points are turned and magnified, but not moved.
+    Parameters
+    ----------
+    seed
+        Seeds the points.
+    n_per_class
+        The number of points in each class of each domain.
+    shifts
+        If False, the same points are turned and magnified, but not moved.
+
+    Returns
+    -------
+    points : ndarray
+        (6 · n_per_class, 2).
+    classes : ndarray
+        0 or 1.
+    sites : ndarray
+        source1, source2 or target.
     """
     if n_per_class < 1:
         raise InputError(f"n_per_class is {n_per_class}. Ask for one point or more.")

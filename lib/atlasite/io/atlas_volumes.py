@@ -22,11 +22,21 @@ MAX_VOXELS = 2**27
 
 @dataclass(frozen=True)
 class VolumeSource:
-    """Where an atlas's volume is to be had."""
+    """Where to find an atlas's label volume.
 
-    file: str  # its name in a folder of volumes
-    cached: str | None = None  # its path in nilearn's cache, if it can be downloaded
-    fetcher: str | None = None  # the function of nilearn.datasets that downloads it; None for the PCP's own volumes
+    Parameters
+    ----------
+    file
+        Its name in a folder of volumes.
+    cached
+        Its path in nilearn's cache, if it can be downloaded.
+    fetcher, arguments
+        The function of ``nilearn.datasets`` that downloads it, and its arguments. None for the PCP's own volumes.
+    """
+
+    file: str
+    cached: str | None = None
+    fetcher: str | None = None
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -66,7 +76,7 @@ SOURCES = {
 
 
 def read_volume(path: Path) -> nib.Nifti1Image:
-    """A 3-D image of whole numbers, in memory."""
+    """Return a label volume in memory, after checking that it is a 3-D image of whole numbers."""
     try:
         image: Any = nib.load(path)
         is_volume = len(image.shape) >= 3 and np.prod(image.shape[3:]) == 1 and np.prod(image.shape) <= MAX_VOXELS
@@ -107,9 +117,16 @@ def _fetch(name: str, source: VolumeSource) -> None:
 
 
 def atlas_volume(name: str, folders: Sequence[Path], *, download: bool) -> nib.Nifti1Image | None:
-    """The atlas's label volume, or None if it is not to be had.
+    """Return an atlas's label volume, or None if it is not available.
 
-    It is looked for in each folder and its ``atlases/``, then in nilearn's cache, which ``download`` allows to fill.
+    Parameters
+    ----------
+    name
+        A key of ``SOURCES``, in any spelling.
+    folders
+        Each is searched, and its ``atlases/``, before nilearn's cache.
+    download
+        Whether a volume that is not found may be downloaded into that cache.
     """
     source = SOURCES.get(canonical_name(name))
     if source is None:

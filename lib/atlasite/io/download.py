@@ -18,7 +18,8 @@ IMAGES_FOLDER = "ABIDE_images"
 PIPELINE = "cpac/filt_noglobal"
 PHENOTYPE = "Phenotypic_V1_0b_preprocessed1.csv"
 MARKER = ".download-unfinished"
-# Readers skip hidden folders. An atlas waits here until it is whole, or it would exclude every scan that it lacks.
+# Loading skips hidden folders. An atlas's files stay here until all have arrived, since a scan that lacks one of
+# the atlases is excluded.
 INCOMING = ".incoming"
 DERIVATIVES = {
     "aal116": "rois_aal",
@@ -40,7 +41,15 @@ QUALITY = {
 
 
 def fetch_from_pcp(files: dict[Path, str], title: str) -> None:
-    """``files`` gives each path's place below the PCP's address, or below the mirror in ``ATLASITE_ABIDE_URL``."""
+    """Download files from the PCP, or from the mirror that ``ATLASITE_ABIDE_URL`` names.
+
+    Parameters
+    ----------
+    files
+        For each local path, the file's address relative to the server's root.
+    title
+        What the progress bar calls them.
+    """
     from atlasite.io.transfer import fetch_files
 
     root = os.environ.get("ATLASITE_ABIDE_URL", URL).rstrip("/")
@@ -48,7 +57,7 @@ def fetch_from_pcp(files: dict[Path, str], title: str) -> None:
 
 
 def quality_checked(table: Path) -> list[str]:
-    """The ``FILE_ID`` of each scan that has files and passed the three raters."""
+    """Return the ``FILE_ID`` of each scan that has files and passed the three raters."""
     try:
         rows = pd.read_csv(table, usecols=["FILE_ID", *QUALITY], dtype=str)
     except ValueError as error:
@@ -61,7 +70,7 @@ def quality_checked(table: Path) -> list[str]:
 
 @contextmanager
 def _downloading(folder: Path) -> Iterator[list[str]]:
-    """Gives the scans to fetch. Two runs take turns."""
+    """Lock the folder, so that two runs take turns, and yield the ids of the scans to fetch."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".download.lock"):
@@ -69,9 +78,7 @@ def _downloading(folder: Path) -> Iterator[list[str]]:
             yield quality_checked(folder / PHENOTYPE)
     except OSError as error:
         by_hand = f" Or copy the files into {folder} and delete {MARKER} there." * (folder / MARKER).exists()
-        raise InputError(
-            f"Could not download ABIDE ({error}). Put that right and run again to resume.{by_hand}"
-        ) from error
+        raise InputError(f"Could not download ABIDE ({error}). Fix that and run again to resume.{by_hand}") from error
 
 
 def _files(folder: Path, scans: Sequence[str], derivative: str, suffix: str) -> dict[Path, str]:
@@ -84,12 +91,15 @@ def _has_series(folder: Path, derivative: str = "rois_*") -> bool:
 
 
 def download_unfinished(data_dir: Path) -> bool:
-    """Whether a first download was started here and did not end. A folder that the user filled never counts."""
+    """Return whether a first download was started here and did not finish. False for a folder filled by hand."""
     return (data_dir / FOLDER / MARKER).exists()
 
 
 def atlases_to_add(data_dir: Path, atlases: Sequence[str]) -> list[str]:
-    """Those that the PCP has and an earlier download lacks. A folder of another layout may be of another pipeline."""
+    """Return those of the atlases that the PCP has and an earlier download lacks.
+
+    A folder that is arranged otherwise gets none, because its series may be of another pipeline.
+    """
     series, incoming = data_dir / FOLDER / PIPELINE, data_dir / FOLDER / INCOMING
     return [
         name
@@ -100,7 +110,15 @@ def atlases_to_add(data_dir: Path, atlases: Sequence[str]) -> list[str]:
 
 
 def download_abide(data_dir: Path, atlases: Sequence[str]) -> None:
-    """Fetch the quality-checked C-PAC ``filt_noglobal`` series into ``data_dir/ABIDE_pcp``, keeping what is there."""
+    """Download the quality-checked C-PAC ``filt_noglobal`` series. Files that are already there are kept.
+
+    Parameters
+    ----------
+    data_dir
+        The series go to its ``ABIDE_pcp``.
+    atlases
+        Keys of ``DERIVATIVES``, in any spelling.
+    """
     names = [canonical_name(atlas) for atlas in atlases]
     if unknown := [name for name in names if name not in DERIVATIVES]:
         raise InputError(
@@ -123,7 +141,7 @@ def download_abide(data_dir: Path, atlases: Sequence[str]) -> None:
 
 
 def download_abide_images(data_dir: Path) -> None:
-    """Fetch the same scans' preprocessed 4-D images, and the phenotype table, into ``data_dir/ABIDE_images``."""
+    """Download the quality-checked scans' 4-D images, and the table, into ``data_dir/ABIDE_images``."""
     folder = data_dir / IMAGES_FOLDER
     with _downloading(folder) as scans:
         fetch_from_pcp(_files(folder, scans, "func_preproc", ".nii.gz"), "ABIDE's images")

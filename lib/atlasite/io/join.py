@@ -1,4 +1,4 @@
-"""The infos: each scan's label, site, person and confounds, from its file name and its row of the phenotype table."""
+"""Joining scans to the phenotype table, for each scan's label, site, person and confounds."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -40,7 +40,7 @@ def _match(scans: Sequence[ScanFile], table: Phenotype) -> tuple[str, list[Parse
 
 
 def _of_its_group(scan: ScanFile, rows: list[int], table: Phenotype, groups: set[str]) -> list[int]:
-    """Where groups number their people separately, the rows of the group that the file name gives."""
+    """Keep the rows of the group in the file's name, since each group may number its people separately."""
     labels = {row: table.labels[row].casefold() for row in rows if table.labels and scan.label}
     same = [row for row, label in labels.items() if label == scan.label]
     return same or [row for row, label in labels.items() if label not in groups] or rows
@@ -66,6 +66,7 @@ def _check_collisions(
 
 
 def _agreed(what: str, column: list[str] | None, scan: ScanFile, rows: list[int], table: Phenotype) -> str:
+    """The one value that a scan's rows have in a column. It is an error if they disagree."""
     values = {column[row]: table.lines[row] for row in rows if column and column[row]}
     if len(values) > 1:
         places = " and ".join(f"{value!r} on line {line}" for value, line in values.items())
@@ -90,7 +91,7 @@ def _log_unused_rows(table: Phenotype, column: str, used: set[int], log: Log) ->
 def _joined(
     scans: Sequence[ScanFile], table: Phenotype, labelled: bool, own_labels: bool, log: Log
 ) -> tuple[dict[str, ScanInfo], set[str]]:
-    """The entries of the scans that the table has a row for, and the scans for which it has only other visits' rows."""
+    """Describe the scans that have a row. Also return the scans whose person has rows only for other visits."""
     column, ids, matches = _match(scans, table)
     groups = {scan.label for scan in scans} - {""}
     matches = [_of_its_group(scan, rows, table, groups) for scan, rows in zip(scans, matches, strict=True)]
@@ -131,7 +132,7 @@ def _joined(
 
 
 def _check_spellings(scans: Sequence[ScanFile]) -> None:
-    """Two spellings of a person are fine in scans of different sessions or runs, and otherwise could be two people."""
+    """Refuse ids that differ only in spelling: they could be one person or two."""
     first: dict[tuple[str, ...], ScanFile] = {}
     for scan in scans:
         if (key := key_of(scan.id)) and (other := first.setdefault(key, scan)).person != scan.person:
@@ -145,7 +146,7 @@ def _check_spellings(scans: Sequence[ScanFile]) -> None:
 def _describe(
     scans: Sequence[ScanFile], table: Phenotype | None, *, labelled: bool, own_labels: bool, log: Log
 ) -> dict[str, ScanInfo]:
-    """The scans that can be used, by id. With ``own_labels``, a label in a file's name beats the table's."""
+    """Describe the scans that can be used. With ``own_labels``, a label in a file's name overrides the table's."""
     _check_spellings(scans)
     joined, other_visits = _joined(scans, table, labelled, own_labels, log) if table else ({}, set())
     infos = {}
@@ -169,7 +170,7 @@ def _describe(
 def _name_sites_after_folders(
     infos: Mapping[str, ScanInfo], scans: Sequence[ScanFile], tables: Sequence[Path], folder: Path, log: Log
 ) -> None:
-    """Cohorts that each have a folder and a table of their own, but no site column, are not one site."""
+    """If each subfolder has a table of its own without a site column, each subfolder is a site."""
     roots = {scan.root for scan in scans}
     if len(roots) < 2 or not all(any(table.parent == root for table in tables) for root in roots):
         return

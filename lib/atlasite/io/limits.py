@@ -31,6 +31,7 @@ def _readable(size: float) -> str:
 
 
 def check_bytes(path: Path, size: int, limit: int) -> None:
+    """Refuse a file that takes more than ``limit`` bytes."""
     if size > limit:
         raise InputError(
             f"{path} takes {_readable(size)}, over the limit of {_readable(limit)}. "
@@ -39,6 +40,7 @@ def check_bytes(path: Path, size: int, limit: int) -> None:
 
 
 def check_count(path: Path, count: int, limit: int, things: str) -> None:
+    """Refuse a file that has more than ``limit`` of the ``things``, such as rows."""
     if count > limit:
         raise InputError(
             f"{path} is over the limit of {limit:,} {things}. "
@@ -47,6 +49,7 @@ def check_count(path: Path, count: int, limit: int, things: str) -> None:
 
 
 def check_scans(source: Path, count: int) -> None:
+    """Refuse a file or folder with too many scans."""
     if count > MAX_SCANS:
         raise InputError(
             f"{source} has {count:,} scans, over the limit of {MAX_SCANS:,}. Choose some with `pattern`, or split it."
@@ -54,6 +57,7 @@ def check_scans(source: Path, count: int) -> None:
 
 
 def check_regions(path: Path, count: int) -> None:
+    """Refuse a file with too many regions."""
     if count > MAX_REGIONS:
         raise InputError(f"{path} has {count:,} regions, over the limit of {MAX_REGIONS:,}. Use a coarser atlas.")
 
@@ -71,6 +75,7 @@ def check_shape(path: Path, shape: Sequence[int]) -> None:
 
 
 def check_memory(path: str, expected_bytes: int) -> None:
+    """Refuse a cohort whose signals are projected to take too much memory."""
     if expected_bytes > MAX_COHORT_BYTES:
         raise InputError(
             f"Judging by {path}, the signals would take {_readable(expected_bytes)} of memory, over the limit of "

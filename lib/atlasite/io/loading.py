@@ -25,7 +25,7 @@ from atlasite.io.readers.phenotype import Columns
 
 
 def _request(folder: str | Path, options: Mapping[str, Any]) -> Request:
-    """``options`` are arguments of ``load_cohort``."""
+    """Check and collect ``options``, which are arguments of ``load_cohort``."""
     named: dict[str, Any] = {name: options.get(f"{name}_column") for name in ("id", "label", "site", "person")}
     confounds = options.get("confounds") or ()
     columns = Columns(**named, confounds=(confounds,) if isinstance(confounds, str) else tuple(confounds))
@@ -38,7 +38,7 @@ def _request(folder: str | Path, options: Mapping[str, Any]) -> Request:
 
 
 def available_atlases(folder: str | Path, layout: str | None = None, **options: Any) -> list[str]:
-    """The atlases that ``load_cohort`` would find with these arguments; none if there is no cohort."""
+    """Return the atlases that ``load_cohort`` would find with these arguments; none if there is no cohort."""
     if not (request := _request(folder, options | {"layout": layout})).path.exists():
         return []
     return sorted({scan.atlas for scan in discovery.find_scans(request).scans if not is_per_person(scan.atlas)})
@@ -61,23 +61,45 @@ def load_cohort(
     classes: Classes | None = None,
     confounds: str | Sequence[str] = (),
 ) -> Cohort:
-    """Read the scans in ``folder`` and join them to their phenotype table. See ``docs/inputs.md``.
+    """Read the scans in a folder, and join them to their phenotype table.
 
     The layout, the table, its columns and the files' content are found automatically where that is unambiguous.
-    Whatever is left out is in the cohort's ``excluded``, and whatever was assumed or repaired in its ``notes``.
+    ``docs/inputs.md`` gives the rules.
 
     Parameters
     ----------
-    phenotype : a CSV, TSV or xlsx table with a row per scan or person.
-    atlases : the atlases to read; by default all.
-    id_column, label_column, site_column, person_column : headings in that table.
-    layout : pcp, ddnn, dgl, xcpd, giga, conn, dpabi or plain.
-    content : time_by_region, region_by_time, correlation or fisher_z.
-    pattern : read only scan files whose path below ``folder`` matches, such as ``"*task-rest*"``; ``|`` is "or".
-    max_constant : exclude a scan in which more than this share of an atlas's regions have no signal.
-    labelled : if False, scans need no label and no row, and every label is the empty string.
-    classes : the classes to keep, merge or rename, as in ``Cohort.with_classes``. It needs ``labelled``.
-    confounds : headings of further confounds, besides age, sex, motion and frames: numbers or categories.
+    folder
+        The cohort's folder. Subfolders are searched.
+    phenotype
+        A CSV, TSV or xlsx table with a row per scan or person.
+    atlases
+        The atlases to read; by default all.
+    id_column, label_column, site_column, person_column
+        Headings in that table.
+    layout
+        The tool that wrote the files, such as ``"xcpd"``. ``atlasite check --help`` lists them.
+    content
+        ``time_by_region``, ``region_by_time``, ``correlation`` or ``fisher_z``.
+    pattern
+        Read only scan files whose path below ``folder`` matches, such as ``"*task-rest*"``. ``|`` means "or".
+    max_constant
+        Exclude a scan in which more than this share of an atlas's regions have no signal.
+    labelled
+        If False, scans need no label and no row, and every label is the empty string.
+    classes
+        The classes to keep, merge or rename, as in ``Cohort.with_classes``. It needs ``labelled``.
+    confounds
+        Headings of further confounds, besides age, sex, motion and frames. They may be numbers or categories.
+
+    Returns
+    -------
+    Cohort
+        Its ``excluded`` lists what was left out, and its ``notes`` what was assumed or repaired.
+
+    Raises
+    ------
+    InputError
+        If a file is broken or ambiguous. The message gives the file, the cause and the remedy.
     """
     check_settings(content, max_constant)
     columns = {"id_column": id_column, "label_column": label_column, "site_column": site_column}
@@ -135,6 +157,6 @@ def input_files(folder: str | Path, phenotype: str | Path | None = None) -> list
 
 
 def file_states(files: Iterable[Path]) -> list[tuple[str, int, int, int]]:
-    """Changes when a file is added, removed, moved or written, even with its size and date kept."""
+    """Return each file's name, size and times. They change even if it is rewritten with its size and date kept."""
     states = ((str(file), file.stat()) for file in files if file.is_file())
     return [(name, state.st_size, state.st_mtime_ns, state.st_ctime_ns) for name, state in states]

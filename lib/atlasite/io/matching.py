@@ -23,16 +23,28 @@ _LONG_FORMS = {"bl": "baseline", "fu": "followup", "m": "month", "mo": "month", 
 
 @dataclass(frozen=True)
 class ParsedId:
-    """Who an id names, and which of their scans."""
+    """An id, split into the person and the entities that tell that person's scans apart.
+
+    Parameters
+    ----------
+    spelling
+        The person, as written.
+    key
+        The person, as compared; see ``key_of``.
+    number
+        The number that ends the id, if it is the longest there: 50272 of UM_1_0050272.
+    entities
+        Pairs such as a session and its number.
+    """
 
     spelling: str
     key: Key
-    number: Key  # its last number, if that ends it and is longer than any other: 50272 of UM_1_0050272
+    number: Key
     entities: frozenset[tuple[str, Key]]
 
     @classmethod
     def parse(cls, text: str, entities: Mapping[str, str] | None = None) -> Self:
-        """``entities`` come from a table's other columns, such as ``{"ses": "ses-02"}``."""
+        """Parse an id. ``entities`` come from a table's other columns, such as ``{"ses": "ses-02"}``."""
         subject, given = split_id(ENDING.sub("", text))
         given = {
             name: re.sub(rf"(?i)^{name}(-|(sion)?[_ ]?(?=\d))", "", value)
@@ -44,13 +56,19 @@ class ParsedId:
         return cls(subject, key, number, frozenset((name, key_of(value)) for name, value in given.items()))
 
     def fits(self, other: Self) -> bool:
-        """Whether the two agree on every entity that both have."""
+        """Return whether the two ids agree on every entity that both have."""
         theirs = dict(other.entities)
         return all(theirs.get(name, value) == value for name, value in self.entities)
 
 
 class RowIndex:
-    """Finds the rows of a table that name a scan."""
+    """Finds the rows of a table that name a scan.
+
+    Parameters
+    ----------
+    rows
+        Each row's id; None for a row without one.
+    """
 
     def __init__(self, rows: Sequence[ParsedId | None]) -> None:
         self._by_key: dict[Key, list[tuple[int, ParsedId]]] = defaultdict(list)
@@ -62,9 +80,9 @@ class RowIndex:
                     self._by_number[row.number].append((position, row))
 
     def find(self, spellings: Sequence[ParsedId]) -> list[int]:
-        """The rows of a scan, given its id and then its aliases.
+        """Return the positions of a scan's rows, given its id and then its aliases.
 
-        Whole ids come first. Only then does a bare number match an id that ends in it, either way round.
+        Whole ids are tried first. Only then does a bare number match an id that ends in it, either way round.
         """
         own = spellings[0]
         whole = [self._by_key.get(one.key) for one in spellings]
@@ -73,7 +91,7 @@ class RowIndex:
 
 
 def _visit_key(text: str) -> Key:
-    """One key for V2, visit 2 and 2; for m06 and 6 months; and for 2020-01-31 and 20200131."""
+    """A visit as it is compared. V2, visit 2 and 2 are equal; so are m06 and 6 months, and two forms of a date."""
     if date := _DATE.match(text):
         return "date", "".join(date.groups())
     words = [word.removesuffix("s") for word in key_of(text) if word not in _ANY_VISIT]
@@ -81,11 +99,12 @@ def _visit_key(text: str) -> Key:
 
 
 def _form(key: Key) -> Key:
+    """The key with every number as 0, so that m06 and m12 have one form."""
     return tuple("0" if word.isdigit() else word for word in key)
 
 
 def _visits_of(scan: ScanFile) -> frozenset[Key]:
-    """The visits that its id or its file's name gives, beyond the person."""
+    """The visits that a scan's id or file name mentions."""
     entities = split_id(scan.id)[1]
     names = [entities[name] for name in _VISIT_ENTITIES if name in entities]
     for text in (scan.id, scan.path.stem):
@@ -95,11 +114,11 @@ def _visits_of(scan: ScanFile) -> frozenset[Key]:
 
 
 def _is_same(cell: Key, visits: frozenset[Key]) -> bool:
-    """A bare number in the table is also m12 or day 12."""
+    """Whether a cell names one of the visits. A bare 12 in the table also matches m12 or day 12."""
     return cell in visits or any(len(visit) == 2 and visit[1:] == cell for visit in visits)
 
 
-def _narrowed(scan: ScanFile, visits: frozenset[Key], rows: list[int], columns: list[list[Key]]) -> list[int]:
+def _rows_of_visit(scan: ScanFile, visits: frozenset[Key], rows: list[int], columns: list[list[Key]]) -> list[int]:
     """The rows that name the scan's visit, or else the word that ends its id, such as drug; perhaps none."""
     ending = key_of(_ENTITY.sub("", scan.id.removeprefix(scan.person)))[-1:]
     for cells in columns:
@@ -126,34 +145,41 @@ def rows_of_visits(
 
     Parameters
     ----------
-    scans, matches : each scan, and the rows that name its person.
-    ids, columns : the table's ids, and its columns of visits and dates.
+    scans, matches
+        Each scan, and the rows that name its person.
+    ids, columns
+        The table's ids, and its columns of visits and dates.
 
     Returns
     -------
-    Each scan's rows. A scan has none if all its person's rows are of other visits.
+    list of list of int
+        Each scan's rows. A scan has none if all its person's rows are of other visits.
     """
     keys = [list(map(_visit_key, cells)) for cells in columns]
     visits = list(map(_visits_of, scans))
-    found = [_narrowed(*each, keys) for each in zip(scans, visits, matches, strict=True)]
+    found = [_rows_of_visit(*each, keys) for each in zip(scans, visits, matches, strict=True)]
     by_person = defaultdict(set)
     for scan, own in zip(scans, visits, strict=True):
         by_person[scan.person].add(own)
     forms, are_repeated = {_form(key) for own in visits for key in own}, max(map(len, by_person.values())) > 1
 
     def names_visits(cells: list[Key]) -> bool:
-        """A column in other terms than the files' says nothing, if everyone has one visit. Nor do other dates."""
+        """Whether the column can tell these scans' visits apart.
+
+        Dates can only if some match the files'. Other words can if they have the files' form, or if someone has several
+        visits.
+        """
         if any(cell[:1] == ("date",) for cell in cells):
             return not set(cells).isdisjoint(key for own in visits for key in own)
         return are_repeated or not forms.isdisjoint(map(_form, cells))
 
-    telling = list(filter(names_visits, keys))
+    informative = list(filter(names_visits, keys))
     return [
         same
         or [
             row
             for row in rows
-            if not own or _has_the_visit_in_its_id(scan, ids[row]) or not any(cells[row] for cells in telling)
+            if not own or _has_the_visit_in_its_id(scan, ids[row]) or not any(cells[row] for cells in informative)
         ]
         for scan, own, rows, same in zip(scans, visits, matches, found, strict=True)
     ]

@@ -42,7 +42,7 @@ class OutputFolder:
     """A folder in which a command may replace its own files, as long as nobody has changed them.
 
     The list of those files only grows, and a file is entered before it is written. So neither an interrupted command
-    nor an earlier version restored from git leaves a file that the list disowns.
+    nor an earlier version restored from git leaves a file that is missing from the list.
 
     Parameters
     ----------

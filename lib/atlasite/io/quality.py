@@ -10,7 +10,7 @@ from atlasite.data.scans import Signals
 
 
 def constant_regions(cohort: Cohort) -> pd.DataFrame:
-    """``id, site, atlas, n_constant``: a row for each scan and atlas with constant regions."""
+    """Return ``id, site, atlas, n_constant``, with a row for each scan and atlas that has constant regions."""
     rows = [
         (str(scan), str(site), atlas, count)
         for atlas, signals in cohort.scans.signals.items()
@@ -21,7 +21,7 @@ def constant_regions(cohort: Cohort) -> pd.DataFrame:
 
 
 def duplicates(cohort: Cohort) -> list[list[str]]:
-    """The ids of scans that, under some atlas, are identical or are one recording preprocessed twice."""
+    """Return the ids of each group of scans that are identical, or one recording preprocessed twice."""
     return [cohort.ids[rows].tolist() for rows in duplicate_rows(cohort.scans)]
 
 
@@ -62,6 +62,7 @@ def _constant(cohort: Cohort) -> list[str]:
 
 
 def overview(cohort: Cohort) -> str:
+    """Return the text that ``atlasite check`` prints."""
     has_groups = any(note.startswith((RELATIVES_NOTE, ALIKE_NOTE)) for note in cohort.notes)
     found = [
         _counted(len(cohort), "scan"),

@@ -19,7 +19,7 @@ PER_PERSON = "is fitted to each person separately, so its regions do not corresp
 
 
 def _edition(given: str, found: list[str]) -> str:
-    """``ho`` is whichever edition of Harvard-Oxford the files have."""
+    """The atlas that a name means here: ``ho`` is whichever edition of Harvard-Oxford the files have."""
     editions = [
         name for name in found if given.lower() in SHORT_NAMES.values() and re.fullmatch(rf"{given.lower()}\d+", name)
     ]
@@ -64,7 +64,7 @@ def _ambiguity(name: str, versions: list[ScanFile]) -> InputError:
 
 
 def _one_per_scan(name: str, files: list[ScanFile], content: Content | None, log: Log) -> dict[str, ScanFile]:
-    """Series are preferred to matrices, and never mixed with them."""
+    """Choose a file for each scan. Series are preferred to matrices, and the two are never mixed."""
     matrices = [file for file in files if file.content in MATRICES or file.is_matrix]
     series = [file for file in files if file.content not in MATRICES and not file.is_matrix]
     chosen = (matrices or series) if content in MATRICES else (series or matrices)

@@ -22,7 +22,15 @@ FORMAT = 2
 
 
 def write_cohort(cohort: Cohort, path: Path, origin: Any = None) -> None:
-    """``origin`` is any JSON value; it tells a later run what the cohort was prepared from."""
+    """Write a cohort to one file.
+
+    Parameters
+    ----------
+    cohort, path
+        What to write, and where.
+    origin
+        Any JSON value. It tells a later run what the cohort was prepared from.
+    """
     scans = cohort.scans
     header = {
         "format": FORMAT,
@@ -69,7 +77,7 @@ def _from_format_1(cohort: Cohort) -> Cohort:
 
 
 def read_prepared(path: Path) -> tuple[Cohort, Any]:
-    """The cohort and its origin."""
+    """Return the cohort that ``write_cohort`` wrote, and its origin."""
     try:
         with path.open("rb") as file, np.load(file) as archive:
             header = _header(archive, path)
@@ -96,4 +104,5 @@ def read_prepared(path: Path) -> tuple[Cohort, Any]:
 
 
 def read_cohort(path: Path) -> Cohort:
+    """Return the cohort that ``write_cohort`` wrote."""
     return read_prepared(path)[0]

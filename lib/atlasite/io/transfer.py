@@ -1,4 +1,4 @@
-"""Fetching files over HTTP: several at once, with retries and progress, and never leaving a part of one."""
+"""Downloading files over HTTP: several at once, with retries and progress, and never leaving a partial file."""
 
 import sys
 import threading
@@ -47,15 +47,15 @@ class _Transfer:
                         raise TransferError("stopped")
                     file.write(chunk)
 
-    def _may_pass(self, error: BaseException) -> bool:
-        """A server that has never answered is not waited for: there is most likely no network."""
+    def _should_retry(self, error: BaseException) -> bool:
+        """Whether to try again. If the server has never answered, there is most likely no network."""
         if isinstance(error, requests.HTTPError) and error.response is not None:
             return error.response.status_code >= 500 or error.response.status_code in (408, 429)
         return self.answered and isinstance(error, requests.RequestException)
 
     def fetch(self, url: str, path: Path) -> None:
         retrying = Retrying(
-            retry=retry_if_exception(self._may_pass),
+            retry=retry_if_exception(self._should_retry),
             stop=stop_after_attempt(ATTEMPTS),
             wait=wait_exponential(FIRST_PAUSE),
             sleep=self.stopped.wait,  # type: ignore[arg-type]
@@ -71,7 +71,15 @@ class _Transfer:
 
 
 def fetch_files(files: Mapping[Path, str], title: str) -> None:
-    """Fetch each path that does not exist from its address. The first file that fails for good stops the others."""
+    """Download the files that do not exist yet. The first that fails after all its retries stops the others.
+
+    Parameters
+    ----------
+    files
+        The address of each local path.
+    title
+        What the progress bar calls them.
+    """
     lacking = {path: url for path, url in files.items() if not path.exists()}
     if not lacking:
         return

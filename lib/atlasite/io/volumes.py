@@ -20,13 +20,13 @@ def _transform(affine: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def labelled_voxels(image: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The positions (voxels, 3) in millimetres and the labels of a NIfTI image's non-zero voxels."""
+    """Return the positions (voxels, 3) in millimetres, and the labels, of a NIfTI image's non-zero voxels."""
     labels = _labels(image)
     return _transform(image.affine, np.argwhere(labels)), labels[labels != 0]
 
 
 def labels_at(image: Any, positions: np.ndarray) -> np.ndarray:
-    """The label of the voxel nearest to each position; 0 outside the image."""
+    """Return the label of the voxel nearest to each position; 0 outside the image."""
     labels = _labels(image)
     voxels = np.rint(_transform(np.linalg.inv(image.affine), positions)).astype(int)
     inside = ((voxels >= 0) & (voxels < labels.shape)).all(axis=1)
@@ -36,9 +36,16 @@ def labels_at(image: Any, positions: np.ndarray) -> np.ndarray:
 
 
 def describe_volume(image: Any, names: Mapping[int, str] | None = None, yeo: Any = None) -> pd.DataFrame:
-    """A row per label, ascending, with the columns of ``Atlas.from_table``.
+    """Return a row for each label, in ascending order, with the columns of ``Atlas.from_table``.
 
-    With the Yeo-7 volume ``yeo``, a region that is half covered by networks belongs to the one that covers most.
+    Parameters
+    ----------
+    image
+        A label volume.
+    names
+        The regions' names, by label.
+    yeo
+        The Yeo-7 volume. A region that is at least half covered by networks gets the one that covers most.
     """
     positions, labels = labelled_voxels(image)
     codes, region, counts = np.unique(labels, return_inverse=True, return_counts=True)

@@ -39,12 +39,12 @@ def _numbers(labels: list[str]) -> list[int] | None:
 
 
 def is_numbered(labels: list[str]) -> bool:
-    """Whether the labels count their columns in order, and so say nothing about them."""
+    """Return whether the labels only number the columns in order, as V1, V2 and V3 do."""
     return is_count([str(number) for number in _numbers(labels) or [-1]])
 
 
 def contradiction(atlas: Atlas, labels: list[str]) -> str | None:
-    """Why names that the atlas lacks cannot be other names for its regions, in its order."""
+    """Return why a header's names cannot be other names for the atlas's regions in its order; None if they can."""
     words = [label.casefold() for label in labels]
     if atlas.regions[0].startswith("7Networks") and 2 * sum(bool(SEVENTEEN.search(one)) for one in words) > len(words):
         return f"names such as {labels[0]} are of Schaefer's 17-network order, and {atlas.name} has the 7-network one"
@@ -60,7 +60,17 @@ def contradiction(atlas: Atlas, labels: list[str]) -> str | None:
 
 
 class Aligner:
-    """Knows an atlas's regions by label, by name, and by the header of the first file that uses neither."""
+    """Puts the columns of each scan in an atlas's order.
+
+    It knows the regions by their labels, by their names, and by the header of the first file that uses neither.
+
+    Attributes
+    ----------
+    header : tuple of str
+        That first header, if there was one.
+    seen : ndarray of bool
+        The regions that at least one scan has had.
+    """
 
     def __init__(self, atlas: Atlas) -> None:
         self.atlas = atlas
@@ -73,6 +83,7 @@ class Aligner:
         self.seen = np.zeros(len(atlas), bool)  # the regions that some file had
 
     def _lookup(self, labels: list[str] | None) -> dict[str, int] | None:
+        """The position of each label in the atlas, under the naming that these labels use; None if none fits."""
         words, size, coded = _spelled(labels or []), len(self.atlas), is_coded(labels)
         for lookup in self._lookups:
             if len(words) == size and lookup.keys() == set(words):
@@ -80,7 +91,7 @@ class Aligner:
         numbers = _numbers(words) or []
         if len(words) == size and numbers != sorted(numbers) and is_count([str(one) for one in sorted(numbers)]):
             return dict(zip(words, (np.array(numbers) - min(numbers)).tolist(), strict=True))
-        # Numbers that merely count say nothing of which region is missing, unless they are said to be codes.
+        # Labels 1, 2, 3... do not show which region is missing, unless they are marked as codes, like Mean_7.
         counting = [{str(position + 1): position for position in range(size)}] * coded
         for lookup in self._lookups + counting if coded or not is_count(words) else ():
             if 2 * len(lookup.keys() & set(words)) > size:
@@ -88,11 +99,14 @@ class Aligner:
         return None
 
     def knows(self, labels: list[str] | None) -> bool:
-        """Whether these are labels of the atlas, and more than a count that could as well number time points."""
+        """Return whether the labels name the atlas's regions. A mere count does not: it may number time points."""
         return labels is not None and not is_count(labels) and self._lookup(labels) is not None
 
     def with_header(self, raw: RawArray) -> RawArray:
-        """Among whole numbers, a header of region codes looks like data until it is held against the atlas."""
+        """Return the array with its first row as the header, if that row is the atlas's region codes.
+
+        Such a header cannot be told from data until the atlas is known.
+        """
         first = raw.values[0]
         if raw.columns is None and len(set(first)) == len(first) and (first == np.rint(first)).all():
             labels = [f"{value:.0f}" for value in first]
@@ -103,7 +117,17 @@ class Aligner:
     def align(
         self, where: str, values: np.ndarray, labels: list[str] | None, note: Callable[[str], None]
     ) -> np.ndarray:
-        """The columns of ``values`` in the atlas's order. A region that the labels show to be absent is NaN."""
+        """Return the columns in the atlas's order. A region that the labels show to be absent is NaN.
+
+        Parameters
+        ----------
+        where
+            The scan's name in messages.
+        values, labels
+            The numbers, and the labels of their columns if there are any.
+        note
+            Is called with the opening of a note for each repair.
+        """
         lookup, name = self._lookup(labels), self.atlas.name
         if lookup is None or labels is None:
             return self._by_position(where, values, labels, note)

@@ -1,4 +1,4 @@
-"""``Cohort.from_arrays``: arguments become the infos and the items that files would give."""
+"""The arguments of ``Cohort.from_arrays``, put through the same checks as files."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -70,7 +70,7 @@ def _confounds(given: Any, count: int, log: Log) -> dict[str, Any]:
 
 
 def _infos(columns: Mapping[str, Any], confounds: Any, count: int, log: Log) -> dict[str, tuple[int, ScanInfo]]:
-    """The position and entry of each scan that has a label and a site, by id."""
+    """The position and description of each scan that has a label and a site, by id."""
     given = {name: _texts(name, cells, count) for name, cells in columns.items() if cells is not None}
     ids = given.get("ids") or [f"scan{row:0{len(str(count - 1))}d}" for row in range(count)]
     if faulty := [scan or "(missing)" for scan, times in Counter(ids).items() if times > 1 or not scan]:
@@ -115,6 +115,7 @@ def _item(name: str, row: int, scan: str, array: Any) -> ScanInput:
 def check_arrays(
     signals: Any, columns: Mapping[str, Any], confounds: Any, content: Content | None, max_constant: float
 ) -> CohortParts:
+    """Return the parts of a cohort. ``columns`` has the labels, ids, sites and persons of ``Cohort.from_arrays``."""
     check_settings(content, max_constant)
     arrays, log = _by_atlas(signals), Log()
     infos = _infos(columns, confounds, len(next(iter(arrays.values()))), log)

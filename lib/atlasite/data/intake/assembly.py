@@ -1,4 +1,4 @@
-"""From checked signals and a infos to a cohort: scans without enough signal go, and each gets its person."""
+"""The last step in making a cohort: excluding scans without enough signal, and giving each scan its person."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -28,6 +28,7 @@ class CohortParts(NamedTuple):
 
 
 def check_settings(content: object, max_constant: object) -> None:
+    """Raise an ``InputError`` unless these two arguments of ``load_cohort`` are valid."""
     if content is not None and content not in get_args(Content):
         raise InputError(f"There is no content {content!r}. {suggest(str(content), get_args(Content))}")
     if not isinstance(max_constant, Real) or not 0 <= float(max_constant) <= 1:
@@ -35,6 +36,7 @@ def check_settings(content: object, max_constant: object) -> None:
 
 
 def require_scans(left: Sequence[object], origin: object, log: Log) -> None:
+    """Raise an ``InputError``, with the last reasons for exclusion, if no scan is ``left``."""
     if not left:
         last = "; ".join(f"{scan} {reason}" for scan, reason in log.excluded[-3:])
         raise InputError(
@@ -43,13 +45,13 @@ def require_scans(left: Sequence[object], origin: object, log: Log) -> None:
 
 
 def count_constant(array: np.ndarray, is_series: bool) -> int:
-    """The regions that never vary; in a matrix, those that correlate 0 with every other."""
+    """Return the number of regions that never vary; in a matrix, of those that correlate 0 with every other."""
     constant = connectivity.constant_regions(array) if is_series else np.count_nonzero(array, axis=0) <= 1
     return int(constant.sum())
 
 
 def _check_lengths(row: int, signals: Mapping[str, Signals], items: Mapping[str, Sequence[ScanInput]]) -> None:
-    """A text file that ends early, but at the end of a line, shows only against the scan's other atlases."""
+    """Compare a scan's length across atlases: nothing else reveals a text file that was cut at a line's end."""
     lengths = {len(one.arrays[row]): items[name][row].where for name, one in signals.items() if one.is_series}
     if len(lengths) > 1:
         short, long = min(lengths), max(lengths)
@@ -79,7 +81,21 @@ def assemble(
     max_constant: float,
     log: Log,
 ) -> CohortParts:
-    """``signals`` and ``items`` have a row for each scan of the infos, in its order."""
+    """Return the parts of a cohort.
+
+    Parameters
+    ----------
+    origin
+        Where the scans came from, for messages.
+    infos
+        What is known of each scan, by id.
+    signals, items
+        For each atlas, the checked signals and the inputs that they were read from, in the order of ``infos``.
+    max_constant
+        A scan is excluded if more than this share of an atlas's regions are constant.
+    log
+        The notes and exclusions so far. More are added.
+    """
     for row in range(len(infos)):
         _check_lengths(row, signals, items)
     kept = {row: scan for row, scan in enumerate(infos) if _has_enough_signal(row, scan, signals, max_constant, log)}

@@ -16,7 +16,8 @@ from scipy.stats import median_abs_deviation
 from atlasite.data import connectivity
 from atlasite.data.scans import Scans, Signals
 
-# One recording that was preprocessed twice. ABIDE's pair reaches 0.92, and no two other scans there exceed 0.5.
+# Two series that correlate above this are one recording, preprocessed twice. ABIDE has one such pair, at 0.92, and no
+# other pair above 0.5.
 SAME_RECORDING = 0.8
 SAMPLED_REGIONS, SAMPLED_TIME_POINTS = 16, 64
 BLOCK = 1024  # scans compared at once, to bound memory
@@ -28,21 +29,21 @@ DEVIATIONS = 6
 SPREAD_BETWEEN_PEOPLE = 0.035
 # With fewer scans or regions, the usual likeness cannot be estimated. Nor can the mean of a smaller site.
 MIN_SCANS, MIN_REGIONS = 10, 8
-# More than two alike scans that make up this share of a class or site show what the class or site has in common.
+# If three or more alike scans make up this share of a class or site, their likeness is that of the class or site.
 WHOLE_SHARE = 0.75
 FINGERPRINT_REGIONS = 120
 RIDGE = 0.1  # added to the eigenvalues before their logarithm is taken
 
 
 def _sample(series: np.ndarray) -> np.ndarray:
-    """A unit vector from the start of a few regions, so that a product of two is their mean correlation."""
+    """A unit vector of the first frames of a few regions. The product of two is their mean correlation."""
     regions = np.linspace(0, series.shape[1] - 1, SAMPLED_REGIONS).astype(int)
     start = connectivity.standardise(series[:SAMPLED_TIME_POINTS, regions])
     return start.ravel().astype(np.float32) / np.float32(np.linalg.norm(start) or 1)
 
 
 def _same_recordings(series: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
-    """Pairs that follow each other and no third scan; a course that many share is a stimulus or a drift."""
+    """Pairs that correlate with each other and no third scan. What many scans share is a stimulus or a drift."""
     lengths = np.array([len(one) for one in series])
     for length in np.unique(lengths[lengths >= SAMPLED_TIME_POINTS]):
         rows = np.flatnonzero(lengths == length)
@@ -61,6 +62,7 @@ def _same_recordings(series: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
 
 
 def duplicate_rows(scans: Scans) -> list[list[int]]:
+    """Return the positions of each group of scans that are identical, or one recording preprocessed twice."""
     pairs: list[tuple[int, int]] = []
     for signals in scans.signals.values():
         pairs += sharing(hashlib.sha256(np.ascontiguousarray(array).data).digest() for array in signals.arrays)
@@ -112,7 +114,8 @@ def _alike_pairs(fingerprints: np.ndarray) -> list[tuple[int, int]]:
     return [(first, second) for first, second in pairs if first < second and (second, first) in pairs]
 
 
-def _is_a_whole(rows: list[int], column: np.ndarray) -> bool:
+def _is_most_of_a_group(rows: list[int], column: np.ndarray) -> bool:
+    """Whether the scans make up most of one class or site, whichever ``column`` gives."""
     values, counts = np.unique(column[rows], return_counts=True)
     return any(count > max(2, WHOLE_SHARE * np.sum(column == one)) for one, count in zip(values, counts, strict=True))
 
@@ -122,12 +125,15 @@ def alike_rows(scans: Scans, labels: np.ndarray) -> list[list[int]]:
 
     Parameters
     ----------
-    scans : the cohort's scans.
-    labels : their classes, so that a small, distinct class is not taken for one person.
+    scans
+        The cohort's scans.
+    labels
+        Their classes, so that a small, distinct class is not taken for one person.
 
     Returns
     -------
-    The positions of the scans in each group.
+    list of list of int
+        The positions of the scans in each group.
     """
     signals = max(scans.signals.values(), key=lambda one: (len(one.atlas), one.atlas.name))
     if len(scans) < MIN_SCANS or len(signals.atlas) < MIN_REGIONS:
@@ -136,18 +142,18 @@ def alike_rows(scans: Scans, labels: np.ndarray) -> list[list[int]]:
     return [
         rows
         for rows in groups
-        if len(rows) > 1 and not _is_a_whole(rows, labels) and not _is_a_whole(rows, scans.sites)
+        if len(rows) > 1 and not _is_most_of_a_group(rows, labels) and not _is_most_of_a_group(rows, scans.sites)
     ]
 
 
 def sharing(keys: Iterable[Hashable]) -> Iterator[tuple[int, int]]:
-    """Each position, paired with the first position that has the same key."""
+    """Yield each position, paired with the first position that has the same key."""
     first: dict[Hashable, int] = {}
     return ((first.setdefault(key, row), row) for row, key in enumerate(keys))
 
 
 def connected(count: int, pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
-    """The positions below ``count``, in the groups that the pairs join."""
+    """Return the positions 0 to ``count`` − 1, in the groups that the pairs connect."""
     groups = DisjointSet(range(count))
     for first, second in pairs:
         groups.merge(first, second)

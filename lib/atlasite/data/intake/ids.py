@@ -36,7 +36,8 @@ _NUMBERED_RUN = r"(?:scan|rest)[-_]?\d{1,2}"
 VISIT_WORD = rf"{_DATE}|(?:d|day)\d{{3,5}}|\d{{1,3}}(?:m|mo|months?|y|yrs?|years?|wks?|weeks?|days?)|{_NUMBERED_VISIT}"
 RUN_WORD = rf"{_NUMBERED_RUN}|lr|rl|ap|pa"
 
-# However few the people, each may have this many scans that known words tell apart, or this many that anything does.
+# Even in a small cohort, one person may have this many scans: many if known words such as visit2 tell them apart,
+# and few if other endings do.
 MANY_SCANS, FEW_SCANS = 10, 4
 
 _LATER_WORD = re.compile(rf"[-_. ](?:{VISIT_WORD}|{RUN_WORD})(?![^\W_])", re.IGNORECASE)
@@ -52,7 +53,7 @@ Stems = dict[str, str]
 
 
 def key_of(text: str) -> Key:
-    """The words and numbers of an id, without case, punctuation, leading zeros or a leading ``sub``."""
+    """Return an id's words and numbers, without case, punctuation, leading zeros or a leading ``sub``."""
     words = re.findall(r"\d+|[^\W\d_]+", ENDING.sub("", text).casefold())
     if len(words) > 1 and words[0] in ("sub", "subj", "subject"):
         words = words[1:]
@@ -60,7 +61,7 @@ def key_of(text: str) -> Key:
 
 
 def joined_words(words: Iterable[str]) -> Key:
-    """Neighbouring words as one, so that NDAR_INV1 is NDARINV1. Numbers stay apart, since 1_23 is not 12_3."""
+    """Join neighbouring words, so that NDAR_INV1 is NDARINV1. Numbers stay apart, since 1_23 is not 12_3."""
     key: list[str] = []
     for word in words:
         if key and not word.isdigit() and not key[-1].isdigit():
@@ -71,7 +72,7 @@ def joined_words(words: Iterable[str]) -> Key:
 
 
 def split_id(scan: str) -> tuple[str, dict[str, str]]:
-    """``sub-01`` and ``{"ses": "2"}`` for ``sub-01_ses-2`` or ``sub-01_session2``."""
+    """Return an id's person and BIDS entities: ``sub-01`` and ``{"ses": "2"}`` for ``sub-01_session2``."""
     entities = {name.lower(): value for name, value in _ENTITY.findall(scan)}
     subject = _ENTITY.sub("", scan)
     if (visits := _VISIT.findall(subject)) and key_of(rest := _VISIT.sub("", subject)) not in ((), ("sub",)):
@@ -82,7 +83,7 @@ def split_id(scan: str) -> tuple[str, dict[str, str]]:
 
 
 def subject_of(scan: str) -> str:
-    """The id without its session, run and the like."""
+    """Return the id without its session, run and other BIDS entities."""
     return split_id(scan)[0]
 
 
@@ -90,10 +91,10 @@ def _sizes(stems: Stems) -> Counter[Key]:
     return Counter(map(key_of, stems.values()))
 
 
-def _are_few(stems: Stems, anyway: int) -> bool:
-    """Whether the stems that are shared have no more ids each than there are such stems, or than ``anyway``."""
+def _are_few(stems: Stems, allowance: int) -> bool:
+    """Whether a typical shared stem has at most ``allowance`` ids, or at most as many as there are shared stems."""
     shared = [size for size in _sizes(stems).values() if size > 1]
-    return not shared or median(shared) <= max(len(shared), anyway)
+    return not shared or median(shared) <= max(len(shared), allowance)
 
 
 def _without_later_words(names: Collection[str], n_sites: int) -> Stems | None:
@@ -108,7 +109,7 @@ def _up_to_long_number(names: Collection[str], n_sites: int) -> Stems | None:
 
 
 def _without_ending(names: Collection[str], n_sites: int) -> Stems | None:
-    """Any short ending, as in P1_a, P1t2 or P1_drug, if the same few recur."""
+    """Remove any short ending, as in P1_a, P1t2 or P1_drug, if the same few endings recur."""
     parts = {name: match for name in names if (match := _ENDING.fullmatch(name))}
     stems = {name: parts[name][1] if name in parts else name for name in names}
     endings = {name[match.end(1) :].lower().lstrip("-_. ") for name, match in parts.items()}
@@ -131,7 +132,7 @@ _STEPS: tuple[Callable[[Collection[str], int], Stems | None], ...] = (
 
 
 def _may_be_people(stems: Stems, sites: Collection[str]) -> bool:
-    """Not if the stems are the sites, or if what was cut off is a class: classes may number their people apart."""
+    """False if the stems are the sites, or if a class was cut off: each class may number its people from 1."""
     keys = _sizes(stems).keys()
     are_sites = keys <= set(map(key_of, sites)) or any("".join(key).startswith("site") and len(key) < 3 for key in keys)
     return not are_sites and not any(
@@ -144,11 +145,13 @@ def shared_stems(names: Sequence[str], sites: Sequence[str]) -> list[str]:
 
     Parameters
     ----------
-    names, sites : an entry for each scan.
+    names, sites
+        One entry for each scan.
 
     Returns
     -------
-    For each name, the stem that it shares with another name, as P1_a shares P1 with P1_b, or else an empty string.
+    list of str
+        For each name, the stem that it shares with another, as P1_a shares P1 with P1_b; or an empty string.
     """
     stems, places = {name: name for name in names}, set(sites)
     for step in _STEPS:

@@ -14,7 +14,7 @@ from scipy import stats
 from atlasite.data.intake.log import LENGTHS_NOTE, examples
 from atlasite.data.scans import Scans, Signals
 
-LEVEL = 0.05
+LEVEL = 0.05  # of the test's significance
 # Sites that hold no more than this share of the scans move the cohort's accuracy little, and are only reported.
 NEGLIGIBLE_SHARE = 0.05
 # A scan under this share of the shortest class's median length is excluded, rather than all being cut to it.
@@ -22,13 +22,13 @@ TOO_SHORT = 0.5
 
 
 def frame_counts(scans: Scans) -> np.ndarray | None:
-    """Each scan's number of time points; None if there are only matrices."""
+    """Return each scan's number of time points, or None if there are only matrices."""
     series = next((signals.arrays for signals in scans.signals.values() if signals.is_series), None)
     return None if series is None else np.array([len(one) for one in series])
 
 
 def _uneven_sites(table: pd.DataFrame) -> list[str]:
-    """Those where a Kruskal-Wallis test finds the classes' lengths to differ: alone, or else summed over sites."""
+    """The sites whose classes differ in length by a Kruskal-Wallis test, at that site or summed over sites."""
     tests: dict[str, tuple[float, int]] = {}
     for site, scans in table.groupby("site"):
         classes = [lengths for _, lengths in scans.groupby("label")["frames"]]
@@ -102,7 +102,7 @@ def even_lengths(scans: Scans, labels: np.ndarray) -> tuple[Scans, dict[int, str
 
 
 def with_frames(confounds: pd.DataFrame, scans: Scans) -> pd.DataFrame:
-    """The number of frames is a confound wherever scans differ in it."""
+    """Return the confounds with the column ``frames`` added, if the scans differ in length."""
     if (frames := frame_counts(scans)) is None or np.ptp(frames) == 0:
         return confounds
     return confounds.rename(columns={"frames": "frames (named)"}).assign(frames=frames)

@@ -1,4 +1,4 @@
-"""Stored connectivity matrices, of correlations or Fisher z, as Pearson matrices with a unit diagonal."""
+"""Turning stored matrices of correlations or Fisher z into Pearson matrices with a unit diagonal."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,7 +9,7 @@ from atlasite.data.intake.log import Log
 from atlasite.data.intake.raw import Content, RawArray
 from atlasite.errors import InputError
 
-CORRELATION, FISHER_Z, UNDECIDED = "correlation matrix", "Fisher-z matrix", "matrix without a telling diagonal"
+CORRELATION, FISHER_Z, UNDECIDED = "correlation matrix", "Fisher-z matrix", "matrix whose diagonal is neither 1 nor infinite"
 # Allows for values that were rounded to three decimals.
 TOLERANCE = 2e-3
 # The Fisher z of the largest float64 below 1 is 18.7.
@@ -30,7 +30,7 @@ def _square(raw: RawArray) -> np.ndarray:
 
 
 def _mirrored(values: np.ndarray) -> np.ndarray:
-    """A matrix that has only one triangle, made whole."""
+    """Fill in the empty triangle of a matrix that has only one."""
     below = np.tri(len(values), k=-1, dtype=bool)
     empty = np.isnan(values) | (values == 0)
     for blank in (below, below.T):
@@ -40,6 +40,7 @@ def _mirrored(values: np.ndarray) -> np.ndarray:
 
 
 def is_symmetric(raw: RawArray) -> bool:
+    """Return whether the array is a symmetric matrix, or one triangle of one."""
     if raw.values.shape[0] != raw.values.shape[1]:
         return False
     values = _mirrored(_square(raw))
@@ -49,28 +50,28 @@ def is_symmetric(raw: RawArray) -> bool:
 
 
 def _kind(diagonal: np.ndarray) -> str:
-    """Regions without signal have 0 or NaN there, which says nothing."""
-    telling = diagonal[~np.isnan(diagonal) & (diagonal != 0)]
-    if len(telling) and np.isposinf(telling).any():
+    """The kind of matrix that has this diagonal. Zeros and NaN are ignored: regions without signal have them."""
+    informative = diagonal[~np.isnan(diagonal) & (diagonal != 0)]
+    if len(informative) and np.isposinf(informative).any():
         return FISHER_Z
-    return CORRELATION if len(telling) and (np.abs(telling - 1) <= TOLERANCE).all() else UNDECIDED
+    return CORRELATION if len(informative) and (np.abs(informative - 1) <= TOLERANCE).all() else UNDECIDED
 
 
-def _finished(values: np.ndarray) -> np.ndarray:
+def _as_pearson(values: np.ndarray) -> np.ndarray:
     matrix = np.clip((values + values.T) / 2, -1, 1).astype(np.float32)
     np.fill_diagonal(matrix, 1)
     return matrix
 
 
 def _from_fisher_z(where: str, values: np.ndarray, is_stated: bool) -> np.ndarray:
-    """The correlations, if they could be those of a scan. ``values`` has a zero diagonal."""
+    """Return the correlations, or raise if no scan could have them. ``values`` has a zero diagonal."""
     edges = np.abs(values[np.triu_indices(len(values), 1)])
     if (extreme := np.sum(edges > EXTREME_Z)) >= max(MIN_EXTREME_EDGES, MAX_EXTREME_SHARE * len(edges)):
         raise InputError(
             f"{where} does not hold Fisher z: {extreme / len(edges):.0%} of its values would be correlations beyond "
             f"{np.tanh(EXTREME_Z):.2f}. {NOT_FISHER_Z}."
         )
-    matrix = _finished(np.tanh(values))
+    matrix = _as_pearson(np.tanh(values))
     if not is_stated and np.linalg.eigvalsh(matrix)[0] < -EIGENVALUE_TOLERANCE * np.sqrt(len(matrix)):
         raise InputError(
             f"{where} does not look like Fisher z: no series has the correlations that it would stand for. "
@@ -82,7 +83,28 @@ def _from_fisher_z(where: str, values: np.ndarray, is_stated: bool) -> np.ndarra
 def read_matrix(
     where: str, raw: RawArray, aligner: Aligner, content: Content | None, note: Callable[[str], None]
 ) -> tuple[np.ndarray, str]:
-    """The matrix and what was supplied. One that is ``UNDECIDED`` is left for ``decide``."""
+    """Check one scan's matrix, and put it in the atlas's order.
+
+    Parameters
+    ----------
+    where
+        The scan's name in messages.
+    raw
+        Its numbers.
+    aligner
+        Knows the atlas.
+    content
+        ``correlation`` or ``fisher_z``; None to judge by the diagonal.
+    note
+        Is called with the opening of a note for each repair.
+
+    Returns
+    -------
+    matrix : ndarray
+        The Pearson matrix; or, if the kind is ``UNDECIDED``, the values as they are, for ``decide``.
+    kind : str
+        What was supplied: ``CORRELATION``, ``FISHER_Z`` or ``UNDECIDED``.
+    """
     name, (rows, columns) = aligner.atlas.name, raw.values.shape
     if rows != columns or not (is_symmetric(raw) or not np.nan_to_num(raw.values).any()):
         raise InputError(
@@ -121,15 +143,24 @@ def read_matrix(
             if largest <= MAX_FISHER_Z
             else f"{where} has the value {largest:g}, which is neither a correlation nor Fisher z. {NOT_FISHER_Z}."
         )
-    return _finished(values) if kind == CORRELATION else values.astype(np.float32), kind
+    return _as_pearson(values) if kind == CORRELATION else values.astype(np.float32), kind
 
 
 def decide(
     places: Sequence[str], arrays: list[np.ndarray], sites: Sequence[str], name: str, log: Log
 ) -> list[np.ndarray]:
-    """Matrices whose diagonals say nothing are Fisher z if every site has a value beyond 1, and the values fit.
+    """Return ``UNDECIDED`` matrices as Pearson matrices if they must be Fisher z, or else raise an ``InputError``.
 
-    Sites may have used different tools, so one's values prove nothing of another's. ``places`` names each array.
+    Every site needs a value beyond 1, since sites may have used different tools.
+
+    Parameters
+    ----------
+    places, arrays, sites
+        Each scan's name in messages, its matrix and its site. The matrices are changed in place.
+    name
+        The atlas's name.
+    log
+        Receives a note.
     """
     beyond_one = {site for site, array in zip(sites, arrays, strict=True) if np.abs(array).max() > 1 + TOLERANCE}
     for where, site in zip(places, sites, strict=True):

@@ -16,14 +16,28 @@ ONE_SITE = "all"
 
 @dataclass
 class ScanInfo:
-    """One scan. ``person`` is its id's word on who it is, and ``named_person`` the table's."""
+    """What is known of one scan, apart from its signals.
+
+    Parameters
+    ----------
+    person
+        Its person, judging by its id.
+    label, site
+        Its class, which may be empty, and its site.
+    named_person
+        Its person according to the phenotype table, if that names one.
+    confounds
+        Its value of each confound.
+    families
+        Entries such as ``Mother_ID=7``. Scans that share one are relatives.
+    """
 
     person: str
     label: str = ""
     site: str = ONE_SITE
     named_person: str = ""
     confounds: dict[str, Any] = field(default_factory=dict)
-    families: tuple[str, ...] = ()  # its family, mother and so on, each after its column's name
+    families: tuple[str, ...] = ()
 
 
 def _stems(scans: Scans, entries: list[ScanInfo], log: Log) -> list[str]:
@@ -39,7 +53,17 @@ def _stems(scans: Scans, entries: list[ScanInfo], log: Log) -> list[str]:
 def find_persons(
     scans: Scans, labels: np.ndarray, entries: list[ScanInfo], duplicates: list[list[int]], log: Log
 ) -> list[str]:
-    """Scans are of one person if their ids, the table or their data say so. A family counts as one person."""
+    """Return each scan's person. Scans share one if their ids, the table or their data say so, as do relatives.
+
+    Parameters
+    ----------
+    scans, labels, entries
+        The scans, their classes and what else is known of each.
+    duplicates
+        The groups from ``duplicate_rows``.
+    log
+        Receives a note for each guess.
+    """
     own, named = [entry.person for entry in entries], [entry.named_person for entry in entries]
     stems, pairs = _stems(scans, entries, log), [(rows[0], row) for rows in duplicates for row in rows]
     for names in (own, named, stems):

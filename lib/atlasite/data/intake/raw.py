@@ -1,4 +1,4 @@
-"""A scan's numbers as they were supplied, before anything is known of their meaning."""
+"""A scan's numbers as they were supplied, before it is known whether they are a series or a matrix."""
 
 import math
 import re
@@ -19,43 +19,71 @@ CODED = re.compile(r"^(?:nz)?mean_(?=\d+$)", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class RawArray:
-    """Numbers on two axes, with the labels of the columns and rows where there are any."""
+    """A two-dimensional array as it was supplied.
+
+    Parameters
+    ----------
+    values
+        The numbers.
+    columns, rows
+        The labels of each axis, if it has any.
+    centroids
+        The regions' positions (regions, 3), if the file gives them.
+    notes
+        What the reader repaired or assumed. Each opens a sentence that will end in the scans concerned.
+    """
 
     values: np.ndarray
     columns: list[str] | None = None
     rows: list[str] | None = None
     centroids: np.ndarray | None = None
-    notes: tuple[str, ...] = ()  # each the start of a sentence that ends in the scans concerned
+    notes: tuple[str, ...] = ()
 
     @property
     def size(self) -> str:
+        """The shape as messages give it, such as ``120 × 116``."""
         return " × ".join(map(str, self.values.shape))
 
 
 @dataclass(frozen=True, eq=False)
 class ScanInput:
-    """One scan under one atlas."""
+    """One scan under one atlas, not yet read.
 
-    where: str  # as messages name it, such as a path
+    Parameters
+    ----------
+    where
+        Its name in messages, such as a path.
+    scan
+        Its id.
+    read
+        Returns its numbers.
+    content
+        What it holds, if its layout says.
+    """
+
+    where: str
     scan: str
     read: Callable[[], RawArray]
-    content: Content | None = None  # what its origin says that it holds
+    content: Content | None = None
 
 
 def is_count(labels: Sequence[str]) -> bool:
-    """Whether the labels merely count, from 0 or from 1."""
+    """Return whether the labels only count, from 0 or from 1."""
     return any(list(labels) == [str(start + step) for step in range(len(labels))] for start in (0, 1))
 
 
 def is_coded(labels: Sequence[str] | None) -> bool:
+    """Return whether every label gives a region's code, as ``Mean_7`` does."""
     return bool(labels) and all(map(CODED.match, labels or ()))
 
 
 def has_names(labels: Sequence[str] | None) -> bool:
+    """Return whether there are labels, and not all of them are numbers."""
     return labels is not None and not all(re.fullmatch(r"[\d.,]+", label) for label in labels)
 
 
 def check_numeric(where: object, dtype: np.dtype) -> None:
+    """Raise an ``InputError`` unless the type is one of real numbers."""
     if dtype.kind not in "fiu":
         raise InputError(f"{where} holds values of type {dtype}. Supply the series or matrix as real numbers.")
 
@@ -72,7 +100,7 @@ def refuse_flattened(where: object, count: int) -> None:
 
 
 def as_matrix(where: object, values: np.ndarray) -> np.ndarray:
-    """Real numbers on two axes, in float64; axes of length one, as nilearn and MATLAB leave them, do not count."""
+    """Return the values as a float64 matrix, without the axes of length one that nilearn and MATLAB leave."""
     check_numeric(where, values.dtype)
     if np.squeeze(values).ndim == 1:
         refuse_flattened(where, values.size)

@@ -12,13 +12,25 @@ from atlasite.errors import InputError
 MIN_TIME_POINTS = 10
 # Beyond this, sums of squares overflow float32.
 MAX_MAGNITUDE = 1e15
-# Fewer regions than this can have one value by chance, in a series of whole numbers.
+# A time point counts as blanked only if this many regions share its value. Fewer could do so by chance.
 MIN_TO_BE_FILLED = {"zeros": 3, "other": 6}
-WHICH_WAY = "Say which with `content`: time_by_region or region_by_time."
+ASK_FOR_CONTENT = "Say which with `content`: time_by_region or region_by_time."
 
 
 def region_axis(name: str, items: Sequence[ScanInput], raw: RawArray, content: Content | None) -> int:
-    """Which axis of ``raw``, the first item's, has the regions of an atlas whose size is unknown."""
+    """Return which axis has the regions, for an atlas whose size is unknown.
+
+    Parameters
+    ----------
+    name
+        The atlas's name, which may end in its size.
+    items
+        All its scans. If their lengths differ, the axis that does not vary has the regions.
+    raw
+        The first scan's numbers.
+    content
+        What the user says that the files hold.
+    """
     first, shape = items[0], raw.values.shape
     if content in MATRICES or matrices.is_symmetric(raw):
         return 1
@@ -37,11 +49,11 @@ def region_axis(name: str, items: Sequence[ScanInput], raw: RawArray, content: C
     if size and shape.count(int(size[0])) == 1:
         return shape.index(int(size[0]))
     stacked = " If each row is a scan, supply one file per scan instead." * (len(items) == 1)
-    raise InputError(f"{first.where} is {raw.size}, and either axis could be time. {WHICH_WAY}{stacked}")
+    raise InputError(f"{first.where} is {raw.size}, and either axis could be time. {ASK_FOR_CONTENT}{stacked}")
 
 
 def smoothness(values: np.ndarray) -> tuple[float, float]:
-    """How well neighbouring rows correlate, and neighbouring columns, once every row's and column's mean is gone."""
+    """Return the correlation of neighbouring rows, and of neighbouring columns, after centring both."""
     values = np.nan_to_num(values).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
     values = values[np.ptp(values, axis=1) > 0][:, np.ptp(values, axis=0) > 0]
     if not values.size:
@@ -63,7 +75,19 @@ def _filled_frames(values: np.ndarray) -> np.ndarray:
 
 
 def clean_series(where: str, values: np.ndarray, name: str, note: Callable[[str], None]) -> np.ndarray:
-    """Centred, in float32. Only whole regions and whole time points may be missing."""
+    """Return the series centred and in float32, without its missing or blanked time points.
+
+    Only whole regions and whole time points may be missing. A missing region becomes constant.
+
+    Parameters
+    ----------
+    where, name
+        The scan's and the atlas's names in messages.
+    values
+        (time, regions).
+    note
+        Is called with the opening of a note for each repair.
+    """
     if not np.abs(values).max(initial=0) <= MAX_MAGNITUDE:
         missing = np.isnan(values)
         if missing.all():

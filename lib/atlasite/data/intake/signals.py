@@ -11,42 +11,42 @@ from atlasite.data.intake import matrices
 from atlasite.data.intake.alignment import Aligner, contradiction, is_numbered
 from atlasite.data.intake.log import Log, examples
 from atlasite.data.intake.raw import CODED, MATRICES, Content, RawArray, ScanInput, has_names, is_coded, is_count
-from atlasite.data.intake.series import WHICH_WAY, clean_series, region_axis, smoothness
+from atlasite.data.intake.series import ASK_FOR_CONTENT, clean_series, region_axis, smoothness
 from atlasite.data.scans import Signals
 from atlasite.errors import InputError
 
-# By how much the supposed regions may follow each other more closely than the supposed time points do.
-DOUBTFUL, IMPLAUSIBLE = 0.2, 0.6
-# The scans that are asked whether they are smooth along time.
+# How much more neighbouring regions may correlate than neighbouring time points, before the axes look swapped.
+WARNING_GAP, ERROR_GAP = 0.2, 0.6
+# How many scans are checked for that.
 SAMPLED_SCANS = 5
 
 
 class _Reader:
-    """Reads an atlas's scans, and remembers which way round those were that showed it."""
+    """Reads an atlas's scans. Where a scan does not show which axis is time, it follows the other scans."""
 
     def __init__(self, atlas: Atlas, content: Content | None, log: Log) -> None:
         self.aligner, self.content, self.log = Aligner(atlas), content, log
         self.name, self.size = atlas.name, len(atlas)
         self._transposed: set[bool] = set()
-        self._doubts: list[float] = []
+        self._smoothness_gaps: list[float] = []
 
     def _by_size(self, item: ScanInput, raw: RawArray, transposed: bool) -> bool:
-        """One axis has the atlas's size. That may be chance, if the values run smoothly along it as along time."""
-        if item.content is None and len(self._doubts) < SAMPLED_SCANS:
+        """Take the axis that has the atlas's size for the regions, but object if it is as smooth as time is."""
+        if item.content is None and len(self._smoothness_gaps) < SAMPLED_SCANS:
             down, across = smoothness(raw.values)
-            self._doubts.append(down - across if transposed else across - down)
-            doubt = (
+            self._smoothness_gaps.append(down - across if transposed else across - down)
+            warning = (
                 f"{item.where} is {raw.size}, and {self.name} has {self.size} regions, but the values run "
                 f"smoothly along the {self.size} {'rows' if transposed else 'columns'}, as along time."
             )
-            if transposed and min(self._doubts) > IMPLAUSIBLE:
-                raise InputError(f"{doubt} {WHICH_WAY} If the atlas has other regions, give it another name.")
-            if len(self._doubts) == 1 and self._doubts[0] > DOUBTFUL:
-                self.log.notes.append(f"Warning: {doubt} They were taken for regions all the same. {WHICH_WAY}")
+            if transposed and min(self._smoothness_gaps) > ERROR_GAP:
+                raise InputError(f"{warning} {ASK_FOR_CONTENT} If the atlas has other regions, give it another name.")
+            if len(self._smoothness_gaps) == 1 and self._smoothness_gaps[0] > WARNING_GAP:
+                self.log.notes.append(f"Warning: {warning} They were taken for regions all the same. {ASK_FOR_CONTENT}")
         return transposed
 
     def _is_transposed(self, item: ScanInput, raw: RawArray) -> bool | None:
-        """None where the scan itself does not show it."""
+        """Whether the rows are regions; None if this scan alone does not show it."""
         if self.content is not None:
             return self.content == "region_by_time"
         if self.aligner.knows(raw.columns) or self.aligner.knows(raw.rows):
@@ -67,7 +67,7 @@ class _Reader:
                 return transposed
         if rows == columns == 0:
             raise InputError(
-                f"{item.where} has as many time points as regions, so either axis could be time. {WHICH_WAY}"
+                f"{item.where} has as many time points as regions, so either axis could be time. {ASK_FOR_CONTENT}"
             )
         raise InputError(
             f"{item.where} is {raw.size}, but {self.name} has {self.size} regions, which fits neither axis. "
@@ -94,7 +94,7 @@ class _Reader:
         return clean_series(item.where, self.aligner.align(item.where, values, labels, note), self.name, note), "series"
 
     def read(self, items: Sequence[ScanInput]) -> Iterator[tuple[ScanInput, np.ndarray, str]]:
-        """Each scan's array, and whether it is a series or which kind of matrix. Undecided scans come last."""
+        """Yield each scan's array, and "series" or its kind of matrix. Scans of unclear orientation come last."""
         queue = [(item, False) for item in items]
         for item, last_try in queue:
             if result := self._read(item, last_try):
@@ -111,7 +111,21 @@ def read_signals(
     log: Log,
     check_size: Callable[[str, int], None] = lambda where, size: None,
 ) -> Signals:
-    """``sites`` has each item's. ``check_size`` is told, after each scan, how many bytes all of them will take."""
+    """Read and check every scan under one atlas.
+
+    Parameters
+    ----------
+    atlas
+        The regions that the scans should have.
+    items, sites
+        The scans, and the site of each.
+    content
+        What the user says that they hold.
+    log
+        Receives notes.
+    check_size
+        Is called after each scan, with its name and the bytes that all the scans are projected to take.
+    """
     if not atlas.located:
         log.notes.append(
             f"The centroids of {atlas.name} are unknown, so it cannot be drawn, merged or fused by distance. "
@@ -143,7 +157,7 @@ def read_signals(
 
 
 def atlas_from_headers(name: str, items: Sequence[ScanInput], content: Content | None) -> Atlas:
-    """The first scan's regions; or, where headers give label codes, every code that some scan has."""
+    """Return an atlas of the first scan's regions or, if headers give label codes, of every scan's codes."""
     raw = items[0].read()
     axis = region_axis(name, items, raw, content)
     size, labels = raw.values.shape[axis], (raw.rows, raw.columns)[axis]
@@ -162,7 +176,11 @@ def atlas_from_headers(name: str, items: Sequence[ScanInput], content: Content |
 
 
 def find_atlas(name: str, items: Sequence[ScanInput], content: Content | None, log: Log, variant: str = "") -> Atlas:
-    """The built-in table of that name, unless the first header shows other regions."""
+    """Return the atlas of scans that come without a description of it.
+
+    That is the built-in table of this ``name`` and ``variant``. If there is none, or the first header contradicts it,
+    the regions are taken from the headers.
+    """
     if name in builtin_names():
         atlas, raw = builtin_atlas(name, variant), items[0].read()
         labels = next((one for one in (raw.columns, raw.rows) if one and len(one) == len(atlas)), None)

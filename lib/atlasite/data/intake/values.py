@@ -1,4 +1,4 @@
-"""Labels, sites, people and confounds as people write them: spellings, and codes that stand for no value."""
+"""Cleaning labels, sites, people and confounds: different spellings, and codes that stand for a missing value."""
 
 import re
 import unicodedata
@@ -11,11 +11,11 @@ import pandas as pd
 from atlasite.errors import InputError
 
 SEX_CODES = {"m": "M", "male": "M", "f": "F", "female": "F"}
-# No age or motion is one of these.
+# Codes for a missing age or motion.
 NUMBER_CODES = (-99, 777, 888, 998, 999, -999, 9999, -9999, 99999, -99999)
-# With more levels than this, most of them one person's, a category explains anything.
+# A category with more levels than this, and few people in each, would seem to explain anything.
 MANY_LEVELS = 10
-# These name a scan's own columns wherever its confounds are set beside them.
+# Tables of confounds already have columns with these names.
 NO_CONFOUNDS = ("id", "person", "site")
 
 _MISSING = re.compile(r"|#?n/?a|n\.a\.|<na>|nan|null|[-–—?.]|-9999([.,]0+)?", re.IGNORECASE)
@@ -27,11 +27,15 @@ _UNKNOWN = re.compile(
 
 
 def is_missing(text: str) -> bool:
+    """Return whether a cell is empty, or has a usual mark of a missing value such as ``n/a``."""
     return bool(_MISSING.fullmatch(text))
 
 
 def one_spelling(texts: Sequence[str], column: str, notes: list[str]) -> list[str]:
-    """Spellings that differ only in case, spaces or a final stop become the commonest, and ``1.0`` becomes ``1``."""
+    """Return the cells with one spelling for each value, and ``1.0`` as ``1``.
+
+    Spellings that differ only in case, spaces or a final full stop become the commonest, with a note.
+    """
     texts = [re.sub(r"^([-+]?\d{1,15})[.,]0*$", r"\1", text) for text in texts]
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text in texts:
@@ -46,25 +50,40 @@ def one_spelling(texts: Sequence[str], column: str, notes: list[str]) -> list[st
 
 
 def is_unknown(text: str) -> bool:
+    """Return whether a cell says that its value is not known, as ``pending`` and ``-999`` do."""
     return bool(_UNKNOWN.fullmatch(text))
 
 
 def known_labels(labels: Sequence[str], column: str, notes: list[str]) -> list[str]:
-    """The labels, without those that say that there is none yet."""
+    """Return the labels, with an empty string for each that says that the class is not known."""
     if unknown := sorted(set(filter(_UNKNOWN.fullmatch, labels))):
         notes.append(f"In column {column}, {' and '.join(map(repr, unknown))} counts as no label.")
     return ["" if label in unknown else label for label in labels]
 
 
 def measured(numbers: np.ndarray) -> np.ndarray:
-    """NaN for codes. Negative numbers are codes if they are one or two whole numbers, unlike centred values."""
+    """Return the numbers, with NaN for the codes of missing values.
+
+    Negative numbers count as codes if there are only one or two distinct ones and they are whole. That spares a centred
+    variable.
+    """
     negatives = np.unique(numbers[numbers < 0])
     codes = [*NUMBER_CODES, *(negatives if len(negatives) <= 2 and (negatives == np.rint(negatives)).all() else ())]
     return np.where(np.isfinite(numbers) & ~np.isin(numbers, codes), numbers, np.nan)
 
 
 def named_confound(column: str, texts: Sequence[str], numbers: np.ndarray, notes: list[str]) -> pd.Series:
-    """Any column that the user chose: its ``numbers`` if most of its cells are, or else categories."""
+    """Return a confound that the user named: as numbers if most of its cells are numbers, or else as categories.
+
+    Parameters
+    ----------
+    column
+        Its heading.
+    texts, numbers
+        Its cells as text, and as numbers with NaN for those that are none.
+    notes
+        Receives notes.
+    """
     known = np.array([bool(text) and not _UNKNOWN.fullmatch(text) for text in texts])
     if not known.any():
         raise InputError(f"The confound {column} has no values. Fill it in, or leave it out of `confounds`.")
@@ -82,5 +101,6 @@ def named_confound(column: str, texts: Sequence[str], numbers: np.ndarray, notes
 
 
 def note_unread(name: str, column: str, texts: Sequence[str], missing: Sequence[bool], notes: list[str]) -> None:
+    """Add a note if some cells that are not empty count as missing."""
     if unread := [text for text, gap in zip(texts, missing, strict=True) if text and gap]:
         notes.append(f"{len(unread)} cells of column {column}, such as {unread[0]!r}, count as missing {name}.")

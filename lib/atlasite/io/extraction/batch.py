@@ -1,4 +1,4 @@
-"""Extracting a folder of images, in parallel, from where an earlier run stopped."""
+"""Extracting a folder of images in parallel, and resuming where an earlier run stopped."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,18 @@ from atlasite.io.extraction.series import region_series
 
 @dataclass(frozen=True)
 class ImageResult:
+    """What happened to one image.
+
+    Parameters
+    ----------
+    id
+        Its scan's id.
+    status
+        ``kept`` means that its series were already there.
+    messages
+        Warnings, or the reason that it failed.
+    """
+
     id: str
     status: Literal["extracted", "kept", "failed"]
     messages: list[str] = field(default_factory=list)
@@ -30,11 +42,21 @@ class ImageResult:
 class _Job:
     image: Image
     source: str  # the fingerprint of its files
-    parcellations: list[Parcellation]  # those that it still lacks
+    parcellations: list[Parcellation]  # those that have no series for it yet
 
 
 def choose_recipe(found: ImageSet, given: Sequence[str] | None, *, keep_non_steady: bool = False) -> Recipe:
-    """``given`` is None for the default, which for images that are not fMRIPrep's is no regression."""
+    """Return how to denoise the images.
+
+    Parameters
+    ----------
+    found
+        The images.
+    given
+        The names in ``--confounds``. None gives the default, which is no regression unless the images are fMRIPrep's.
+    keep_non_steady
+        Whether to keep the first frames that fMRIPrep flags.
+    """
     is_fmriprep = found.space is not None
     if given and not is_fmriprep:
         raise InputError("--confounds names columns of fMRIPrep's tables, and these images have none. Leave it out.")
@@ -53,12 +75,12 @@ def _check_spaces(images: Sequence[Image], parcellations: Sequence[Parcellation]
 
 
 def _attempt(number: int, job: _Job, recipe: Recipe) -> tuple[int, list[pd.DataFrame] | str]:
-    """The job's series, or why there are none."""
+    """Return the job's number, and its series or the reason that it failed."""
     try:
         return number, region_series(job.image, job.parcellations, recipe)
     except InputError as error:
         return number, str(error)
-    except Exception as error:  # hours of work on the other images must not end with one odd header
+    except Exception as error:  # one odd header must not stop hours of work on the other images
         return number, f"{job.image.bold} failed with {type(error).__name__}: {error}. Check the image."
 
 
@@ -96,7 +118,19 @@ def _run(
 def extract(
     found: ImageSet, parcellations: Sequence[Parcellation], output: Path, recipe: Recipe, n_jobs: int = 1
 ) -> Iterator[ImageResult]:
-    """Write ``output/<atlas>/<scan>.tsv``, yielding an outcome for each image as it ends. Only this process writes."""
+    """Write ``output/<atlas>/<scan>.tsv``, and yield each image's result as soon as it is done.
+
+    Parameters
+    ----------
+    found, parcellations
+        The images, and the atlases.
+    output
+        The folder. Series that are already there are kept.
+    recipe
+        How to denoise.
+    n_jobs
+        How many images to work on at once. The workers only compute; this process writes.
+    """
     names = [one.atlas.name for one in parcellations]
     if len(set(names)) < len(names):
         raise InputError(f"Two of the atlases have one name ({', '.join(names)}). Give each once, or rename a file.")

@@ -58,10 +58,11 @@ class Recipe:
 
 
 def _of_strategy(path: Path, strategy: str) -> tuple[pd.DataFrame, np.ndarray | None]:
-    """nilearn's regressors and kept frames.
+    """Return nilearn's regressors, and the frames that it keeps.
 
-    It finds a table from an image's name, and gives up if another run's could be meant too. So it gets a copy, alone
-    in a folder. That has a hexadecimal name, since nilearn replaces "tsv" anywhere in the path to find the JSON file.
+    nilearn finds a table from an image's name, and gives up if another run's table matches too. So it gets a copy,
+    alone in a folder. The folder's name is hexadecimal, because nilearn replaces "tsv" anywhere in the path to find the
+    JSON file.
     """
     from nilearn.interfaces.fmriprep import load_confounds_strategy
 

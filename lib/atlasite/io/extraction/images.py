@@ -34,12 +34,12 @@ def named_space(name: str) -> str | None:
     """Return the space that a file's name states, if any: ``MNI`` for every adult MNI template."""
     if match := _ENTITY.search(name) or _WORD.search(name):
         return MNI if _ADULT.fullmatch(match[1]) else match[1]
-    # In BIDS, a run with no space in its name is as the scanner recorded it.
+    # In BIDS, a run with no space in its name is in the scanner's space.
     return "native" if re.fullmatch(r"sub-.+_bold(_preproc)?", name) else None
 
 
 def header_conflict(image: Any) -> str | None:
-    """Return what, in a NIfTI image's header, speaks against a template's space, if anything does."""
+    """Return what in a NIfTI header shows that the image is not in a template's space; None if nothing does."""
     code = int(image.header["sform_code"]) or int(image.header["qform_code"])
     if code in _CODES:
         return f"it is in {_CODES[code]}"
@@ -49,18 +49,38 @@ def header_conflict(image: Any) -> str | None:
 
 @dataclass(frozen=True)
 class Image:
-    """A scan's files."""
+    """One scan's files.
+
+    Parameters
+    ----------
+    id
+        The scan's id.
+    bold, confounds, mask
+        Its 4-D image, and fMRIPrep's table of confounds and brain mask where they exist.
+    skip_space_check
+        Whether to take it to be in the atlas's space whatever its header says.
+    """
 
     id: str
     bold: Path
     confounds: Path | None = None
     mask: Path | None = None
-    skip_space_check: bool = False  # whether it is in the atlas's space whatever its header says
+    skip_space_check: bool = False
 
 
 @dataclass(frozen=True)
 class ImageSet:
-    """The images of one folder. Only fMRIPrep output has a space and a task."""
+    """The images in one folder.
+
+    Parameters
+    ----------
+    images
+        One for each scan.
+    space, task
+        Those of the images, if they are fMRIPrep's.
+    notes
+        Which files were left out, and why.
+    """
 
     images: list[Image]
     space: str | None = None
@@ -69,6 +89,7 @@ class ImageSet:
 
 
 def stem(path: Path) -> str:
+    """Return a file's name without ``.nii`` or ``.nii.gz``."""
     return _NIFTI.sub("", path.name)
 
 
@@ -152,9 +173,14 @@ def _check_ids(images: list[Image]) -> None:
 
 
 def find_images(folder: Path, *, space: str | None = None, task: str | None = None) -> ImageSet:
-    """fMRIPrep's preprocessed runs in MNI space if there are any, else ABIDE PCP's images, else every 4-D NIfTI.
+    """Return fMRIPrep's preprocessed runs in MNI space; failing those, ABIDE PCP's images, or every 4-D NIfTI.
 
-    Linked folders are followed.
+    Parameters
+    ----------
+    folder
+        It is searched at any depth, through links too.
+    space, task
+        Which of fMRIPrep's runs to take, if it wrote several.
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds the images.")

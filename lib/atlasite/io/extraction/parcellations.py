@@ -18,26 +18,38 @@ from atlasite.io.extraction.images import MNI, named_space, stem
 from atlasite.io.limits import MAX_REGIONS
 from atlasite.io.volumes import describe_volume
 
-# Of the steps between neighbouring voxels, the share that the next step continues in the same direction. The standard
-# atlases have up to 0.04, and up to 0.26 when thinned to 6 mm; after linear interpolation they have 0.34 or more.
+# A ramp is three neighbouring voxels whose labels rise or fall twice. This is the most ramps per change of label. The
+# standard atlases have up to 0.04, or 0.26 when resampled to 6 mm; after linear interpolation they have 0.34 or more.
 MAX_RAMPS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Parcellation:
+    """An atlas with its label volume.
+
+    Parameters
+    ----------
+    atlas
+        The table of regions.
+    volume
+        It may have labels that the table leaves out.
+    space
+        The template that it is in.
+    """
+
     atlas: Atlas
-    volume: nib.Nifti1Image  # may have labels that the atlas leaves out
+    volume: nib.Nifti1Image
     space: str = MNI
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever a voxel's label or position does."""
+        """A hash that changes whenever a voxel's label or position does."""
         labels = np.ascontiguousarray(self.volume.dataobj)
         return hashlib.sha256(repr((labels.shape, self.volume.affine.tolist())).encode() + labels.tobytes()).hexdigest()
 
 
 def _check_sharp(name: str, volume: nib.Nifti1Image) -> None:
-    """Interpolation puts a label between two others at their border, where a true atlas has one step."""
+    """Refuse an interpolated volume. At a border it has labels between those of the two regions."""
     for axis in range(3):
         labels = np.moveaxis(np.asarray(volume.dataobj), axis, 0)
         steps = np.sign(np.diff(labels, axis=0))
@@ -90,7 +102,17 @@ def _custom(path: Path, folders: Sequence[Path]) -> Parcellation:
 
 
 def parcellation(given: str, folders: Sequence[Path], *, download: bool) -> Parcellation:
-    """``given`` is a supported atlas's name, or the path of a label volume."""
+    """Return the atlas that ``--atlas`` names.
+
+    Parameters
+    ----------
+    given
+        A supported atlas's name, or the path of a label volume.
+    folders
+        Where to look for volumes before nilearn's cache.
+    download
+        Whether a volume that is not found may be downloaded.
+    """
     if given.endswith((".nii", ".nii.gz")):
         return _custom(Path(given), folders)
     name = canonical_name(given)

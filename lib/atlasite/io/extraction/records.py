@@ -1,6 +1,6 @@
-"""The output folder, and the hidden record beside each series of how it was made.
+"""The output folder, and the hidden record beside each series that says how it was made.
 
-A record is written before its series, so a series that exists is whole and accounted for. None is ever replaced.
+A record is written before its series, so every series that exists is complete and has one. No series is replaced.
 """
 
 import hashlib
@@ -24,7 +24,7 @@ _SAMPLE_BYTES = 2**20
 
 
 def fingerprint(image: Image) -> str:
-    """A hash of the size and both ends of each file: it survives a copy, and spares reading gigabytes to resume."""
+    """Return a hash of the size and both ends of an image's files. It survives a copy, and is quick to compute."""
     hashed = hashlib.sha256()
     for path in filter(None, (image.bold, image.confounds, image.mask)):
         try:
@@ -65,15 +65,26 @@ def recipe_of(series: Path) -> Recipe | None:
 
 @dataclass(frozen=True)
 class SeriesFolder:
+    """The folder that ``atlasite extract`` fills.
+
+    Parameters
+    ----------
+    root
+        Its path.
+    recipe, settings
+        The denoising, and further JSON values. Both must be the same for every series in the folder.
+    """
+
     root: Path
     recipe: Recipe
-    settings: dict[str, Any]  # JSON values; the same for every series in the folder
+    settings: dict[str, Any]
 
     def path(self, parcellation: Parcellation, scan: str) -> Path:
+        """Return the path of a scan's series."""
         return self.root / parcellation.atlas.name / f"{scan}.tsv"
 
     def prepare(self, parcellations: Sequence[Parcellation]) -> None:
-        """Refuse a folder whose series were made in another way; then describe each atlas."""
+        """Refuse a folder whose series were made with other settings, then write each atlas's table."""
         digests = {one.atlas.name: one.digest for one in parcellations}
         in_use = set()
         for series in sorted(self.root.glob("*/[!.]*.tsv")):
@@ -100,7 +111,7 @@ class SeriesFolder:
         OutputFolder(self.root, "extract").write(tables)
 
     def has(self, parcellation: Parcellation, image: Image, source: str) -> bool:
-        """Whether the series is there. One made from other files, such as another site's sub-01, is an error."""
+        """Return whether the series exists. It is an error if it was made from files with another fingerprint."""
         series = self.path(parcellation, image.id)
         if series.exists() and _record(series).get("source") != source:
             raise InputError(
@@ -110,6 +121,7 @@ class SeriesFolder:
         return series.exists()
 
     def write(self, parcellation: Parcellation, image: Image, source: str, table: pd.DataFrame) -> None:
+        """Write a series and its record. ``source`` is the image's fingerprint."""
         series = self.path(parcellation, image.id)
         record = {"format": FORMAT, **asdict(self.recipe), **self.settings}
         write_text(_record_path(series), json.dumps(record | {"volume": parcellation.digest, "source": source}))

@@ -1,4 +1,4 @@
-"""One image to region series: the mean of each region's voxels, less what the confounds explain."""
+"""From one image to region series: the mean of each region's voxels, with the confounds regressed out."""
 
 import math
 from collections.abc import Sequence
@@ -80,9 +80,18 @@ def _region_means(image: Image, bold: nib.Nifti1Image, usable: np.ndarray, parce
 
 
 def region_series(image: Image, parcellations: Sequence[Parcellation], recipe: Recipe) -> list[pd.DataFrame]:
-    """A table (time, regions) per parcellation, headed by the labels; a region with no usable voxel is NaN.
+    """Return a table (time, regions) for each parcellation, headed by the regions' labels.
 
-    A usable voxel is in the brain mask, if there is one, and is finite and not constant.
+    A region with no usable voxel is NaN. A usable voxel is finite, not constant, and in the brain mask if there is one.
+
+    Parameters
+    ----------
+    image
+        The scan's files.
+    parcellations
+        The atlases. The image is read once for all of them.
+    recipe
+        How to denoise.
     """
     values, affine = _read_bold(image)
     frames, regressors = _frames_and_regressors(image, recipe, values.shape[-1])

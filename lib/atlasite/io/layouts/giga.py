@@ -33,6 +33,7 @@ def is_giga(entities: dict[str, str]) -> bool:
 
 
 def _coded(scan: ScanFile, codes: Sequence[int]) -> RawArray:
+    """The scan's numbers, with its columns headed by these region codes."""
     return replace(scan.read(), columns=[f"Mean_{code}" for code in codes], rows=None)
 
 

@@ -59,7 +59,7 @@ def _flags(path: Path) -> np.ndarray:
 
 
 def _read_censored(path: Path) -> RawArray:
-    """Depending on its mode, XCP-D has already removed the flagged frames or has interpolated them."""
+    """Read a series without its flagged frames. XCP-D has either removed them already or interpolated them."""
     raw, outliers = read_array(path), _outliers_file(path)
     if outliers is None or len(raw.values) == (~(flagged := _flags(outliers))).sum():
         return raw

@@ -31,7 +31,7 @@ _MAX_WORDS = 4
 
 
 def usual_name(text: str) -> str:
-    """As ``canonical_name``, and Schaefer's long names become ``schaefer100`` or ``schaefer17net100``."""
+    """Return the ``canonical_name``, with Schaefer's long names as ``schaefer100`` or ``schaefer17net100``."""
     name = canonical_name(text)
     if match := _SCHAEFER.fullmatch(name):
         return f"schaefer{'17net' * ('17' in (match[1], match[3], match[4]))}{match[2]}"
@@ -44,11 +44,12 @@ def is_per_person(atlas: str) -> bool:
 
 
 def is_atlas(name: str, known: Collection[str] = ()) -> bool:
+    """Return whether a canonical name is a built-in or well-known atlas's, or one of ``known``."""
     return name in BUILT_IN or name in known or bool(_FAMILY.fullmatch(name))
 
 
 def atlases_in(text: str, known: Collection[str] = ()) -> Iterator[tuple[str, range]]:
-    """Each atlas that the name of a file or folder has as whole words, and where."""
+    """Yield each atlas that the name of a file or folder contains as whole words, with its position there."""
     yield from ((usual_name(match[1]), range(*match.span())) for match in _ENTITY.finditer(text))
     words = list(re.finditer(r"[^\W_]+", text))
     for length in range(_MAX_WORDS, 0, -1):
@@ -61,6 +62,7 @@ def atlases_in(text: str, known: Collection[str] = ()) -> Iterator[tuple[str, ra
 
 
 def _fits(name: str, scans: Sequence[ScanFile]) -> bool:
+    """Whether one of the first few files has the built-in atlas's size or labels."""
     atlas, arrays = builtin_atlas(name), (scan.read() for scan in scans[:3])
     return any(
         len(atlas) in raw.values.shape or is_coded(raw.columns) or Aligner(atlas).knows(raw.columns or raw.rows)
@@ -91,7 +93,17 @@ def _edition(name: str, scans: Sequence[ScanFile], content: Content | None) -> s
 
 
 def with_editions(scans: Sequence[ScanFile], fixed: Collection[str], content: Content | None) -> list[ScanFile]:
-    """Where a name leaves it open, the files' size decides: ``ho`` may be ho112, and ``rois_aal/`` aal116."""
+    """Return the scans with each vague atlas name made exact: ``ho`` may be ho112, and ``rois_aal/`` aal116.
+
+    Parameters
+    ----------
+    scans
+        The size of their arrays decides.
+    fixed
+        The names that must stay as they are.
+    content
+        What the user says that the files hold.
+    """
     by_atlas = defaultdict(list)
     for scan in scans:
         by_atlas[scan.atlas].append(scan)

@@ -17,7 +17,7 @@ VARIANT_ENTITIES = ("space", "res", "den", "desc")
 
 
 def parse(path: Path) -> dict[str, str]:
-    """The name's entities and its ``suffix``; nothing if it is not a table of these tools."""
+    """Return the entities in a file's name, and its ``suffix``; empty if it is not one of these tools' files."""
     if not (match := NAME.fullmatch(path.name)):
         return {}
     entities = dict(part.split("-", 1) for part in match[1].split("_"))
@@ -25,20 +25,23 @@ def parse(path: Path) -> dict[str, str]:
 
 
 def joined(entities: dict[str, str], names: tuple[str, ...]) -> str:
+    """Return those of the named entities that are present, as a file's name spells them."""
     return "_".join(f"{name}-{entities[name]}" for name in names if name in entities)
 
 
 def scan_id(entities: dict[str, str]) -> str:
+    """Return the subject, with the entities that tell one person's scans apart."""
     return joined(entities, ("sub", *SCAN_ENTITIES))
 
 
 def atlas_of(entities: dict[str, str]) -> str:
+    """Return the canonical name of the atlas; empty if the entities name none."""
     name = canonical_name(entities.get("seg") or entities.get("atlas") or "")
     return re.sub(r"^schaefer2018(\d+)parcels7networks$", r"schaefer\1", name)
 
 
 def scan_file(layout: Layout, path: Path, entities: dict[str, str]) -> ScanFile | None:
-    """The series or Pearson matrix that the entities describe."""
+    """Return the series or Pearson matrix that the entities describe, or None for any other output."""
     atlas = atlas_of(entities)
     measure = entities.get("stat") or entities.get("meas") or entities.get("measure") or "mean"
     if not atlas or entities["suffix"] in ("outliers", "dseg") or measure.lower() not in ("mean", "pearsoncorrelation"):

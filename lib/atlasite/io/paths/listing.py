@@ -21,7 +21,7 @@ _OTHER_TABLES = ("sub-", "ROI_")
 
 
 def walk(folder: Path) -> list[Path]:
-    """Every file that is not hidden. Linked folders are followed, each once."""
+    """Return every file below a folder that is not hidden. Linked folders are followed, each once."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot list {error.filename}: {error.strerror}. Check its permissions.") from error
@@ -42,11 +42,12 @@ def walk(folder: Path) -> list[Path]:
 
 
 def is_phenotype_name(path: Path) -> bool:
+    """Return whether a file is named like a phenotype table, as ``participants.tsv`` is."""
     return bool(_PHENOTYPE.search(path.stem)) and not path.name.startswith("sub-")
 
 
 def is_prediction(path: Path) -> bool:
-    """Whether `atlasite predict` wrote it."""
+    """Return whether a file is a table that ``atlasite predict`` wrote."""
     if path.suffix.lower() in (".csv", ".tsv", ".txt") and not path.name.startswith("sub-") and path.is_file():
         with suppress(OSError), path.open("rb") as file:
             return file.read(len(PREDICTIONS)) == PREDICTIONS
@@ -93,7 +94,7 @@ def find_tables(folder: Folder) -> list[Path]:
 
 
 def are_parts(tables: Sequence[Path]) -> bool:
-    """Whether these are one table, or one for each site, release or person, rather than rivals."""
+    """Return whether the tables can be read as one: no two are in the same folder."""
     return len({table.parent for table in tables}) == len(tables) > 0
 
 

@@ -1,4 +1,4 @@
-"""Scans in any tree: a file belongs to the id that is a whole token of its path, and to the atlas named there."""
+"""Scans in any tree of folders: a file belongs to the id and the atlas that its path contains as whole words."""
 
 import re
 from collections import Counter, defaultdict
@@ -43,7 +43,7 @@ _PIECE = re.compile(r"\d+|[^\W\d_]+")
 
 @dataclass(frozen=True)
 class _Token:
-    """A stretch of a path that may be an id."""
+    """A part of a path that may be an id."""
 
     span: range
     key: Key
@@ -73,7 +73,7 @@ def _tokens(text: str, keys: Collection[Key], lengths: Collection[int]) -> list[
 
 
 def _listed_id(text: str, tokens: list[_Token], keys: Collection[Key], counts: Counter) -> range | None:
-    """Of several ids in a path, the one that is no part of another, and that the fewest other files have."""
+    """Choose among the table's ids in a path: the one that is not part of another, and is in the fewest files."""
     rarest = min((counts[token.context] for token in tokens), default=0)
     found = [one for one in tokens if one.key in keys and (not one.is_short_number or counts[one.context] == rarest)]
     if subject := _SUBJECT.search(text):
@@ -96,7 +96,7 @@ def _listed_id(text: str, tokens: list[_Token], keys: Collection[Key], counts: C
 
 
 def _guessed_id(text: str, tokens: list[_Token], counts: Counter) -> range | None:
-    """``sub-01``; or else the word with the number that the fewest other files have."""
+    """Without a table, the id is ``sub-01``, or else the word whose number is in the fewest other files."""
     if subject := _SUBJECT.search(text):
         return range(*subject.span())
     if not tokens:
@@ -111,7 +111,7 @@ def _at(text: str, span: range) -> str:
 
 
 def _without(person: str, text: str) -> str:
-    """The path with a break wherever the id stands by itself; a short number may also be part of ses-1 or cc200."""
+    """The path with a bar in place of the id. A short number is left where it is part of ses-1 or cc200."""
     edge = r"[^\W_]|-" if len(person) < SURE_DIGITS and person.isdigit() else r"\d"
     return re.sub(rf"(?<!{edge}){re.escape(person)}(?!\d)", "|", text)
 
@@ -121,9 +121,23 @@ def _shape(text: str) -> tuple[int, str]:
 
 
 def find_ids(texts: Sequence[str], ids: Sequence[str]) -> tuple[dict[str, str], int]:
-    """The id in each path that has one, and how many of the listed ``ids`` were found.
+    """Find the id in each path.
 
-    A file without a listed id counts if it is named as those with one are, or if none has one.
+    A path without a listed id gets a guessed one if it is named like the paths that have one, or if none has.
+
+    Parameters
+    ----------
+    texts
+        The paths.
+    ids
+        The ids that the phenotype table lists.
+
+    Returns
+    -------
+    found : dict
+        The id in each path that has one, as it is spelled there.
+    matched : int
+        How many of the listed ids were found.
     """
     listed = [ParsedId.parse(one) for one in ids if one]
     # The number 1 names nobody where HC001 and MDD001 are both listed.
@@ -142,7 +156,7 @@ def find_ids(texts: Sequence[str], ids: Sequence[str]) -> tuple[dict[str, str], 
 
 
 def _atlas(rest: str, known: Collection[str]) -> str:
-    """The file's name speaks first, then its folders from the inside out."""
+    """The atlas in the file's name, or else in that of its nearest folder."""
     names = (name for part in reversed(rest.split("/")) for name, _ in atlases_in(part, known))
     name = next(names, "")
     return re.sub(r"^schaefer(?=\d+$)", "schaefer17net", name) if re.search(r"17[-_]?net", rest.lower()) else name
@@ -151,7 +165,7 @@ def _atlas(rest: str, known: Collection[str]) -> str:
 def _atlases(
     folder: Path, rests: Mapping[str, str], people: Mapping[str, str], known: Collection[str]
 ) -> dict[str, str]:
-    """The atlas of each file. Where some name one, those that do not are no scans."""
+    """The atlas of each file. If some files name one, the files that do not are not scans."""
     if named := {text: name for text, rest in rests.items() if (name := _atlas(rest, known))}:
         return named
     if is_atlas(name := usual_name(folder.name), known):
@@ -170,7 +184,19 @@ def _atlases(
 def scans_in(
     layout: Layout, folder: Path, files: Sequence[Path], columns: Sequence[Sequence[str]], known: Collection[str]
 ) -> list[ScanFile]:
-    """``columns`` are those of the phenotype table that could be the id, and ``known`` further names of atlases."""
+    """Return the scans among some files.
+
+    Parameters
+    ----------
+    layout
+        The layout that they will belong to.
+    folder, files
+        The cohort's folder, and the files below it that could be scans.
+    columns
+        The columns of the phenotype table that could be the id. The one that matches most files is used.
+    known
+        Further names of atlases.
+    """
     base = folder.parent if _SUBJECT.search(folder.name) else folder
     paths = {file.relative_to(base).as_posix(): file for file in files}
     people, _ = max((find_ids(list(paths), ids) for ids in columns or [[]]), key=lambda attempt: attempt[1])

@@ -17,7 +17,7 @@ SUFFIXES = (".npy", ".mat", ".tsv", ".csv", ".txt", ".1d", ".ptseries.nii", ".pc
 
 
 def _read_cifti(path: Path) -> RawArray:
-    """Read the values, under the names of the parcels."""
+    """Read a parcellated series or matrix, labelled with its parcels' names."""
     from nibabel import cifti2
 
     check_file(path, limits.MAX_FILE_BYTES)
@@ -32,7 +32,7 @@ def _read_cifti(path: Path) -> RawArray:
 
 
 def split_suffix(path: Path) -> tuple[str, str]:
-    """The file's name without its format's suffix, and that suffix in lower case; it is empty for other files."""
+    """Return a file's name without its suffix, and the suffix in lower case; empty if it is not in ``SUFFIXES``."""
     suffix = next(filter(path.name.lower().endswith, SUFFIXES), "")
     return path.name[: len(path.name) - len(suffix)], suffix
 
@@ -55,6 +55,7 @@ def _read_npy(path: Path) -> RawArray:
 
 
 def read_array(path: Path) -> RawArray:
+    """Return the numbers in one scan's file. A file with an unknown suffix is read as text."""
     binary = {".npy": _read_npy, ".mat": read_matlab, ".nii": _read_cifti}
     raw = binary.get(path.suffix.lower(), read_delimited)(path)
     return replace(raw, values=as_matrix(path, raw.values))

@@ -18,7 +18,7 @@ from atlasite.io.readers.tables import Table, read_table
 from atlasite.io.readers.text import check_file, parsing, to_numbers
 from atlasite.io.volumes import describe_volume
 
-# In order of preference: a table has the regions' names.
+# In order of preference. Tables come first, because a volume has no names for its regions.
 ENDINGS = (".tsv", ".csv", ".xlsx", ".nii.gz", ".nii")
 NAMES = ("name", "regionname", "roiname", "region", "roi", "labelname")
 LABELS = ("label", "roilabel", "index", "id", "code")
@@ -26,7 +26,10 @@ AXES = {axis: (axis, f"mni{axis}", f"{axis}mni", f"{axis}mm", other) for axis, o
 
 
 def atlas_described_by(path: Path) -> tuple[Path, str] | None:
-    """The cohort's folder and the atlas, were this ``<folder>/<atlas>/atlas.tsv`` or ``<folder>/<atlas>.tsv``."""
+    """Return the cohort's folder and the atlas that a file would describe; None if its type is wrong.
+
+    A description is named ``<folder>/<atlas>/atlas.tsv`` or ``<folder>/<atlas>.tsv``, or has another of ``ENDINGS``.
+    """
     name = path.name.lower()
     if not name.endswith(ENDINGS):
         return None
@@ -37,7 +40,7 @@ def atlas_described_by(path: Path) -> tuple[Path, str] | None:
 
 
 def descriptions(files: Iterable[Path]) -> dict[tuple[Path, str], Path]:
-    """The file that would describe each atlas in each folder."""
+    """Return the preferred description among the files, for each pair of a folder and an atlas."""
     found = [(path, key) for path in files if (key := atlas_described_by(path))]
     found.sort(key=lambda item: [item[0].name.lower().endswith(ending) for ending in ENDINGS])
     return {key: path for path, key in found}
@@ -53,7 +56,7 @@ def _numbers(table: Table, column: str) -> np.ndarray:
 
 
 def _with_header(table: Table) -> Table:
-    """A table without a header has names, perhaps after their codes, and perhaps before x, y and z."""
+    """Add headings to a table without any. It has names, perhaps after codes and before x, y and z."""
     header = [f"column {place + 1}" for place in range(len(table.header))]
     numbers = [to_numbers(replace(table, header=header).cells(column)) for column in header]
     named = next((place for place, column in enumerate(numbers) if np.isnan(column).all()), None)
@@ -95,6 +98,7 @@ def _from_table(path: Path, notes: list[str]) -> pd.DataFrame:
 
 
 def describe_labels(path: Path) -> pd.DataFrame:
+    """Return the table of a label volume's regions, after checking the file."""
     import nibabel
 
     check_file(path, limits.MAX_FILE_BYTES)
@@ -109,6 +113,7 @@ def describe_labels(path: Path) -> pd.DataFrame:
 
 
 def read_custom_atlas(name: str, path: Path, notes: list[str]) -> Atlas:
+    """Return the atlas that a table or label volume describes, and add a note that says so."""
     table = describe_labels(path) if ".nii" in path.name.lower()[-7:] else _from_table(path, notes)
     if len(table) < 2:
         raise InputError(f"{path} describes fewer than two regions. Supply the whole atlas.")

@@ -19,7 +19,7 @@ from atlasite.io import limits
 from atlasite.io.readers.tables import heading
 from atlasite.io.readers.text import is_number, parsing, read_text, tidy, to_numbers
 
-# Headings of a first column that labels or counts the rows; then of columns that are no region wherever they stand.
+# Headings of a first column that labels or counts the rows; then of columns that are never regions.
 INDEX = re.compile(r"|node|unnamed0|index|times?|timesec|t|tr|volume|roi|region|name")
 BOOKKEEPING = re.compile(
     r"file(name)?|sub-?brick|time[ _]?(point|\(?s(ec)?\)?)?|frame|(subject|participant|scan)(_id)?|session|run",
@@ -31,12 +31,12 @@ Line = tuple[int, str]
 
 
 def _middle(lines: list[Line]) -> list[str]:
-    """A few lines that are data, whatever stands above and below."""
+    """A few lines from the middle of the file, which are data whatever is above and below them."""
     return [line for _, line in lines[len(lines) // 2 :][:3]]
 
 
 def _delimiter(lines: list[Line]) -> str | None:
-    """None stands for runs of spaces."""
+    """The character between cells; None for runs of spaces."""
     sample = _middle(lines)
     for delimiter in "\t;|":
         if all(delimiter in line for line in sample):
@@ -57,7 +57,7 @@ def _is_word(cell: str) -> bool:
 
 
 def _is_header(first: list[str], second: list[str]) -> bool:
-    """A header is a comment, has words, or has distinct whole numbers that count or stand above fractions."""
+    """A header is a comment, or has words, or has distinct whole numbers that count or stand above fractions."""
     if first[0].startswith("#") and not any(map(FRACTION.search, first)):
         return True
     rest = [cell for cell in first[1:] if not is_missing(cell)]
@@ -76,7 +76,7 @@ def _header(line: str, delimiter: str | None) -> list[str]:
 
 
 def _is_title(line: str, delimiter: str | None, width: int) -> bool:
-    """Words that fill too little of the table's width to be its header."""
+    """Whether a line has words, but too few cells to be the header."""
     cells = list(filter(None, _cells(line, delimiter)))
     if not cells or not _is_word(cells[0]) or (len(cells) > 1 and is_number(cells[-1]) and line[0] != "#"):
         return False
@@ -84,7 +84,7 @@ def _is_title(line: str, delimiter: str | None, width: int) -> bool:
 
 
 def _frame(path: Path, lines: list[Line], delimiter: str | None, width: int) -> pd.DataFrame:
-    """Columns of numbers, and of text where they have anything else. pandas would pad a short line in silence."""
+    """Parse the lines into columns. Their widths are checked first, since pandas silently pads a short line."""
     for number, line in lines:
         if len(line.split(delimiter)) != width:
             row = _cells(line, delimiter)
@@ -175,6 +175,7 @@ def _raw_array(path: Path, lines: list[Line], delimiter: str | None) -> RawArray
 
 
 def read_delimited(path: Path) -> RawArray:
+    """Return the numbers in a text file, with the labels of its columns and rows if it has any."""
     text = read_text(path, limits.MAX_FILE_BYTES)
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;|"\xa0')]
     limits.check_count(

@@ -1,4 +1,4 @@
-"""The AIDFusion authors' cohorts: ``<study>_<atlas>.bin``, written by DGL's ``save_graphs``, and their split files."""
+"""Files written by DGL's ``save_graphs``, and the split files that the AIDFusion authors' code keeps beside them."""
 
 import os
 import re
@@ -35,9 +35,14 @@ def read_graphs(path: Path) -> tuple[list[Any], dict[str, Any]]:
 
 
 def read_split(path: str | Path, cohort: Cohort) -> list[np.ndarray]:
-    """Each fold of a split file, which lists rows of the ``.bin``, as positions in the cohort read from it.
+    """Return each fold of a split file as positions in a cohort.
 
-    Rows that the cohort excluded are left out.
+    Parameters
+    ----------
+    path
+        The split file. Each line lists one fold's rows of the ``.bin`` file.
+    cohort
+        The cohort that was read from that ``.bin``. The rows that it excluded are left out.
     """
     ids = [*cohort.ids, *cohort.excluded["id"]]
     row_of = {int(match[1]): row for row, scan in enumerate(ids) if (match := re.search(r"_(\d{5})$", scan))}

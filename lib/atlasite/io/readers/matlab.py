@@ -91,14 +91,14 @@ def _open_hdf5(path: Path) -> Any:
 
 
 def _is_stored_here(file: Any, name: str) -> bool:
-    """HDF5 can point to other files, which are never followed."""
+    """Whether a variable's data are in this file. HDF5 can point to other files, which are never opened."""
     if type(file.get(name, getlink=True)).__name__ != "HardLink":
         return False
     return hasattr(file[name], "dtype") and not file[name].external and not file[name].is_virtual
 
 
 def shapes(path: Path, limit: int) -> dict[str, tuple[tuple[int, ...], bool]]:
-    """Each variable's shape, and whether it is numeric."""
+    """Return each variable's shape, and whether it is numeric. The file may take at most ``limit`` bytes."""
     start = check_file(path, limit)
     with parsing(path, "a MATLAB file"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -130,7 +130,7 @@ def _from_scipy(values: np.ndarray) -> Any:
 
 
 def read_variables(path: Path, names: Sequence[str], limit: int) -> dict[str, Any]:
-    """Those of the variables that exist: a matrix as an array, and a cell array as a list of arrays or str."""
+    """Return those of the named variables that exist: a matrix as an array, and a cell array as a list."""
     found = {name: shape for name, (shape, _) in shapes(path, limit).items() if name in names}
     limits.check_bytes(path, 8 * sum(map(math.prod, found.values())), 2 * limit)
     start = check_file(path, limit)
@@ -145,7 +145,7 @@ def read_variables(path: Path, names: Sequence[str], limit: int) -> dict[str, An
 
 
 def read_matlab(path: Path) -> RawArray:
-    """The variable ``data``, or else the file's only matrix."""
+    """Return the variable ``data``, or else the file's only matrix."""
     matrices = {
         name: shape
         for name, (shape, numeric) in shapes(path, limits.MAX_FILE_BYTES).items()

@@ -60,7 +60,7 @@ AGES = {
     for name in _spellings("ageatscan|age|scanage", "|in", units)
 } | {"interviewage": 12}  # the NIMH Data Archive's
 UNITS = {"age": re.compile(r"(?i) ?(years?|yrs?|y)$"), "motion": re.compile(r" ?mm$")}
-# A column such as `patient` may say whether, and not who.
+# A column headed `patient` that has only these values is a yes or no, and not an id.
 ANSWERS = {"0", "1", "y", "n", "yes", "no", "true", "false", "patient", "control", "case"}
 
 ABIDE_LABEL = "dxgroup"
@@ -81,26 +81,51 @@ class Columns:
 
     @property
     def named(self) -> list[str]:
+        """Every heading that the user gave."""
         return [name for name in (self.id, self.label, self.site, self.person, *self.confounds) if name is not None]
 
 
 @dataclass(frozen=True)
 class Phenotype:
-    """Cleaned columns with an entry per row. A missing text is empty, and a missing column is None."""
+    """A phenotype table's cleaned columns, with one entry per row. A missing cell is an empty string.
 
-    path: Path  # of several tables, their folder
+    Parameters
+    ----------
+    path, name
+        The file, or the common folder of several; and its name in messages.
+    lines
+        Where each row is in the file.
+    ids
+        Every column that could be the id, by heading.
+    entities
+        The columns of sessions and runs, by BIDS entity.
+    visits
+        The columns of visits and dates.
+    labels, sites, persons
+        None where the table has no such column.
+    subjects
+        The id columns in which values repeat. One of them names the persons, if another column names the scans.
+    families
+        The columns whose values relatives share.
+    confounds
+        Age, sex, motion and the columns that the user named.
+    unused
+        The other headings. They may include the column that turns out to be the id or the person.
+    """
+
+    path: Path
     name: str
     lines: list[str]
-    ids: dict[str, list[str]]  # every column that could be the id
+    ids: dict[str, list[str]]
     entities: dict[str, list[str]]
     visits: list[list[str]]
     labels: list[str] | None
     sites: list[str] | None
     persons: list[str] | None
-    subjects: dict[str, list[str]]  # id columns that repeat: the persons, if another column names the scans
-    families: dict[str, list[str]]  # columns whose values relatives share
+    subjects: dict[str, list[str]]
+    families: dict[str, list[str]]
     confounds: pd.DataFrame
-    unused: list[str]  # whichever column turns out to name the scans and the persons
+    unused: list[str]
 
 
 def _texts(table: Table, column: str) -> list[str]:
@@ -178,7 +203,7 @@ def _repeats(cells: list[str]) -> bool:
 
 
 def _families(table: Table, taken: Sequence[str | None]) -> dict[str, list[str]]:
-    """A column of yes and no is a family history, and 0 stands for no family, as in a pedigree file."""
+    """The columns that name families. One of yes and no is a family history, and 0 means no family."""
     found = {column: _categories(table, column, []) for column in table.find(FAMILIES, remarks=False)}
     return {
         column: ["" if cell.lower() in ("0", "none") or values.is_unknown(cell) else cell for cell in cells]
@@ -188,7 +213,7 @@ def _families(table: Table, taken: Sequence[str | None]) -> dict[str, list[str]]
 
 
 def _without_descriptions(table: Table) -> Table:
-    """A second line that describes the columns, as the NIMH Data Archive writes, has sentences even for the ids."""
+    """Drop a first row that describes the columns, as the NIMH Data Archive writes: its id is a sentence."""
     first, *others = ([len(cell.split()) > 2 for cell in row] for row in table.rows[:3])
     ids = [table.header.index(column) for column in table.find(IDS)]
     if others and any(any(first[place : place + 1]) and not any(others[-1][place : place + 1]) for place in ids):
@@ -213,7 +238,19 @@ def refuse_labels_by_session(files: Sequence[Path], label_column: str | None) ->
 
 
 def read_phenotype(paths: Sequence[Path], columns: Columns, labelled: bool, notes: list[str]) -> Phenotype:
-    """With ``labelled=False``, the labels may be absent or ambiguous."""
+    """Read a phenotype table, and find its columns.
+
+    Parameters
+    ----------
+    paths
+        One table, or one for each site or release.
+    columns
+        The headings that the user gave.
+    labelled
+        If False, the column of labels may be absent or ambiguous.
+    notes
+        Receives notes.
+    """
     headings = [*IDS, *LABELS, *SITES, *AGES, *SEXES, ABIDE_LABEL, *map(heading, columns.named)]
     table = stacked([_without_descriptions(read_table(path, headings)) for path in paths])
     ids = table.find(IDS) if columns.id is None else [table.require(columns.id, "id_column")]
@@ -230,7 +267,7 @@ def read_phenotype(paths: Sequence[Path], columns: Columns, labelled: bool, note
     person = table.first(PERSONS) if columns.person is None else table.require(columns.person, "person_column")
     subjects = {column: _texts(table, column) for column in table.find(PERSON_IDS) if column not in (label, site)}
     entities = {name: column for name, names in ENTITIES.items() if (column := table.first(names))}
-    # The bracket of Age (at onset) is no mere remark.
+    # Brackets matter here: Age (at onset) is not the age at the scan.
     traits = {"age": table.first(list(AGES), remarks=False), "sex": table.first(SEXES), "motion": table.first(MOTIONS)}
     named = [column for name in columns.confounds if (column := table.require(name, "confounds")) != site]
     if label in named:

@@ -29,23 +29,39 @@ Row = tuple[int, list[str]]
 
 
 def heading(name: str) -> str:
-    """A column's name without case, spaces or punctuation."""
+    """Return a column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", name).casefold())
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table of text.
+
+    Parameters
+    ----------
+    path
+        Its file.
+    header, rows
+        The columns' names, and the cells under them. A row lacks the empty cells at its end.
+    lines
+        Where each row is in the file.
+    """
+
     path: Path
     header: list[str]
     rows: list[list[str]]
-    lines: list[str]  # where each row is in the file
+    lines: list[str]
 
     @property
     def listing(self) -> str:
+        """The first columns' names, for a message."""
         return examples(list(filter(None, self.header)), 12)
 
     def find(self, headings: Sequence[str], remarks: bool = True) -> list[str]:
-        """The columns that have these headings, in the order asked for; failing any, with a remark in brackets too."""
+        """Return the columns that have these headings, in the order of ``headings``.
+
+        If none has, and ``remarks`` is true, a remark in brackets is ignored, as in ``Mean FD (mm)``.
+        """
         ranks = {name: rank for rank, name in enumerate(dict.fromkeys(headings))}
         for ignored in ("^$", r"[(\[].*" if remarks else "^$"):
             spelled = {name: heading(re.sub(ignored, "", name)) for name in self.header}
@@ -54,9 +70,11 @@ class Table:
         return []
 
     def first(self, headings: Sequence[str], remarks: bool = True) -> str | None:
+        """Return the first column that ``find`` gives, or None."""
         return next(iter(self.find(headings, remarks)), None)
 
     def require(self, name: str, setting: str) -> str:
+        """Return the column that the user named in ``setting``, or raise an ``InputError``."""
         if name in self.header:
             return name
         if not heading(name) or not (column := self.first([heading(name)])):
@@ -65,6 +83,7 @@ class Table:
         return column
 
     def cells(self, column: str) -> list[str]:
+        """Return a column's cells."""
         positions = [position for position, name in enumerate(self.header) if name == column]
         found = [[row[position] if position < len(row) else "" for row in self.rows] for position in positions]
         if any(other != found[0] for other in found):
@@ -116,8 +135,8 @@ def _text_rows(path: Path, headings: Collection[str]) -> list[Row]:
     early = text.split("\n", 2 * HEADER_ROWS)[: 2 * HEADER_ROWS]
     start = [line[:SAMPLED_CHARACTERS].replace('"', "") for line in early if line]
 
-    def merit(delimiter: str) -> tuple[int, int]:
-        """How many known headings it brings out, then how many rows it cuts alike."""
+    def rank(delimiter: str) -> tuple[int, int]:
+        """Rank a delimiter by the known headings that it yields, then by the rows of equal width."""
         rows = [re.split(" +" if delimiter == " " else re.escape(delimiter), line) for line in start]
         widths = [len(row) for row in rows if len(row) > 1]
         alike = max(map(widths.count, widths), default=0)
@@ -125,7 +144,7 @@ def _text_rows(path: Path, headings: Collection[str]) -> list[Row]:
             return -1, 0
         return max((_known(row, headings) for row in rows if len(row) > 1), default=0), alike
 
-    return _rows(path, _split(path, text, max(DELIMITERS, key=merit)))
+    return _rows(path, _split(path, text, max(DELIMITERS, key=rank)))
 
 
 def _check_workbook(path: Path) -> None:
@@ -161,20 +180,28 @@ def _sheet_rows(path: Path, headings: Collection[str]) -> list[Row]:
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)) as workbook:
             visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
             sheets = {sheet.title: _rows(path, _sheet_cells(path, sheet)) for sheet in visible}
-    merits = {
+    known = {
         title: max((_known(cells, headings) for _, cells in rows[:HEADER_ROWS]), default=-1)
         for title, rows in sheets.items()
     }
-    best = [title for title, merit in merits.items() if merit == max(merits.values()) >= 0]
+    best = [title for title, rank in known.items() if rank == max(known.values()) >= 0]
     if any(sheets[title] != sheets[best[0]] for title in best):
         raise InputError(f"{path} has tables on the sheets {examples(best)}. Save the one to use as its own file.")
     return sheets[best[0]] if best else []
 
 
 def read_table(path: Path, headings: Sequence[str], needs_header: bool = True) -> Table:
-    """The header is the early row that has most of ``headings``; whatever stands above it is a title.
+    """Read a CSV, TSV or xlsx table.
 
-    Unless it ``needs_header``, a table that has none of them is all rows, under empty headings.
+    Parameters
+    ----------
+    path
+        The file.
+    headings
+        Names to expect, as ``heading`` spells them. The early row that has most of them is the header, and whatever is
+        above it is skipped.
+    needs_header
+        If False, a table that has none of those names is all rows, under empty headings.
     """
     start, known = check_file(path, limits.MAX_TABLE_BYTES), set(headings)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
@@ -189,7 +216,7 @@ def read_table(path: Path, headings: Sequence[str], needs_header: bool = True) -
     header = rows[top][1] if rows else []
     if not needs_header and not _known(header, known):
         top, header = top - 1, [""] * len(header)
-    # A cell beside the table is a stray one. In text, it may be a sign that the row's cells have shifted.
+    # In a workbook, a cell beside the table is ignored. In text, it may mean that the row's cells have shifted.
     body = [(line, cells[: len(header)] if is_workbook else cells) for line, cells in rows[top + 1 :]]
     body = [(line, cells) for line, cells in body if cells != header and any(cells[: len(header)])]
     limits.check_count(path, len(body) * sum(map(bool, header)), limits.MAX_TABLE_CELLS, "cells")
@@ -207,7 +234,7 @@ def read_table(path: Path, headings: Sequence[str], needs_header: bool = True) -
 
 
 def stacked(tables: Sequence[Table]) -> Table:
-    """One table from those of several sites or releases; its path is the folder that they share."""
+    """Return one table with the rows of several. Its path is their common folder."""
     if len(tables) == 1:
         return tables[0]
     folder = Path(os.path.commonpath([table.path for table in tables]))

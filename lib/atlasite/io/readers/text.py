@@ -1,4 +1,4 @@
-"""Text as editors and spreadsheets save it: its encoding and its decimal marks."""
+"""What all readers need: a first check of a file, its text and numbers, and errors that name it."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ from bs4 import UnicodeDammit
 from atlasite.errors import InputError
 from atlasite.io import limits
 
-# Those that a file without a byte-order mark may have. The first in which all of it is valid is taken.
+# For a file without a byte-order mark. The first in which the whole file is valid is used.
 ENCODINGS = ["utf-8", "windows-1252"]
 
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\([dl]p\d+\n|c[\w.]+\n\w+\n(p\d+\n)?\(")
@@ -23,11 +23,11 @@ _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} ']\d{{3}})+([{mark}]\d*)?") for mark, other in (".,", ",.")
 }
 # A number whose last point or comma cannot separate thousands.
-_TELLING = re.compile(r"\d[.,](?!\d{3}$)\d|^\W?(0|\d{4,})[.,]|[.].*,|,.*[.]")
+_HAS_DECIMAL_MARK = re.compile(r"\d[.,](?!\d{3}$)\d|^\W?(0|\d{4,})[.,]|[.].*,|,.*[.]")
 
 
 def check_file(path: Path, limit: int) -> bytes:
-    """Refuse a file that is too large, or is what a failed download leaves; return its first bytes."""
+    """Return a file's first bytes. Refuse one over ``limit`` bytes, a pickle, and what a failed download leaves."""
     try:
         if not path.is_file():
             raise InputError(f"There is no file {path}. Check the path; if it is a link, fetch what it points to.")
@@ -46,7 +46,7 @@ def check_file(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """With ``\\n`` ending every line."""
+    """Return a file's text, with a line feed ending every line."""
     check_file(path, limit)
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS)
     text = decoded.unicode_markup or ""
@@ -61,7 +61,7 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def tidy(cell: str) -> str:
-    """A cell without stray spaces or invisible marks."""
+    """Return a cell without stray spaces or invisible marks."""
     return " ".join(cell.replace("\ufeff", "").replace("\u200b", "").split())
 
 
@@ -76,13 +76,17 @@ def _number(cell: str, mark: str) -> float:
 
 
 def to_numbers(cells: Sequence[str]) -> np.ndarray:
-    """NaN for what is no number. ``1,234`` is a thousand only where other cells have a decimal point."""
-    marks = {max(".,", key=cell.rfind) for cell in cells if _TELLING.search(cell)}
+    """Return the cells as numbers, with NaN for those that are none.
+
+    ``1,234`` is over a thousand only if other cells have a decimal point; otherwise the comma is the decimal mark.
+    """
+    marks = {max(".,", key=cell.rfind) for cell in cells if _HAS_DECIMAL_MARK.search(cell)}
     mark = "." if "." in marks or not (marks or any("," in cell for cell in cells)) else ","
     return np.array([_number(cell, mark) for cell in cells], float)
 
 
 def is_number(cell: str) -> bool:
+    """Return whether a cell is a number, with a decimal point or a decimal comma."""
     return not np.isnan(_number(cell, ".")) or not np.isnan(_number(cell, ","))
 
 
