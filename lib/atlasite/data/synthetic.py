@@ -47,10 +47,22 @@ def synthetic_cohort(
     site_effect: float = 0.15,
     seed: int = 0,
 ) -> Cohort:
-    """Make a cohort with balanced classes at every site.
+    """Generate a cohort with balanced classes at every site.
 
-    ``atlases`` are built-in or merged (``aal116to30``), and a scan is the same whichever are chosen. ``effect`` is the
-    planted coupling and ``site_effect`` the spread of each site's loadings; a source loads 1 on its own network.
+    Parameters
+    ----------
+    n_scans, n_sites
+        The size of the cohort. Each scan is of its own person.
+    classes
+        The names of the classes. Each but the first couples one pair of networks.
+    atlases
+        Built-in or merged, such as ``aal116to30``. A scan is the same whichever are chosen.
+    effect
+        The strength of that coupling. For scale, a source has a loading of 1 on its own network.
+    site_effect
+        The standard deviation of each site's changes to the loadings.
+    seed
+        Seeds everything.
     """
     if min(n_scans, n_sites, len(atlases)) < 1 or not 2 <= len(set(classes)) == len(classes) <= len(PLANTED):
         raise InputError(f"A synthetic cohort needs scans, a site, an atlas and 2 to {len(PLANTED)} distinct classes.")

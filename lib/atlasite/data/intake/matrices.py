@@ -9,7 +9,11 @@ from atlasite.data.intake.log import Log
 from atlasite.data.intake.raw import Content, RawArray
 from atlasite.errors import InputError
 
-CORRELATION, FISHER_Z, UNDECIDED = "correlation matrix", "Fisher-z matrix", "matrix whose diagonal is neither 1 nor infinite"
+CORRELATION, FISHER_Z, UNDECIDED = (
+    "correlation matrix",
+    "Fisher-z matrix",
+    "matrix whose diagonal is neither 1 nor infinite",
+)
 # Allows for values that were rounded to three decimals.
 TOLERANCE = 2e-3
 # The Fisher z of the largest float64 below 1 is 18.7.
