@@ -12,3 +12,7 @@ obtain: >-
 positive_class: ADHD
 
 atlases: [aal116, cc200]
+
+study:
+  confound_names: {WISC_FSIQ: IQ, Edinburgh_Handedness: handedness}
+  evaluations: {the test release: test_release/adhd_logistic}

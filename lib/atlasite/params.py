@@ -12,6 +12,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
+    PrivateAttr,
     ValidationError,
     model_validator,
 )
@@ -21,7 +22,8 @@ from atlasite.data.synthetic import synthetic_cohort
 from atlasite.errors import InputError, suggest
 from atlasite.files import BUNDLED
 from atlasite.io.loading import load_cohort
-from atlasite.methods.registry import METHODS, RECOMMENDED, method_named
+from atlasite.methods.registry import METHODS, RECOMMENDED, USER_METHOD, method_named
+from atlasite.methods.user_model import file_digest, locate
 from atlasite.settings import parse_settings
 from atlasite.yaml_text import parse_assignment, read_yaml
 
@@ -31,6 +33,7 @@ RESERVED = {
     "atlases": "atlases",
     "random_state": "seed",
     "device": "--device",
+    "location": "--method",
     "verbose": "atlasite fit",
 }
 
@@ -73,11 +76,13 @@ class Sites(_Section):
 
 
 class Study(_Section):
-    """Of notebook 12."""
+    """Notebook 12's choices. ``docs/your_study.md`` explains each."""
 
     method: str = RECOMMENDED
     settings: dict[str, Any] = {}
-    permutations: NonNegativeInt = 1000
+    permutations: NonNegativeInt | None = None  # None lets the method's cost decide
+    confound_names: dict[str, str] = {}
+    evaluations: dict[str, str] = {}
 
 
 class Params(_Section):
@@ -114,6 +119,8 @@ class Params(_Section):
     adaptation: dict[str, Any] = {}
     settings: dict[str, dict[str, Any]] = {}
     aidfusion_paper: dict[str, Any] = {}  # for the variants `paper` and `released` alone
+
+    _method_location: str = PrivateAttr("")  # of a user's own method; never read from a file, or written to one
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -153,7 +160,8 @@ class Params(_Section):
         method = method_named(self.study.method)
         if "atlas" not in method.defaults and "atlases" not in method.defaults:
             raise InputError(f"study.method: {method.name} uses no connectivity. Choose another, such as logistic.")
-        return method.recommended_settings | self.settings_of(method.name, **self.study.settings)
+        own = {"location": self._method_location} if method is USER_METHOD else {}
+        return method.recommended_settings | self.settings_of(method.name, **self.study.settings) | own
 
     def all_atlases(self) -> list[str]:
         lists = [
@@ -181,6 +189,20 @@ def _override(values: dict[str, Any], assignment: str) -> None:
     values[key] = value
 
 
+def _names_code(values: dict[str, Any]) -> bool:
+    return isinstance(study := values.get("study"), dict) and ":" in str(study.get("method"))
+
+
+def _take_own_method(values: dict[str, Any]) -> str:
+    """Replace ``study.method: FILE.py:NAME`` by what identifies it in the ledger, and return its absolute location."""
+    if not _names_code(values):
+        return ""
+    file, name = locate(str(values["study"]["method"]))
+    settings = {"name": f"{file.stem}:{name}", "digest": file_digest(file)}
+    values["study"] = values["study"] | {"method": USER_METHOD.name, "settings": settings}
+    return f"{file.resolve()}:{name}"
+
+
 def load_params(dataset: str, overrides: Sequence[str] = ()) -> Params:
     """``dataset`` is a built-in name or the path of a YAML file; ``overrides`` are ``key.subkey=value``."""
     builtin = dataset in builtin_datasets()
@@ -197,10 +219,13 @@ def load_params(dataset: str, overrides: Sequence[str] = ()) -> Params:
     cohort = values.get("cohort")
     if not builtin and isinstance(cohort, dict) and (beside := path.parent / str(cohort.get("folder"))).is_dir():
         cohort["folder"] = str(beside.resolve())
+    if _names_code(values):
+        raise InputError(f"{dataset}: study.method names code, which a parameter file never runs. Use --method.")
     for assignment in overrides:
         _override(values, assignment)
+    location = _take_own_method(values)
     try:
-        return Params.model_validate(values)
+        params = Params.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         where = "".join(f"{part}: " for part in first["loc"])
@@ -208,3 +233,5 @@ def load_params(dataset: str, overrides: Sequence[str] = ()) -> Params:
             f"{dataset}: {where}{first['msg'].removeprefix('Value error, ').rstrip('.?')}"
             f"{'?' if first['msg'].endswith('?') else '.'}"
         ) from None
+    params._method_location = location
+    return params

@@ -148,6 +148,7 @@ def _announce(run: Run, plans: Plans, schedule: PendingFits) -> None:
             say(f"{line}, {len(left):>4} to compute, {duration(sum(left.values()) / cores):>7}" if left else line)
     total = schedule.finished + len(schedule.pending)
     estimate = f", roughly {duration(schedule.seconds(cores))} on {cores} CPU cores" if schedule.pending else ""
+    estimate += ", or less if the permutation test stops early" * any(job.round for job in schedule.pending)
     say(f"{total} distinct fits: {schedule.finished} in the ledger, {len(schedule.pending)} to compute{estimate}.")
 
 
@@ -175,8 +176,12 @@ def _compute(run: Run, workspaces: Sequence[Workspace], deadline: float | None) 
     if run.stage == "dry-run":
         return {}
     _sweep(run.output_dir)
-    ran = compute(schedule, run.hardware, deadline)
-    if left := len(schedule.pending) - len(ran):
+
+    def needless() -> set[str]:
+        return {key for workspace in able for key in workspace.needless()}
+
+    ran = compute(schedule, run.hardware, deadline, needless)
+    if left := len({job.key for job in schedule.pending.keys() - ran.keys()} - needless()):
         say(f"The budget left no time for {left} fits. Run it again to go on.")
     return ran
 

@@ -10,7 +10,14 @@ from sklearn.linear_model import LinearRegression
 import atlasite
 from atlasite.data.scans import Scans
 from atlasite.data.splits import stratified_folds
-from atlasite.evaluation.analyses import EachConfound, Patterns, Permutations, WithoutConfounds, haufe_patterns
+from atlasite.evaluation.analyses import (
+    EachConfound,
+    Patterns,
+    Permutations,
+    SomePermutations,
+    WithoutConfounds,
+    haufe_patterns,
+)
 from atlasite.evaluation.confounds import differences, regress_out
 from atlasite.methods.baselines.confounds import Confounds
 from atlasite.methods.baselines.svm import SVM
@@ -52,6 +59,16 @@ def test_test_labels_reach_no_analysis(analysis, model):
     scrambled = cohort.labels.copy()
     scrambled[test] = scrambled[test][::-1]
     np.testing.assert_equal(*(analysis(model, one, train, test) for one in (cohort, replace(cohort, labels=scrambled))))
+
+
+def test_the_rounds_of_a_sequential_test_are_parts_of_the_whole():
+    cohort, train, test = study()
+    whole, *rounds = (
+        one(SVM(n_folds=2, kernels=["linear"]), cohort, train, test)
+        for one in (Permutations(3, 3, 0), SomePermutations(3, 3, 0, 0, 1), SomePermutations(3, 3, 0, 1, 3))
+    )
+    for name in ("null_truth", "null_predicted", "null_ranks"):
+        np.testing.assert_array_equal(np.concatenate([one[name] for one in rounds]), whole[name])
 
 
 def test_the_patterns_come_with_the_plain_fit():

@@ -4,7 +4,7 @@ import pytest
 
 from atlasite.data.scans import Scans
 from atlasite.data.splits import stratified_folds
-from atlasite.evaluation.permutation import p_value, permute_labels
+from atlasite.evaluation.permutation import p_value, permute_labels, stopping_point
 
 
 def permuted(persons, sites, labels, n_folds=5, count=60):
@@ -49,3 +49,20 @@ def test_nothing_changes_where_each_site_has_one_class():
 def test_the_p_value_counts_the_real_labels_and_ties():
     assert p_value(0.9, np.array([0.1, 0.2, 0.3])) == 1 / 4
     assert p_value(0.1 + 0.2, np.array([0.1, 0.3, 0.4])) == 3 / 4
+
+
+@pytest.mark.parametrize("ties", [False, True])
+def test_the_sequential_test_holds_its_level_for_the_score_that_stops_it_and_for_another(ties):
+    rng = np.random.default_rng(0)
+    draws = rng.normal(size=(10_000, 2, 100)).cumsum(
+        axis=1
+    )  # two correlated scores; the first labelling is the real one
+    draws, found, used = draws.round() if ties else draws, [], []
+    for scores in draws:
+        used.append(stopping_point(scores[0, 0], scores[0, 1:]) or 99)
+        found.append([p_value(one[0], one[1 : 1 + used[-1]], 99) for one in scores])
+    for level in (0.01, 0.05, 0.1, 0.2, 0.5):
+        rejected, margin = (np.array(found) <= level).mean(axis=0), 3 * np.sqrt(level * (1 - level) / len(draws))
+        assert (rejected <= level + margin).all()
+        assert ties or rejected[0] >= level - margin
+    assert np.mean(used) < 35

@@ -5,17 +5,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import atlasite
 from atlasite import InputError
-from atlasite.params import load_params
+from atlasite.cli import main
+from atlasite.params import Params, load_params
 from atlasite.report.index import write_index
 from atlasite.report.records import save_report
 from atlasite.runner import rosters
 from atlasite.runner.fits import make_job
 from atlasite.runner.ledger import Ledger
+from atlasite.runner.results import Results
 from atlasite.studies import your_study
 from atlasite.studies.workspace import Workspace
 from atlasite.studies.your_study.design import design
+from atlasite.studies.your_study.evidence import Evidence
 from atlasite.studies.your_study.patterns import network_means
+from cohort_files import write_plain
 from runs import open_dataset, results_of
 
 THREE_CLASSES = [
@@ -138,3 +143,120 @@ def test_the_file_chooses_the_method_and_its_settings(overrides, expected):
 def test_a_bad_study_is_refused_before_any_work(override, message):
     with pytest.raises(InputError, match=message):
         load_params("smoke", [f"study.{override}"])
+
+
+def said(report, name):
+    return " ".join(block["text"] for block in report.sections[name].blocks if block["kind"] == "text")
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr("atlasite.report.report.render", lambda *_: {})
+    monkeypatch.setattr("atlasite.report.brains.views", lambda count: (None, [None] * 9))
+    monkeypatch.setattr("atlasite.report.brains.connections", lambda *_: None)
+
+
+def own_cohort(folder, effect, *overrides, table=lambda people: people):
+    """A user's folder with a parameter file. ``table`` changes its phenotype table."""
+    cohort = atlasite.synthetic_cohort(48, n_sites=1, atlases=["aal116to20"], effect=effect)
+    people = pd.DataFrame({"participant_id": cohort.ids, "group": cohort.labels})
+    table(people).to_csv(write_plain(folder / "scans", cohort) / "participants.tsv", sep="\t", index=False)
+    (folder / "my.yaml").write_text("{cohort: {folder: scans}, atlases: [aal116to20], folds: 3}")
+    return open_dataset(folder, *overrides, name=str(folder / "my.yaml"))
+
+
+def test_the_conclusion_says_what_qualifies_the_result(tmp_path, no_figures):
+    def with_iq(people):
+        return people.assign(WISC_FSIQ=100 - 30 * (people["group"] == "patient") + np.arange(48) % 7)
+
+    study = "study={permutations: 24, confound_names: {WISC_FSIQ: IQ}, evaluations: {the test release: test}}"
+    dataset = own_cohort(tmp_path, 1.5, "cohort.confounds=[WISC_FSIQ]", study, table=with_iq)
+    report = your_study.summarise(results_of(your_study, dataset, tmp_path))
+    assert said(report, "result").startswith("The model tells control from patient better than chance.")
+    for fact in ("IQ alone did at least as well", "Head motion was not measured", "smallest possible p was 0.04"):
+        assert fact in said(report, "result")
+    assert "no balanced accuracy on the test release yet" in said(report, "result")
+    methods = file(report, "texts/12_methods.txt")
+    assert "[Describe here how the scans were acquired" in methods
+    assert "scores of scans held out" in methods
+    assert "WISC" not in methods + file(report, "texts/12_results.txt")
+
+    unrelated = atlasite.synthetic_cohort(40, n_sites=1, atlases=["aal116to20"], effect=0, seed=1)
+    assert main(["fit", str(tmp_path / "scans"), "--output", str(model := tmp_path / "my.model")]) == 0
+    release = write_plain(tmp_path / "release", unrelated)
+    assert main(["evaluate", str(model), str(release), "--output", str(tmp_path / "my/test")]) == 0
+    score = pd.read_csv(tmp_path / "my/test/metrics.csv", index_col="metric").loc["balanced_accuracy", "value"]
+    again = said(your_study.summarise(results_of(your_study, dataset, tmp_path)), "result")
+    assert f"On the test release, balanced accuracy was {score:.1%}" in again
+    assert "did not confirm the result" in again
+
+
+def test_noise_is_not_called_stable_and_families_are_counted_as_families(tmp_path, no_figures, report):
+    def with_families(people):
+        return people.assign(Family_ID=[f"F{row // 2}" for row in range(48)], mean_fd=np.linspace(0.1, 0.3, 48))
+
+    dataset = own_cohort(tmp_path, 0, "study.permutations=0", "settings.confounds.n_folds=2", table=with_families)
+    noise = your_study.summarise(results_of(your_study, dataset, tmp_path))
+    assert "not clearly more stable than noise" in said(noise, "result")
+    assert "were more stable than noise" in said(report, "result")
+    assert " of 3" not in file(noise, "tables/12_connections.md") + file(noise, "tables/12_networks.md")
+    assert "motion was not measured" not in said(noise, "result")
+    methods = file(noise, "texts/12_methods.txt")
+    assert "of 24 families from 1 site" in methods
+    assert "people" not in methods + said(noise, "result")
+
+
+def test_fit_without_a_method_fits_the_model_that_the_study_validates(tmp_path):
+    dataset = own_cohort(tmp_path, 0.5, "study.permutations=0")
+    [first, *_] = results_of(your_study, dataset, tmp_path).finished(*design(dataset).method.experiments)
+    training = write_plain(tmp_path / "training", dataset.cohort[first.fit.train])
+    assert main(["fit", str(training), "--output", str(tmp_path / "my.model")]) == 0
+    scores = atlasite.load_model(tmp_path / "my.model").predict_proba(dataset.cohort.scans[first.fit.test])
+    assert np.ptp(scores) > 0.05
+    np.testing.assert_allclose(scores, first.outcome["scores"], atol=1e-4)
+
+
+OWN_METHOD = """
+from sklearn.linear_model import RidgeClassifier
+from sklearn.dummy import DummyClassifier
+
+Ridge, Dummy = RidgeClassifier(class_weight={"control": 1, "patient": 1}), DummyClassifier()
+"""
+
+
+@pytest.mark.parametrize(("model", "rounds", "expected"), [("Dummy", 1, 1), ("Ridge", 2, 1 / 31)])
+def test_a_users_method_is_permuted_only_until_the_test_stops(
+    tmp_path, in_process, no_figures, capsys, model, rounds, expected
+):
+    (tmp_path / "mine.py").write_text(OWN_METHOD)
+    dataset = own_cohort(tmp_path, 1.5, "study.permutations=30", f"study.method=mine.py:{model}")
+    run = ["run", "my.yaml", "--only=12", "--device=cpu", "--set=study.permutations=30", f"--method=mine.py:{model}"]
+    assert main(run) == 0
+    printed = capsys.readouterr().out
+    assert "no time" not in printed
+    assert "more are planned" not in printed
+    ledger = Ledger.of("my", tmp_path / "outputs")
+    everything = Evidence(Results("12_your_study", dataset, your_study.plan(dataset), ledger), design(dataset))
+    assert len(everything.rounds) == rounds
+    p = pd.read_csv("outputs/my/tables/12_chance.csv", index_col="metric").loc["balanced_accuracy", "p"]
+    assert p == pytest.approx(expected)
+
+    assert main([*run, "--dry-run"]) == 0
+    assert ", 0 to compute" in capsys.readouterr().out
+    (tmp_path / "mine.py").write_text(OWN_METHOD.replace("1}", "2}"))
+    assert main([*run, "--dry-run"]) == 0
+    assert "6 in the ledger" in capsys.readouterr().out  # the majority class and the confounds
+
+
+def test_a_parameter_file_never_names_code(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_METHOD)
+    given = f"{tmp_path}/mine.py:Ridge"
+    for study in (f"method: '{given}'", f"method: your_method, settings: {{location: '{given}'}}"):
+        (tmp_path / "my.yaml").write_text(f"{{synthetic: {{}}, atlases: [aal116], study: {{{study}}}}}")
+        with pytest.raises(InputError, match="--method"):
+            load_params(str(tmp_path / "my.yaml"))
+    # The notebook reads a copy of the parameters, which must find the same records without knowing the file.
+    named = open_dataset(tmp_path, f"study.method={given}")
+    copy = replace(named, params=Params.model_validate(named.params.model_dump(mode="json")))
+    assert copy.study.settings["location"] == ""
+    assert len({make_job(one, design(one).method.fits[0]).key for one in (named, copy)}) == 1

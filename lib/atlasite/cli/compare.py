@@ -1,14 +1,10 @@
 """Test a method of your own on a dataset's folds, beside every method in its ledger."""
 
 import argparse
-import sys
 import traceback
-from importlib.machinery import SourceFileLoader
-from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
-from typing import Any
 
-from atlasite.errors import InputError, suggest
+from atlasite.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,29 +28,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_method(given: str) -> tuple[str, Any]:
-    """The row's name and the model. The file runs as an imported module, and can import its neighbours."""
-    location, _, name = given.rpartition(":")
-    if not location or not name.isidentifier():
-        raise InputError(f"--method takes a file and a name in it, such as my_file.py:make_model, but got {given!r}.")
-    if not (file := Path(location).expanduser()).is_file():
-        raise InputError(f"--method: there is no file {file}. Check the path.")
-    sys.path.append(str(file.resolve().parent))
-    loader = SourceFileLoader(f"_atlasite_method_{file.stem}", str(file))
-    module = sys.modules[loader.name] = module_from_spec(spec_from_loader(loader.name, loader))  # type: ignore[arg-type]
-    try:
-        loader.exec_module(module)
-        if (found := getattr(module, name, None)) is None:
-            raise InputError(
-                f"{file} defines no {name!r}. {suggest(name, (key for key in vars(module) if key[0] != '_'))}"
-            )
-        is_model = not callable(found) or (hasattr(found, "fit") and not isinstance(found, type))
-        return f"{file.stem}:{name}", found if is_model else found()
-    except Exception as error:
-        error.add_note(f"This was raised while loading {given}.")
-        raise
-
-
 def execute(args: argparse.Namespace) -> int:
     try:
         _compare(args)
@@ -71,6 +44,7 @@ def execute(args: argparse.Namespace) -> int:
 def _compare(args: argparse.Namespace) -> None:
     from atlasite.evaluation.protocols import outer_folds
     from atlasite.io.outputs import OutputFolder
+    from atlasite.methods.user_model import load_method
     from atlasite.params import load_params
     from atlasite.runner.rosters import strangeness
     from atlasite.studies.workspace import Workspace

@@ -1,6 +1,7 @@
 """Regenerate tables and figures: compute the fits that the ledger lacks, then execute the notebooks."""
 
 import argparse
+import json
 import re
 from pathlib import Path
 
@@ -39,6 +40,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data-dir", type=Path, default=Path("data"), metavar="DIR", help="default: data")
     parser.add_argument("--output-dir", type=Path, default=Path("outputs"), metavar="DIR", help="default: outputs")
     parser.add_argument("--only", metavar="02,08", help="the notebooks to run (default: all)")
+    parser.add_argument(
+        "--method",
+        metavar="FILE.py:NAME",
+        help="notebook 12's method: your own, as in `compare`, or one of ours by name",
+    )
     parser.add_argument("--jobs", type=_positive, metavar="N", help="cores for the whole run (default: all)")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto", help="auto uses every working GPU")
     parser.add_argument("--fits-per-gpu", type=_positive, default=4, metavar="N", help="at most; default: 4")
@@ -64,18 +70,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from atlasite import InputError, pipeline
+    from atlasite.methods.user_model import load_method, taking_scans
     from atlasite.runner.hardware import Hardware
     from atlasite.runner.machine import usable_cores
     from atlasite.studies import choose_notebooks
 
     if (args.fresh or args.budget is not None) and (args.verify or args.stage == "collect"):
         raise InputError("--fresh and --budget steer a run's fits, so they go with neither --collect nor --verify.")
+    if ":" in (args.method or ""):
+        taking_scans(*load_method(args.method))  # a fault in it shows now, and not in every fit
+    method = [f"study.method={json.dumps(args.method, ensure_ascii=False)}"] if args.method else []
     run = pipeline.Run(
         datasets=args.datasets,
         data_dir=args.data_dir,
         output_dir=args.output_dir,
         notebooks=choose_notebooks(args.only),
-        overrides=args.set,
+        overrides=[*args.set, *method],
         hardware=Hardware(
             args.jobs or usable_cores(), args.device, args.scheduler, args.wait, args.fits_per_gpu, args.memory
         ),

@@ -1,4 +1,4 @@
-"""What a reviewer asks of one training fold, beyond its predictions.
+"""Analyses of one training fold that go beyond its predictions: patterns, confounds and permutations.
 
 An analysis is given an unfitted model, the cohort and a split, and returns the arrays of a ledger record: ``classes``,
 ``predicted`` and ``scores`` of the test scans, and its own. A model is only ever fitted to labels of training scans.
@@ -23,22 +23,33 @@ from atlasite.methods.common.edges import Edges
 from atlasite.methods.common.features import mix_rows
 from atlasite.methods.common.many_labellings import tuned_probabilities
 from atlasite.methods.common.tuning import LinearModel, tuned_logistic
+from atlasite.methods.registry import Method
 
 Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """Its name, fields and ``revision`` enter a record's key."""
+    """The base class. A subclass's name, fields and ``revision`` enter the key of its records."""
 
     revision: ClassVar[int] = 1
     reads_confounds: ClassVar[bool] = False
 
     def __call__(self, model: Any, cohort: Cohort, train: np.ndarray, test: np.ndarray) -> Arrays:
+        """Return the record's arrays.
+
+        Parameters
+        ----------
+        model : classifier
+            Unfitted.
+        cohort : Cohort
+        train, test : ndarray
+            Positions in the cohort.
+        """
         raise NotImplementedError
 
-    def fits(self, estimator: type, settings: dict[str, Any]) -> float:
-        """About how many plain fits of this estimator it costs."""
+    def cost(self, method: Method, settings: dict[str, Any]) -> float:
+        """Return about how many plain fits of the method it costs."""
         return 1
 
 
@@ -74,9 +85,18 @@ def _fit_edges(model: Logistic, edges: np.ndarray, scans: Scans, labels: np.ndar
 
 
 def haufe_patterns(features: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """(classes, features): each feature's covariance with the standardised score of each class against the others.
+    """Return each feature's covariance with the standardised score of each class against the others.
 
     For a linear model this is the features' covariance matrix times the weights (Haufe et al. 2014).
+
+    Parameters
+    ----------
+    features : ndarray of shape (scans, features)
+    scores : ndarray of shape (scans, classes)
+
+    Returns
+    -------
+    ndarray of shape (classes, features)
     """
     contrasts = scores - scores.mean(axis=1, keepdims=True)
     contrasts -= contrasts.mean(axis=0)
@@ -107,7 +127,7 @@ class Patterns(Analysis):
 class WithoutConfounds(Analysis):
     """The fit after the confounds are regressed out of every edge.
 
-    Logistic regression loses them from its own edges. Other methods get the correlation matrices without them.
+    For logistic regression these are its own edges. Other methods get the correlation matrices without them.
     """
 
     atlases: tuple[str, ...]
@@ -147,17 +167,18 @@ class EachConfound(Analysis):
             record |= {f"{part}/{name}": alone[part] for part in ("scores", "predicted")}
         return record
 
-    def fits(self, estimator: type, settings: dict[str, Any]) -> float:
+    def cost(self, method: Method, settings: dict[str, Any]) -> float:
         return 5
 
 
-def _is_shared(estimator: type, settings: dict[str, Any]) -> bool:
-    """Whether one decomposition of the edges serves every labelling."""
+def permutes_at_once(estimator: type, settings: dict[str, Any]) -> bool:
+    """Return whether one decomposition of the edges serves every permutation, so that none needs a refit."""
     return estimator is Logistic and tuple(settings["penalties"]) == ("l2",)
 
 
 def _roster(test: "Permutations", cohort: Cohort) -> tuple[Any, ...]:
-    return test, *(tuple(column) for column in (cohort.persons, cohort.sites, cohort.labels))
+    columns = (cohort.persons, cohort.sites, cohort.labels)
+    return test.count, test.n_folds, test.seed, *map(tuple, columns)
 
 
 @dataclass(frozen=True)
@@ -172,31 +193,52 @@ class Permutations(Analysis):
     n_folds: int
     seed: int
 
+    @property
+    def fitted(self) -> range:
+        """The permutations that this record holds, counted from 0."""
+        return range(self.count)
+
     @cached(LRUCache(1), _roster)
     def labellings(self, cohort: Cohort) -> np.ndarray:
-        """(1 + count, scans), the real one first. Every fold draws the same."""
+        """Return the real labels and then each permutation, as (1 + count, scans). Every fold draws the same."""
         labels = np.unique(cohort.labels, return_inverse=True)[1]
         folds = stratified_folds(cohort.scans, cohort.labels, self.n_folds, self.seed)
         permuted = permute_labels(cohort.scans, labels, folds, self.count, self.seed)
         return np.vstack([labels.astype(permuted.dtype), permuted])
 
     def __call__(self, model: Any, cohort: Cohort, train: np.ndarray, test: np.ndarray) -> Arrays:
-        known, new, labellings = cohort.scans[train], cohort.scans[test], self.labellings(cohort)
+        known, new, classes = cohort.scans[train], cohort.scans[test], np.unique(cohort.labels)
+        labellings = self.labellings(cohort)[[0, *(1 + number for number in self.fitted)]]
         given = labellings[:, train].astype(int)
-        if _is_shared(type(model), model.get_params()):
+        if permutes_at_once(type(model), model.get_params()):
             roster = Scans(known.ids, known.persons, known.sites, {})
             folds = [inner_folds(roster, labels, model.n_folds, model.random_state or 0) for labels in given]
             scores = tuned_probabilities(*_edges(model, known, new), given, folds, model.class_weight == "balanced")
             predicted = scores.argmax(axis=2)
         else:
-            refits = [_fit_and_record(clone(model), known, labels, new) for labels in given]
-            scores, predicted = (np.array([one[part] for one in refits]) for part in ("scores", "predicted"))
-        classes, predicted = np.unique(cohort.labels), predicted.astype(labellings.dtype)
+            refits = [_fit_and_record(clone(model), known, classes[labels], new) for labels in given]
+            scores = np.array([one["scores"] for one in refits])
+            predicted = np.searchsorted(classes, [one["predicted"] for one in refits])
         return _record(classes, scores[0], classes[predicted[0]]) | {
             "null_truth": labellings[1:, test],
-            "null_predicted": predicted[1:],
+            "null_predicted": predicted[1:].astype(labellings.dtype),
             "null_ranks": rankdata(scores[1:], "min", axis=1).astype(np.min_scalar_type(len(test))),
         }
 
-    def fits(self, estimator: type, settings: dict[str, Any]) -> float:
-        return 1 + self.count / (500 if _is_shared(estimator, settings) else 1)
+    def cost(self, method: Method, settings: dict[str, Any]) -> float:
+        if permutes_at_once(method.estimator, settings):
+            return 1 + len(self.fitted) / 500
+        # An adaptation uses no labels, and is remembered, so a permutation only trains the classifiers again.
+        return 1 + len(self.fitted) / (10 if method.family == "adaptation" else 1)
+
+
+@dataclass(frozen=True)
+class SomePermutations(Permutations):
+    """One round of a sequential test: the permutations from ``start`` up to, but not including, ``stop``."""
+
+    start: int
+    stop: int
+
+    @property
+    def fitted(self) -> range:
+        return range(self.start, self.stop)

@@ -19,6 +19,8 @@ STEPS, STEPS_PER_CELL = 200, 10
 SWAPS = 3
 # A draw is done when its imbalance differs from the real labels' by at most one part in this many.
 NEAR_ENOUGH = 8
+# A sequential test stops when so many permutations have scored at least as well as the real labels.
+STOP_AFTER = 10
 
 
 def _imbalance(counts: np.ndarray) -> np.ndarray:
@@ -90,10 +92,22 @@ def _shuffle_people(people: pd.DataFrame, fixed: np.ndarray, n_draws: int, rng: 
 
 
 def permute_labels(scans: Scans, labels: np.ndarray, folds: Sequence[Split], n_draws: int, seed: int) -> np.ndarray:
-    """(draws, scans): permutations of ``labels``, which are 0, 1, ...
+    """Return permutations of the labels that keep the folds stratified.
 
     People exchange labels with others who were scanned at the same site, or sites. A person whose own scans differ in
     label, as before and after a treatment, has them shuffled among those scans.
+
+    Parameters
+    ----------
+    scans : Scans
+    labels : ndarray of shape (scans,)
+        The classes as 0, 1, ...
+    folds : sequence of (train, test)
+    n_draws, seed : int
+
+    Returns
+    -------
+    ndarray of shape (n_draws, scans)
     """
     rng, n_classes = np.random.default_rng(seed), labels.max() + 1
     table = pd.DataFrame({"person": scans.persons, "site": scans.sites, "label": labels, "fold": 0})
@@ -115,6 +129,38 @@ def permute_labels(scans: Scans, labels: np.ndarray, folds: Sequence[Split], n_d
     return permuted
 
 
-def p_value(observed: float, null: np.ndarray) -> float:
-    """The share of labellings, the real one among them, that score at least as well. It is never 0."""
-    return float((1 + np.sum(null >= observed - 1e-12)) / (1 + len(null)))
+def _as_good(observed: float, null: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(null >= observed - 1e-12)
+
+
+def stopping_point(observed: float, null: np.ndarray) -> int | None:
+    """Return how many of these permutations a sequential test uses, or None if it has not stopped after them all."""
+    as_good = _as_good(observed, null)
+    return int(as_good[STOP_AFTER - 1]) + 1 if len(as_good) >= STOP_AFTER else None
+
+
+def p_value(observed: float, null: np.ndarray, limit: int | None = None) -> float:
+    """Return the p-value of a permutation test. It is never 0.
+
+    Parameters
+    ----------
+    observed : float
+        The score of the real labels.
+    null : ndarray
+        The scores of the permutations, in the order in which they were drawn.
+    limit : int, optional
+        The most permutations that a sequential test may draw (Besag and Clifford 1991). Without it, their number was
+        fixed in advance.
+
+    Returns
+    -------
+    float
+        The share of all labellings, the real one among them, that score at least as well. If a sequential test stops,
+        it is ``STOP_AFTER`` divided by the permutations that this took. If the draws ended earlier, because another
+        score's test stopped, it is the largest p that going on could have given.
+    """
+    if limit is not None and (used := stopping_point(observed, null)):
+        return STOP_AFTER / used
+    if limit is not None and len(null) < limit:
+        return min(1, STOP_AFTER / (1 + len(null)))
+    return (1 + len(_as_good(observed, null))) / (1 + len(null))

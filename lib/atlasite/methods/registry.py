@@ -108,8 +108,15 @@ def described_in(folder: Path, package: str) -> Iterator[Method]:
                     yield Method(name, title, f"{module}:{node.name}", **fields)  # type: ignore[attr-defined]
 
 
+class _Methods(dict[str, Method]):
+    """The package's methods. A user's own is not listed among them, but can be looked up by its name."""
+
+    def __missing__(self, name: str) -> Method:
+        return {USER_METHOD.name: USER_METHOD}[name]
+
+
 def method_named(name: str) -> Method:
-    if name not in METHODS:
+    if name not in (*METHODS, USER_METHOD.name):
         raise InputError(f"There is no method {name!r}. {suggest(name, METHODS)}")
     return METHODS[name]
 
@@ -118,6 +125,8 @@ def savable() -> list[str]:
     return [name for name, one in METHODS.items() if one.savable]
 
 
-METHODS = {one.name: one for one in described_in(Path(__file__).parent, "atlasite.methods")}
+METHODS = _Methods({one.name: one for one in described_in(Path(__file__).parent, "atlasite.methods")})
+# Stands for the model of `atlasite run --method FILE.py:NAME`.
+USER_METHOD = Method("your_method", "Your method", "atlasite.methods.user_model:UserModel")
 # Runs a method on the two-dimensional domains of maLRR's supplement, and not on a cohort.
 TOY = Method("toy", "Synthetic domains", "atlasite.methods.baselines.toy:ToyAdaptation", revision=3)

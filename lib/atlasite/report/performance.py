@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from atlasite.evaluation.permutation import p_value
+from atlasite.evaluation.permutation import STOP_AFTER, p_value
 from atlasite.evaluation.predictions import CALIBRATION_BINS, OVERALL, Predictions
 from atlasite.evaluation.statistics import LEVEL
 from atlasite.report import figures
@@ -48,12 +48,12 @@ def scores_sentence(scores: Predictions) -> str:
     return f"Balanced accuracy was {balanced}" + (f" and the AUC {auc}." if auc else ".")
 
 
-def smallness(scores: Predictions) -> str:
+def smallness(scores: Predictions, one: str = "person", several: str = "people") -> str:
     """Why the sample is too small to conclude from, if it is."""
     people, label = min((count, label) for label, count in scores.people.items() if count)
     _, low, high = 100 * scores.table.loc["balanced_accuracy"]
     if people < FEWEST_PEOPLE:
-        cause = f"class {label} has {people} {'person' if people == 1 else 'people'}, fewer than {FEWEST_PEOPLE}"
+        cause = f"class {label} has {people} {one if people == 1 else several}, fewer than {FEWEST_PEOPLE}"
     elif high - low > WIDEST_INTERVAL:
         cause = f"the interval of balanced accuracy spans {high - low:.1f} points, more than {WIDEST_INTERVAL}"
     else:
@@ -72,34 +72,44 @@ def scores_table(section: Section, name: str, title: str, key: str, rows: Mappin
     section.table(name, title, tidy, INTERVALS, shown)
 
 
-def chance_table(scores: Predictions, null: pd.DataFrame) -> pd.DataFrame:
+def chance_table(scores: Predictions, null: pd.DataFrame, limit: int | None = None) -> pd.DataFrame:
     """``metric, value, p``, from the metrics of permuted labels."""
     values = scores.table["value"][list(OVERALL)]
-    tests = [np.nan if np.isnan(value) else p_value(value, null[name].to_numpy()) for name, value in values.items()]
+    tests = [
+        np.nan if np.isnan(value) else p_value(value, null[name].to_numpy(), limit) for name, value in values.items()
+    ]
     return values.reset_index().assign(p=tests)
 
 
-def beats_chance(scores: Predictions, null: pd.DataFrame) -> bool:
+def beats_chance(scores: Predictions, null: pd.DataFrame, limit: int | None = None) -> bool:
     """Balanced accuracy decides, so that there is one test and not three."""
-    return bool(chance_table(scores, null).set_index("metric").loc["balanced_accuracy", "p"] < LEVEL)
+    return bool(chance_table(scores, null, limit).set_index("metric").loc["balanced_accuracy", "p"] < LEVEL)
 
 
-def chance_sentence(scores: Predictions, null: pd.DataFrame) -> str:
-    p, count = chance_table(scores, null).set_index("metric")["p"], len(null)
+def chance_sentence(scores: Predictions, null: pd.DataFrame, limit: int | None = None) -> str:
+    p, count = chance_table(scores, null, limit).set_index("metric")["p"], len(null)
     usual = number("balanced_accuracy", null["balanced_accuracy"].mean())
-    verdict = "better than chance" if beats_chance(scores, null) else "not significantly better than chance"
+    verdict = "better than chance" if beats_chance(scores, null, limit) else "not significantly better than chance"
     of_auc = "" if np.isnan(p["auc"]) else f"; for the AUC, {p_text(p['auc'])}"
-    futile = f" So few permutations cannot give p < {LEVEL}." if (1 + count) * LEVEL <= 1 else ""
+    most = limit or count
+    stopped = f" The test stopped early, once {STOP_AFTER} of them had scored at least as well." * (count < most)
+    futile = f", so this test cannot give p < {LEVEL}" * ((1 + most) * LEVEL <= 1)
     return (
         f"Balanced accuracy was {verdict}: {count:,} permutations of the labels within sites averaged {usual}% "
-        f"({p_text(p['balanced_accuracy'])}{of_auc}).{futile}"
+        f"({p_text(p['balanced_accuracy'])}{of_auc}).{stopped} "
+        f"The smallest possible p was {1 / (1 + most):.2g}{futile}."
     )
 
 
-def present_chance(section: Section, scores: Predictions, null: pd.DataFrame) -> None:
-    table = chance_table(scores, null)
+def present_chance(section: Section, scores: Predictions, null: pd.DataFrame, limit: int | None = None) -> None:
+    table = chance_table(scores, null, limit)
     shown = table.assign(value=table["value"].map("{:.3f}".format), p=table["p"].map("{:.4f}".format))
     note = "p is the share of all labellings, the real one included, that scored at least as well."
+    if limit:
+        note += (
+            f" Once {STOP_AFTER} permutations have, it is {STOP_AFTER} divided by the number that this took. Balanced "
+            "accuracy stops the test, so another metric's p may be an upper bound."
+        )
     section.table("chance", "The permutation test", table, note, shown.where(table.notna()))
     figure, [panels] = figures.panels(1, 2, size=(4, 2.6))
     for axes, (metric, value, p) in zip(panels, table.to_numpy(), strict=False):

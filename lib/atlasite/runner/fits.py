@@ -45,6 +45,7 @@ class Fit:
     reported: bool = True  # False for a candidate of a search: its test score is shown only if validation picks it
     keeps: tuple[str, ...] = ()  # the bulky diagnostics that a figure needs, by the start of their names
     analysis: Analysis | None = None  # takes the place of plain fitting and scoring
+    round: int = 0  # it waits for the fits of earlier rounds, whose results may make it needless
     global_signal: bool = False  # whether to regress it out of each scan first
 
     def __str__(self) -> str:
@@ -75,6 +76,7 @@ class Job:
     memory: float  # the estimated bytes that fitting adds
     analysis: Analysis | None = None
     global_signal: bool = False
+    round: int = 0
 
     @property
     def uses_device(self) -> bool:
@@ -127,9 +129,9 @@ def _work(dataset: Dataset, fit: Fit, method: Method, settings: dict[str, Any]) 
         usual = 10 if settings.get("variant") == "regional" else 3 * settings["patience"]
         repeats = min(settings["max_epochs"] or usual, usual)
     elif method.family == "adaptation" and not len(fit.target):
-        repeats *= 2 * len(set(dataset.cohort.sites[fit.test]))
+        repeats += 2 * len(set(dataset.cohort.sites[fit.test]))
     if fit.analysis:
-        repeats *= fit.analysis.fits(method.estimator, settings)
+        repeats *= fit.analysis.cost(method, settings)
     return method.cost * repeats * len(fit.train) / 1000 * regions / 100
 
 
@@ -175,4 +177,5 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
         memory=working_memory(regions, len(fit.train) + len(fit.target), settings),
         analysis=fit.analysis,
         global_signal=fit.global_signal,
+        round=fit.round,
     )

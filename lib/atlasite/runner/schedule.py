@@ -2,9 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -167,13 +167,24 @@ def run_fits(
             progress.advance(shares[job])
 
 
-def compute(schedule: PendingFits, hardware: Hardware, deadline: float | None = None) -> dict[Job, Failure | None]:
-    """Run the pending fits, and record each as it ends. Returns those that ran, each with its failure if it failed."""
+def compute(
+    schedule: PendingFits, hardware: Hardware, deadline: float | None = None, needless: Callable[[], set[str]] = set
+) -> dict[Job, Failure | None]:
+    """Run the pending fits round by round, and record each as it ends.
+
+    ``needless`` gives the keys of later rounds' fits that the ledger's results have made needless, which are skipped.
+    Returns the fits that ran, each with its failure if it failed.
+    """
     ran: dict[Job, Failure | None] = {}
-    finishing: Any = run_fits(schedule, hardware, deadline)
-    with closing(finishing):
-        for job, result in finishing:
-            ran[job] = result if isinstance(result, Failure) else None
-            if ran[job] is None:
-                schedule.pending[job].write(job.key, result, job.described)
+    for number in sorted({job.round for job in schedule.pending}):
+        skipped = needless() if number else set()
+        due = {
+            job: ledger for job, ledger in schedule.pending.items() if job.round == number and job.key not in skipped
+        }
+        finishing: Any = run_fits(replace(schedule, pending=due), hardware, deadline)
+        with closing(finishing):
+            for job, result in finishing:
+                ran[job] = result if isinstance(result, Failure) else None
+                if ran[job] is None:
+                    schedule.pending[job].write(job.key, result, job.described)
     return ran

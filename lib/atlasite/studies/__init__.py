@@ -1,6 +1,7 @@
 """A module per notebook. ``plan(dataset)`` gives the fits that it needs; ``summarise(results)`` gives its report.
 
-A study that looks at signals or confounds does so in ``measure(dataset)``, whose result the ledger keeps.
+A study that looks at signals or confounds does so in ``measure(dataset)``, whose result the ledger keeps. One whose
+fits come in rounds has ``needless(results)``, which gives the rows of later rounds that need not run.
 """
 
 from collections.abc import Iterable

@@ -139,9 +139,23 @@ class Workspace:
             keeps[make_job(self.dataset, fit).key].update(fit.keeps)
         return keeps
 
+    def needless(self) -> set[str]:
+        """The keys of the fits that the ledger has made needless, such as permutations after a test has stopped."""
+        keys: set[str] = set()
+        for name, fits in self.plans.items():
+            if any(fit.round for fit in fits):
+                results = Results(name, self.dataset, fits, self.ledger)
+                keys |= {key for row in study_of(name).needless(results) for key in results.planned[row].values()}
+        return keys
+
+    def _needed(self, fits: Iterable[Fit]) -> list[Fit]:
+        fits = list(fits)
+        needless = self.needless() if any(fit.round for fit in fits) else set()
+        return [fit for fit in fits if not (fit.round and make_job(self.dataset, fit).key in needless)]
+
     def jobs(self, fits: Iterable[Fit]) -> list[Job]:
         """The fits that the parameters allow. Each keeps what any notebook draws of it, so that it runs only once."""
-        jobs = schedule.wanted_jobs(self.dataset, fits)
+        jobs = schedule.wanted_jobs(self.dataset, self._needed(fits))
         return [replace(job, keeps=tuple(sorted({*job.keeps, *self._keeps.get(job.key, ())}))) for job in jobs]
 
     def take_over(self) -> int:
@@ -162,7 +176,9 @@ class Workspace:
         summary = read_summary(notebook_of(study), self.dataset, self.ledger)
         if self.read_only and self.dataset.has_signals and hasattr(study, "measure"):
             summary |= study.measure(self.dataset)
-        return Results(notebook_of(study), self.dataset, fits, self.ledger, summary)
+        if hasattr(study, "read_evaluations"):
+            summary |= study.read_evaluations(self.dataset, self.folder)
+        return Results(notebook_of(study), self.dataset, self._needed(fits), self.ledger, summary)
 
     def results(self, study: ModuleType, fits: Iterable[Fit] | None = None) -> Results:
         """The study's fits, or those given. A notebook opened alone first computes any that the ledger lacks."""
@@ -172,7 +188,7 @@ class Workspace:
             self.take_over()
             self.measure(study)
             lacking = schedule.make_schedule([(self.ledger, self.jobs(fits))])
-            ran = schedule.compute(lacking, schedule.Hardware(usable_cores()))
+            ran = schedule.compute(lacking, schedule.Hardware(usable_cores()), needless=self.needless)
         results = self.recorded(study, fits)
         results.computed = {job.key for job, failure in ran.items() if failure is None}
         return results

@@ -11,6 +11,9 @@ from atlasite.studies.your_study.evidence import Evidence
 
 # A class, an atlas, and the pattern of each fold: (folds, edges).
 Pattern = tuple[str, Atlas, np.ndarray]
+BETWEEN, OF_NOISE, BEYOND = "Correlation between folds", "Expected of noise", "Share beyond noise"
+# A rule of thumb, not a test: below this share, a pattern counts as little more stable than noise.
+STABLE = 0.25
 
 
 def _patterns(evidence: Evidence) -> list[Pattern]:
@@ -27,7 +30,7 @@ def _patterns(evidence: Evidence) -> list[Pattern]:
 
 
 def network_means(atlas: Atlas, pattern: np.ndarray) -> pd.DataFrame:
-    """The mean over the edges between each two networks; NaN where there is none."""
+    """Return the mean of a pattern over the edges between each two networks; NaN where there is no edge."""
     matrix = np.full((len(atlas),) * 2, np.nan)
     rows, columns = np.triu_indices(len(atlas), 1)
     matrix[rows, columns] = matrix[columns, rows] = pattern
@@ -37,21 +40,36 @@ def network_means(atlas: Atlas, pattern: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(members.T @ np.nan_to_num(matrix) @ members / np.where(counts, counts, np.nan), names, names)
 
 
-def _same_sign(folds: np.ndarray) -> list[str]:
-    return [f"{count} of {len(folds)}" for count in (np.sign(folds) == np.sign(folds.mean(axis=0))).sum(axis=0)]
+def _stability(patterns: list[Pattern]) -> pd.DataFrame:
+    """Folds share most of their training scans, so patterns of pure noise correlate by the share in common.
 
-
-def _stability(section: Section, patterns: list[Pattern]) -> None:
+    How far a correlation gets from that share towards 1 estimates how much of a pattern new scans would give again.
+    """
     n_folds, lines = len(patterns[0][2]), []
+    shared = (n_folds - 2) / (n_folds - 1)
     for label, atlas, folds in patterns:
-        between = pd.DataFrame(folds.T).corr().to_numpy()[np.triu_indices(n_folds, 1)]
-        lines.append((label, atlas.name, between.mean(), (n_folds - 2) / (n_folds - 1)))
-    table = pd.DataFrame(lines, columns=["Class", "Atlas", "Correlation between folds", "Expected of noise"])
-    note = (
-        "Folds share most of their training scans, so even a pattern of pure noise recurs: "
-        "the last column is the share that any two have in common."
+        between = pd.DataFrame(folds.T).corr().to_numpy()[np.triu_indices(n_folds, 1)].mean()
+        lines.append((label, atlas.name, between, shared, (between - shared) / (1 - shared)))
+    return pd.DataFrame(lines, columns=["Class", "Atlas", BETWEEN, OF_NOISE, BEYOND])
+
+
+def stability_sentence(evidence: Evidence) -> str:
+    """Return whether the patterns over connections agree between folds by more than noise would.
+
+    Noise alone can pass ``STABLE`` in a small cohort, so the model must also have beaten chance.
+    """
+    table = _stability(_patterns(evidence)).dropna()
+    if table.empty:
+        return "The model's scores did not vary, so it has no pattern over connections."
+    stable = int((table[BEYOND] >= STABLE).sum()) if evidence.beats_chance else 0
+    correlations = " to ".join(dict.fromkeys(f"{one:.2f}" for one in table[BETWEEN].agg(["min", "max"])))
+    which = "The" if stable in (0, len(table)) else f"Only {stable} of {len(table)}"
+    return (
+        f"{which} patterns over connections were {'more' if stable else 'not clearly more'} stable than noise: folds "
+        f"correlated by {correlations}, where noise gives {table[OF_NOISE].iloc[0]:.2f}."
+        + " They do not show which connections matter."
+        * (not stable)
     )
-    section.table("stability", "Stability of the patterns", table, note, table.round(2).astype(str))
 
 
 def _connections(section: Section, patterns: list[Pattern]) -> None:
@@ -62,11 +80,10 @@ def _connections(section: Section, patterns: list[Pattern]) -> None:
     tables = []
     for label, atlas, folds in patterns:
         pairs, values, table = top_connections(atlas, folds)
-        edges = np.argsort(-np.abs(folds.mean(axis=0)), kind="stable")[:TOP]
-        table = table.drop(columns="Regions").rename(columns=lambda name: name.replace("Weight", "Pattern"))
+        table = table.filter(regex="^Region |^Weight").rename(columns=lambda name: name.replace("Weight", "Pattern"))
         networks = [f"{atlas.networks[second]}–{atlas.networks[first]}" for first, second in pairs]
         head = pd.DataFrame({"Class": label, "Atlas": atlas.name, "Networks": networks})
-        tables.append(head.join(table).assign(**{"Same sign": _same_sign(folds[:, edges])}))
+        tables.append(head.join(table))
         if atlas.located:
             brains.connections(views.pop(0), atlas, pairs, values, f"{label}, {atlas.name}")
     note = "A positive value is a connection that is stronger in scans that the model takes for the class."
@@ -92,10 +109,7 @@ def _networks(section: Section, patterns: list[Pattern]) -> None:
         axes.set_yticks(range(len(names)), names)
         rows, columns = np.nonzero(np.triu(np.isfinite(mean)))
         table = pd.DataFrame({"Class": label, "Atlas": atlas.name, "Networks": names[rows] + "–" + names[columns]})
-        table["Pattern (% of the largest)"], table["Same sign"] = (
-            mean[rows, columns],
-            _same_sign(values[:, rows, columns]),
-        )
+        table["Pattern (% of the largest)"] = mean[rows, columns]
         tables.append(table.sort_values("Pattern (% of the largest)", key=abs, ascending=False))
     figure.colorbar(image, ax=grid, label="Mean pattern (% of the largest)", shrink=0.8)
     section.figure("networks", "The patterns by pair of Yeo-7 networks", figure)
@@ -106,7 +120,16 @@ def _networks(section: Section, patterns: list[Pattern]) -> None:
 
 
 def present_patterns(section: Section, evidence: Evidence) -> None:
+    """Add to the section how stable the patterns are, and then the patterns by network and by connection."""
     patterns = _patterns(evidence)
+    section.say(stability_sentence(evidence))
+    note = (
+        "Folds share most of their training scans, so even a pattern of pure noise recurs. The last column is how far "
+        f"the correlation gets from that of noise towards 1; below {STABLE}, a pattern is mostly noise."
+    )
+    table = _stability(patterns)
+    section.table(
+        "stability", "Stability of the patterns", table, note, table.round(2).astype(str).where(table.notna())
+    )
     _networks(section, patterns)
     _connections(section, patterns)
-    _stability(section, patterns)
