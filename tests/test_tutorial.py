@@ -11,10 +11,10 @@ from atlasite.cli import main
 PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
 
 
-def test_the_tutorial_goes_from_files_to_results_and_scores(tmp_path, monkeypatch):
+def test_the_tutorial_goes_from_files_to_results_scores_and_pictures(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE):
+    for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE):
         if language == "python":
             exec(code, names)
             continue
@@ -35,3 +35,10 @@ def test_the_tutorial_goes_from_files_to_results_and_scores(tmp_path, monkeypatc
     assert scores["id"].tolist() == new.ids.tolist()
     accuracy = ((scores["predicted"] == "MCI") == (new.labels == "patient")).mean()
     assert pd.read_csv("validation/metrics.csv", index_col="metric").loc["accuracy", "value"] == accuracy > 0.75
+
+    for method in ("aidfusion", "malrr"):
+        networks = pd.read_csv(f"{method}/networks.csv").query("atlas == 'cortex'")
+        assert networks.nlargest(1, "mean_weight")[["network_a", "network_b", "class"]].to_numpy().tolist() == [
+            ["VIS", "DMN", "MCI"]
+        ]
+        assert (tmp_path / method / "figures/explanation_weight_connectome.png").is_file()

@@ -33,6 +33,7 @@ def attention_by_network(finished: Sequence[Finished]) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["Fold", "Atlas", "Network", "Attention"]).astype({"Attention": float})
 
 
-def draw_attention(axes: Axes, attention: np.ndarray, atlas: Atlas, title: str) -> None:
-    image = figures.region_map(axes, attention, atlas, title, labels=("Region attended to", "Attending region"))
+def draw_attention(axes: Axes, attention: np.ndarray, atlas: Atlas, title: str, **scale: float) -> None:
+    labels = ("Region attended to", "Attending region")
+    image = figures.region_map(axes, attention, atlas, title, labels=labels, **scale)
     axes.figure.colorbar(image, ax=axes, label=UNIT)
