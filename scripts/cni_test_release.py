@@ -44,8 +44,11 @@ def score(name: str, data_dir: Path, output: Path) -> int:
     model = METHODS[method].estimator(**load_params(dataset).settings_of(method) | settings)
     model.fit(cohort.scans, cohort.labels)
     with tempfile.TemporaryDirectory() as scratch:
-        atlasite.save_model(model, file := Path(scratch, f"{name}.model"), scans=cohort.scans)
+        # maLRR needs its training scans to adapt to the test scans. The file is deleted afterwards.
+        file, adapts = Path(scratch, f"{name}.model"), METHODS[method].adapts
+        atlasite.save_model(model, file, scans=cohort.scans, keep_training_scans=adapts)
         test = [str(data_dir / "CNI/2019_CNI_TestRelease"), "--classes", TEST_CLASSES[dataset]]
+        test += ["--adapt-to-batch", "training"] * adapts  # the test labels' shares are not used
         return command(["evaluate", str(file), *test, "--output", str(output / name)])
 
 

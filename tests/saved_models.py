@@ -6,7 +6,7 @@ from atlasite.methods.registry import METHODS
 ATLASES = ["aal116to8", "ho110to6"]
 SETTINGS = {
     "aidfusion": {"width": 6, "k": 2, "max_epochs": 3, "init_lr": 0.01},
-    "malrr": {"atlas": ATLASES[0], "n_components": 5},
+    "malrr": {"atlas": ATLASES[0], "n_components": 5, "search_budget": 1},
     "sitefusion": {"penalties": [0.1, 1.0]},
     "logistic": {"measure": "tangent"},
     "combat": {},

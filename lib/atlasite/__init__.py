@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from atlasite.data.synthetic import synthetic_cohort
     from atlasite.io.loading import load_cohort
     from atlasite.methods.aidfusion.estimator import AIDFusion
+    from atlasite.methods.baselines.combat import ComBat
+    from atlasite.methods.baselines.harmonisation import ComBatEdges
     from atlasite.methods.baselines.logistic import Logistic
     from atlasite.methods.common.edges import Edges
     from atlasite.methods.common.site_adapting import adapted
@@ -28,6 +30,8 @@ __version__ = "0.1.0"
 __all__ = [
     "AIDFusion",
     "Cohort",
+    "ComBat",
+    "ComBatEdges",
     "Edges",
     "InputError",
     "Logistic",
@@ -45,6 +49,8 @@ __all__ = [
 
 _MODULES = {
     "AIDFusion": "methods.aidfusion.estimator",
+    "ComBat": "methods.baselines.combat",
+    "ComBatEdges": "methods.baselines.harmonisation",
     "Edges": "methods.common.edges",
     "Logistic": "methods.baselines.logistic",
     "Cohort": "data.cohort",

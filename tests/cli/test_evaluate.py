@@ -70,9 +70,21 @@ def test_one_class_has_no_auc(run):
     assert pd.read_csv("out/metrics.csv").dropna()["metric"].tolist() == ["accuracy", "recall_autism"]
 
 
-def test_training_scans_are_warned_of(run):
-    assert "5 of 29 scans have an id that was in the training set" in run("evaluate", COHORT[55:])[1]
-    assert "5 of 29" in Path("out/index.html").read_text()
+def renamed(cohort, ids):
+    return replace(cohort, scans=Scans(ids, ids, cohort.sites, cohort.scans.signals))
+
+
+def test_training_scans_are_refused_under_any_id(run):
+    status, message = run("evaluate", renamed(COHORT[55:], [f"x{row:02d}" for row in range(29)]))
+    assert (status, Path("out").exists()) == (2, False)
+    assert "trained on 5 of these 29 scans, whatever their ids are now: x00, x01, x02, x03, x04." in message
+
+
+def test_other_scans_with_training_ids_are_warned_of(run):
+    status, message = run("evaluate", renamed(NEW, [*TRAIN.ids[-5:], *NEW.ids[5:]]))
+    assert status == 0
+    assert "5 of 24 scans have an id that was in the training set" in message
+    assert "5 of 24" in Path("out/index.html").read_text()
 
 
 def test_an_older_malrr_model_knows_its_ids_too():
@@ -84,7 +96,7 @@ def test_an_older_malrr_model_knows_its_ids_too():
 
 @pytest.mark.parametrize("command", ["predict", "evaluate"])
 def test_one_sided_predictions_are_warned_of(run, command):
-    alike = replace(COHORT[:24:2], labels=NEW.labels[:12])
+    alike = replace(NEW[::2], labels=NEW.labels[:12])
     assert "Nearly all scans get one class" in run(command, alike)[1]
 
 

@@ -1,10 +1,11 @@
+import json
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from atlasite import load_cohort
+from atlasite import SiteFusion, load_cohort
 from atlasite.cli import main
 from atlasite.models.storage import load_model
 from saved_models import ATLASES, SETTINGS, scores, tiny_cohort, tiny_estimator
@@ -54,8 +55,8 @@ def assert_scores(estimator, scans):
 @pytest.mark.parametrize("method", SETTINGS)
 def test_the_commands_give_what_python_does(method, capsys):
     kind = "score" if method == "malrr" else "probability"
-    assert fit(method) == 0
-    assert predict() == 0
+    assert fit(method, *["--keep-training-scans"] * (method == "malrr")) == 0
+    assert predict(*["--adapt-to-batch", "training"] * tiny_estimator(method).adapts_to_sites) == 0
     assert list(pd.read_csv("scores.csv")) == ["id", "site", "predicted", f"{kind}_control", f"{kind}_patient"]
     assert_scores(tiny_estimator(method).fit(read("train"), TRAIN.labels), read("new"))
     assert "Site site3: 16 to score; not a training site" in capsys.readouterr().out
@@ -70,7 +71,7 @@ def test_sitefusion_prints_its_top_connections(capsys):
 
 def test_predict_applies_the_models_own_regression():
     assert fit("sitefusion", "--global-signal") == 0
-    assert predict() == 0
+    assert predict("--adapt-to-batch", "training") == 0
     estimator = tiny_estimator("sitefusion").fit(read("train").without_global_signal(), TRAIN.labels)
     assert_scores(estimator, read("new").without_global_signal())
 
@@ -94,6 +95,51 @@ def test_scans_with_no_table_take_their_site_from_a_flag(tmp_path):
     assert_scores(load_model("model"), read("new"))
 
 
+def test_a_malrr_model_of_one_site_scores_that_site(tmp_path):
+    write_folder(tmp_path / "one", TRAIN, ["id", "group"])
+    assert fit("malrr", "--keep-training-scans", folder="one") == 0
+    assert predict(folder="one") == 0
+    assert np.mean(pd.read_csv("scores.csv")["predicted"] == TRAIN.labels) > 0.7
+
+
+def test_predict_asks_the_estimator_once(monkeypatch):
+    assert fit("sitefusion") == 0
+    calls, ask = [], SiteFusion._ask
+    monkeypatch.setattr(SiteFusion, "_ask", lambda *arguments: calls.append(arguments[1]) or ask(*arguments))
+    assert predict() == 0
+    assert calls == ["predict_proba"]
+
+
+def test_a_cohort_whose_sites_are_its_classes_is_refused(tmp_path, capsys):
+    write_folder(tmp_path / "odd", replace(TRAIN, labels=np.where(TRAIN.sites == "site1", "control", "patient")))
+    assert fit("logistic", folder="odd") == 2
+    assert "Site and class coincide" in capsys.readouterr().err
+
+
+def test_numbers_are_classes_only_if_they_are_few_or_listed(tmp_path, capsys):
+    write_folder(tmp_path / "scores", replace(COHORT, labels=(np.arange(len(COHORT)) % 7 + 100).astype(str)))
+    assert fit("logistic", folder="scores") == 2
+    assert "holds measurements" in capsys.readouterr().err
+    assert fit("logistic", "--classes", "low=100+101+102,high=104+105+106", folder="scores") == 0
+
+
+def record_recipe(folder, confounds):
+    for series in folder.glob("*/*.npy"):
+        record = {"format": 2, "confounds": confounds, "drop_non_steady": True}
+        series.with_name(f".{series.stem}.json").write_text(json.dumps(record))
+
+
+def test_series_that_were_denoised_otherwise_are_refused(tmp_path, capsys):
+    record_recipe(tmp_path / "train", ["basic", "global_signal"])
+    assert fit("logistic") == 0
+    assert predict() == 0  # these have no record
+    record_recipe(tmp_path / "new", ["compcor"])
+    assert predict() == 2
+    assert "'compcor', but the model was trained on series made with --confounds 'basic," in capsys.readouterr().err
+    record_recipe(tmp_path / "new", ["basic", "global_signal"])
+    assert predict() == 0
+
+
 def test_formulas_stay_text(tmp_path):
     write_folder(tmp_path / "odd", replace(TRAIN, labels=np.where(TRAIN.labels == "control", "=1+1", "@b")))
     assert fit("sitefusion", folder="odd") == 0
@@ -112,7 +158,7 @@ def test_excluded_scans_are_named(tmp_path, capsys):
 
 
 def test_predict_refuses_another_atlas_and_spares_its_inputs(tmp_path, capsys):
-    assert fit("malrr") == 0
+    assert fit("malrr", "--keep-training-scans") == 0
     assert predict("--output", "model") == 2
     assert predict("--atlases", ATLASES[1]) == 2
     table = tmp_path / "new" / ATLASES[0] / "atlas.tsv"
@@ -133,6 +179,8 @@ def test_predict_refuses_another_atlas_and_spares_its_inputs(tmp_path, capsys):
         ("malrr", ["--atlases", ATLASES[1]], "Give one of them"),
         ("malrr", ["--target-site", "Site1"], "Did you mean 'site1'"),
         ("malrr", ["--output", "train"], "is a folder"),
+        ("malrr", [], "with --target-site (in Python, target_scans). To save it all the same, give --keep-training"),
+        ("combat", ["--target-site", "unknown"], "what every scan without a site is called"),
         ("aidfusion", ["--target-site", "site1"], "Leave out --target-site"),
         ("aidfusion", ["--device", "tpu"], "no device 'tpu'"),
     ],

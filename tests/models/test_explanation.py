@@ -29,7 +29,7 @@ def planted():
 
 
 def saved(model, scans, folder):
-    atlasite.save_model(model, folder / "model", scans=scans)
+    atlasite.save_model(model, folder / "model", scans=scans, keep_training_scans=True)
     return atlasite.load_model(folder / "model")
 
 
@@ -163,3 +163,11 @@ def test_what_cannot_be_explained_is_refused(planted):
     with pytest.raises(InputError, match="Pass scans too"):
         atlasite.explain(model)
     assert "pattern" not in atlasite.explain(model, scans[:2]).edges
+
+
+def test_a_malrr_file_of_weights_alone_is_explained_as_the_fitted_model_is(planted, tmp_path):
+    scans, labels = planted
+    target, model = scans.sites == "site3", atlasite.MaLRRClassifier(ATLAS, n_components=5, search_budget=1)
+    atlasite.save_model(model.fit(scans[~target], labels[~target], scans[target]), tmp_path / "m", scans=scans[~target])
+    weights = [atlasite.explain(one, scans).edges["weight"] for one in (atlasite.load_model(tmp_path / "m"), model)]
+    np.testing.assert_allclose(*weights, atol=1e-6)

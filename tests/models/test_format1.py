@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from atlasite import InputError
 from atlasite.io.store import read_cohort
 from atlasite.models.storage import load_model
 
@@ -20,5 +21,16 @@ LATER = dict.fromkeys(["aidfusion_paper", "aidfusion_released", "malrr_balanced"
 
 @pytest.mark.parametrize(("name", "tolerance"), (TOLERANCES | LATER).items())
 def test_an_old_model_gives_its_old_scores(name, tolerance):
-    table = load_model(FOLDER / f"{name}.model").table(read_cohort(FOLDER / "scans.npz").scans)
+    model = load_model(FOLDER / f"{name}.model")
+    if model.estimator.adapts_to_sites:
+        model = model.adapting("training")
+    table = model.table(read_cohort(FOLDER / "scans.npz").scans)
     pd.testing.assert_frame_equal(table, pd.read_csv(FOLDER / f"{name}.csv"), atol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["malrr", "sitefusion", "combat"])
+def test_an_old_model_scores_each_scan_alone_and_knows_no_class_shares(name):
+    model, scans = load_model(FOLDER / f"{name}.model"), read_cohort(FOLDER / "scans.npz").scans
+    pd.testing.assert_frame_equal(model.table(scans[:2]), model.table(scans)[:2])
+    with pytest.raises(InputError, match="from an earlier atlasite"):
+        model.adapting(dict.fromkeys(model.classes_, 1))

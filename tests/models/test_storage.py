@@ -10,7 +10,6 @@ from atlasite import InputError
 from atlasite.data.scans import Scans
 from atlasite.io.store import write_cohort
 from atlasite.methods.baselines.majority import Majority
-from atlasite.methods.registry import savable
 from atlasite.models.storage import load_model, save_model
 from saved_models import ATLASES, scores, tiny_cohort, tiny_estimator
 
@@ -50,6 +49,7 @@ def altered(scans, **changes):
         ("malrr", {"classifier": "knn", "atlas": tuple(ATLASES)}, True),
         ("malrr", {"n_components": None, "measure": "partial"}, True),
         ("malrr", {"measure": "tangent", "class_weight": "balanced"}, False),
+        ("malrr", {"solver": "paper", "class_weight": None}, True),
         ("sitefusion", {}, False),
         ("sitefusion", {"measures": ("fisher_z",)}, True),
         ("logistic", {"penalties": ("l1",)}, False),
@@ -64,20 +64,16 @@ def test_a_loaded_model_scores_a_new_site_exactly_as_the_original(tmp_path, meth
     train, new = cohort[cohort.sites != "site3"], cohort.scans[cohort.sites == "site3"]
     estimator = tiny_estimator(method, **settings)
     estimator.fit(train.scans, train.labels, **({"target_scans": new} if targeted else {}))
-    save_model(estimator, tmp_path / "model", scans=train.scans)
+    keep = method == "malrr" and (not targeted or "classifier" in settings)
+    save_model(estimator, tmp_path / "model", scans=train.scans, keep_training_scans=keep)
     model = load_model(str(tmp_path / "model"))
-    np.testing.assert_array_equal(scores(model, new), scores(estimator, new))
+    if estimator.adapts_to_sites and not targeted:
+        model = model.adapting("training")
+    np.testing.assert_allclose(scores(model, new), scores(estimator, new), rtol=0, atol=1e-9)
     table = model.table(new)
     assert table["predicted"].tolist() == estimator.predict(new).tolist()
     assert table["predicted"].tolist() == model.classes_[table.iloc[:, 3:].to_numpy().argmax(axis=1)].tolist()
     assert model.training_sites == ["site1", "site2"]
-
-
-@pytest.mark.parametrize("method", savable())
-def test_only_malrr_names_the_training_scans(cohort, tmp_path, method):
-    save_model(tiny_estimator(method).fit(cohort.scans, cohort.labels), tmp_path / "model", scans=cohort.scans)
-    content = (tmp_path / "model").read_bytes()
-    assert any(cohort.ids[0].encode(encoding) in content for encoding in ("utf-8", "utf-32-le")) == (method == "malrr")
 
 
 @pytest.mark.parametrize(
@@ -114,7 +110,7 @@ def test_global_signal_regression_must_match(cohort, path):
     cleaned = cohort.scans.without_global_signal()
     with pytest.raises(InputError, match="trained without global-signal"):
         load_model(path).predict(cleaned)
-    save_model(tiny_estimator("malrr").fit(cleaned, cohort.labels), path, scans=cleaned)
+    save_model(tiny_estimator("malrr").fit(cleaned, cohort.labels), path, scans=cleaned, keep_training_scans=True)
     with pytest.raises(InputError, match="trained after global-signal"):
         load_model(path).decision_function(cohort.scans)
 
@@ -128,7 +124,7 @@ def test_matrices_stand_in_for_series_only_where_the_measure_is_the_same(cohort,
     np.testing.assert_allclose(load_model(path).predict_proba(matrices), scores(estimator, cohort.scans), atol=1e-4)
 
 
-@pytest.mark.parametrize("header", [{"format": 2}, {"method": "future"}, {"settings": {"future": 1}}])
+@pytest.mark.parametrize("header", [{"format": 3}, {"method": "future"}, {"settings": {"future": 1}}])
 def test_a_newer_file_says_to_upgrade(path, header):
     rewrite(path, header)
     with pytest.raises(InputError, match="Upgrade atlasite"):
@@ -175,6 +171,14 @@ def test_a_failed_save_leaves_the_old_file(cohort, path, monkeypatch):
         save_model(estimator, path, scans=cohort.scans)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_file_that_is_no_model_is_not_replaced(cohort, path):
+    estimator, table = load_model(path).estimator, path.with_name("participants.tsv")
+    table.write_text("mine")
+    with pytest.raises(InputError, match="never written over"):
+        save_model(estimator, table, scans=cohort.scans)
+    assert table.read_text() == "mine"
 
 
 def test_what_cannot_be_saved_or_found(cohort, tmp_path):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from atlasite.cli.predict import configure_scoring, open_inputs, warn
+from atlasite.cli.predict import configure_scoring, open_inputs, scoring_note, warn
 from atlasite.errors import InputError
 
 
@@ -15,6 +15,7 @@ def execute(args: argparse.Namespace) -> int:
 
     from atlasite.evaluation.external import external_null, external_predictions, in_classes
     from atlasite.io.outputs import OutputFolder
+    from atlasite.models.familiarity import trained_on_message
     from atlasite.report.external import conclusion, evaluation_files
 
     output = OutputFolder(args.output, "evaluate")
@@ -22,6 +23,8 @@ def execute(args: argparse.Namespace) -> int:
     if args.output.resolve().is_relative_to(args.folder.expanduser().resolve()):
         raise InputError(f"--output {args.output} is in the cohort's folder, and would be read with it. Name another.")
     model, cohort = open_inputs(args, labelled=True)
+    if refusal := trained_on_message(cohort.ids, model.trained_on(cohort.scans)):
+        raise InputError(refusal)
     classes = [str(name) for name in model.classes_]
     truth = np.array(classes)[in_classes(cohort.labels, classes)]
     table = model.table(cohort.scans)
@@ -33,7 +36,8 @@ def execute(args: argparse.Namespace) -> int:
         table.assign(label=truth),
         model=args.model.stem,
         data=args.folder.resolve().name,
-        about=f"The model is {model.method} on {'+'.join(model.atlases)}. {cohort.summary}.",
+        about=f"The model is {model.method} on {'+'.join(model.atlases)}. {cohort.summary}. "
+        + scoring_note(args.adapt_to_batch),
         warnings=warnings,
     )
     output.replace_all({name.as_posix(): content for name, content in files.items()})

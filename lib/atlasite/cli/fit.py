@@ -10,6 +10,7 @@ from atlasite.methods.registry import METHODS, RECOMMENDED, savable
 
 if TYPE_CHECKING:
     from atlasite.data.cohort import Cohort
+    from atlasite.data.scans import Scans
 
 TOP_CONNECTIONS = 10
 
@@ -27,6 +28,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--target-site", metavar="SITE", help="adapt to this site alone, without its labels (malrr, sitefusion, combat)"
+    )
+    parser.add_argument(
+        "--keep-training-scans",
+        action="store_true",
+        help="let the file hold single scans' ids, classes and connectivity, as malrr needs to adapt to new sites",
     )
     parser.add_argument("--global-signal", action="store_true", help="regress the global signal out of the series")
     parser.add_argument("--device", default="cpu", help="for aidfusion: cpu (default), auto, cuda or cuda:N")
@@ -73,19 +79,49 @@ def _estimator(args: argparse.Namespace) -> tuple[Any, list[str] | None]:
     return method.estimator(**settings), [chosen] if isinstance(chosen, str) else chosen
 
 
-def _fit_for_site(estimator: Any, cohort: "Cohort", everyone: "Cohort", site: str) -> "Cohort":
-    """Train on the other sites' labelled scans, and return those. ``everyone`` includes the unlabelled."""
+def _sources_and_target(cohort: "Cohort", everyone: "Cohort", site: str) -> tuple["Cohort", "Scans"]:
+    """The other sites' labelled scans, and all of this site's. ``everyone`` includes the unlabelled."""
     import numpy as np
 
+    from atlasite.models.batches import check_target_is_named
+
+    check_target_is_named(site)
     if site not in everyone.sites:
         raise InputError(f"No scan is from the site {site!r}. {suggest(site, set(everyone.sites.tolist()))}")
     target = everyone.scans[everyone.sites == site]
     sources = cohort[~np.isin(cohort.ids, everyone.ids[np.isin(everyone.persons, target.persons)])]
     if not len(sources):
         raise InputError(f"Every labelled scan is from {site}. Add other sites, or leave out --target-site.")
-    print(f"Training on {len(sources)} scans, and adapting to the {len(target)} of {site} without their labels.")
-    estimator.fit(sources.scans, sources.labels, target_scans=target)
-    return sources
+    return sources, target
+
+
+def _check(args: argparse.Namespace, estimator: Any, cohort: "Cohort", target: "Scans | None") -> None:
+    """Refuse, before any training, a model that would mislead or that would give away a scan."""
+    from atlasite.data.splits import rarest_class
+    from atlasite.models.privacy import check_private
+    from atlasite.models.training_checks import check_not_measurements, check_sites_are_not_classes
+
+    if args.classes is None:
+        check_not_measurements(cohort.labels)
+    check_sites_are_not_classes(cohort)
+    if not args.keep_training_scans:
+        target_people = None if target is None else (args.target_site, len(set(target.persons)))
+        check_private(estimator, cohort.scans, rarest_class(cohort.scans, cohort.labels), target_people)
+
+
+def _train(args: argparse.Namespace, estimator: Any, cohort: "Cohort", target: "Scans | None") -> None:
+    from atlasite.models.privacy import withheld_sites
+
+    if target is not None:
+        print(
+            f"Training on {len(cohort)} scans, and adapting to the {len(target)} of {args.target_site} without their "
+            "labels. If their mix of classes is not that of training, score them with --adapt-to-batch."
+        )
+        estimator.fit(cohort.scans, cohort.labels, target_scans=target)
+        return
+    estimator.fit(cohort.scans, cohort.labels)
+    if estimator.adapts_to_sites and not args.keep_training_scans and (withheld := withheld_sites(cohort.scans)):
+        print(f"The file leaves out the statistics of {', '.join(withheld)}, which could give away a scan.")
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -97,13 +133,14 @@ def execute(args: argparse.Namespace) -> int:
     options = cohort_options(args) | {"atlases": atlases}
     cohort = read_scans(args.folder, args.global_signal, **options)
     describe(cohort)
-    args.output.parent.mkdir(parents=True, exist_ok=True)  # a path that cannot be made fails before the training
-    if args.target_site is None:
-        estimator.fit(cohort.scans, cohort.labels)
-    else:
+    target = None
+    if args.target_site is not None:
         everyone = read_scans(args.folder, args.global_signal, labelled=False, **options)
-        cohort = _fit_for_site(estimator, cohort, everyone, args.target_site)
-    save_model(estimator, args.output, scans=cohort.scans)
+        cohort, target = _sources_and_target(cohort, everyone, args.target_site)
+    _check(args, estimator, cohort, target)
+    args.output.parent.mkdir(parents=True, exist_ok=True)  # a path that cannot be made fails before the training
+    _train(args, estimator, cohort, target)
+    save_model(estimator, args.output, scans=cohort.scans, keep_training_scans=args.keep_training_scans)
     if hasattr(estimator, "connections"):
         meaning = f"positive favours {estimator.classes_[1]}" if len(estimator.classes_) == 2 else "range over classes"
         print(f"Connections with the largest weights ({meaning}):")

@@ -20,6 +20,12 @@ def configure_scoring(parser: argparse.ArgumentParser, output: str, output_help:
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="the scans to score")
     parser.add_argument("--output", type=Path, required=True, metavar=output, help=output_help)
     parser.add_argument("--site", help="the site of every scan, in place of a table's column")
+    parser.add_argument(
+        "--adapt-to-batch",
+        metavar="SHARES",
+        help="adapt to these scans' site, given their class shares: control=0.7,patient=0.3, or 'training' for those "
+        "of the training scans (default: score each scan alone)",
+    )
     parser.add_argument("--device", default="cpu", help="for aidfusion: cpu (default), auto, cuda or cuda:N")
     add_cohort_options(parser)
 
@@ -37,6 +43,8 @@ def open_inputs(args: argparse.Namespace, *, labelled: bool) -> tuple["SavedMode
     from atlasite.models.storage import load_model
 
     model = load_model(args.model, device=args.device)
+    if (shares := getattr(args, "adapt_to_batch", None)) is not None:
+        model = model.adapting(shares)
     if args.atlases and set(map(canonical_name, args.atlases)) != set(model.atlases):
         raise InputError(f"The model needs exactly {', '.join(model.atlases)}. Leave out --atlases.")
     options = cohort_options(args) | {"atlases": model.atlases, "labelled": labelled}
@@ -48,7 +56,16 @@ def open_inputs(args: argparse.Namespace, *, labelled: bool) -> tuple["SavedMode
         )
     for site, count in sorted(Counter(cohort.sites.tolist()).items()):
         print(f"Site {site}: {count} to score; {'a' if site in model.training_sites else 'not a'} training site.")
+    if model.estimator.adapts_to_sites:
+        print(scoring_note(shares))
     return model, cohort
+
+
+def scoring_note(class_shares: str | None) -> str:
+    """Return the sentence that says whether the scans' scores depend on each other."""
+    if class_shares is None:
+        return "Each scan is scored alone."
+    return f"The model adapts to these scans as a batch, with the class shares given as {class_shares}."
 
 
 def warn(warnings: list[str]) -> None:

@@ -35,6 +35,8 @@ class Signals:
         Whether ``without_global_signal`` made them.
     header
         The names that the files give the regions, if those are not the atlas's.
+    recipes
+        How ``atlasite extract`` denoised each scan, or "" for one without a record. Empty if none has one.
     """
 
     atlas: Atlas
@@ -42,6 +44,7 @@ class Signals:
     is_series: bool = True
     global_signal_regressed: bool = False
     header: tuple[str, ...] = ()
+    recipes: tuple[str, ...] = ()
 
     @classmethod
     def from_series(cls, atlas: Atlas, series: Sequence[np.ndarray]) -> Self:
@@ -50,7 +53,8 @@ class Signals:
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the scans at these positions, without copying their arrays."""
-        return replace(self, arrays=[self.arrays[row] for row in rows])
+        recipes = tuple(self.recipes[row] for row in rows) if self.recipes else ()
+        return replace(self, arrays=[self.arrays[row] for row in rows], recipes=recipes)
 
     def without_global_signal(self) -> Self:
         """Return the series after regressing the volume-weighted mean signal out of each region."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from atlasite.data.intake.signals import atlas_from_headers, find_atlas, read_si
 from atlasite.data.scans import Signals
 from atlasite.errors import InputError
 from atlasite.io import discovery, limits, selection
+from atlasite.io.extraction.records import recipe_of
 from atlasite.io.join import join_phenotype
 from atlasite.io.layout import Folder, Request, ScanFile
 from atlasite.io.layouts import all_layouts
@@ -136,7 +138,9 @@ def _signals(
         atlas = find_atlas(first.atlas, items, content, log, first.layout.atlas_variant)
     limits.check_regions(first.path, len(atlas))
     held = sum(array.nbytes for signals in earlier.values() for array in signals.arrays)
-    return read_signals(atlas, items, sites, content, log, lambda where, size: limits.check_memory(where, held + size))
+    found = read_signals(atlas, items, sites, content, log, lambda where, size: limits.check_memory(where, held + size))
+    recipes = tuple(str(recipe_of(scan.path) or "") for scan in scans)
+    return replace(found, recipes=recipes) if any(recipes) else found
 
 
 def input_files(folder: str | Path, phenotype: str | Path | None = None) -> list[Path]:

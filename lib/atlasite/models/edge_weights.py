@@ -81,7 +81,10 @@ def _adapted_weights(model: TargetModel) -> np.ndarray:
 
 def _malrr(model: Any, scans: Scans | None, _: Any) -> EdgeWeights:
     meaning = f"the change in the score for each unit of {EDGE_UNITS[model.measure]}"
-    if isinstance(fitted := model._fitted, TargetModel):
+    if (svm := model._edge_svm) is not None:
+        weights = svm.weights if svm.n_classes == 2 else svm.weights @ svm.pairs() / svm.n_classes
+        meaning += f" in a scan of site {model.target_site_}"
+    elif isinstance(fitted := model._fitted, TargetModel):
         weights, meaning = _adapted_weights(fitted), f"{meaning} in a scan of site {fitted.site}"
     else:  # it adapts to each site that it scores, and holds its training scans
         given = fitted if scans is None else Pool.of(scans, model._edges(scans))

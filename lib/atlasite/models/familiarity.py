@@ -1,6 +1,5 @@
 """What a model remembers of its training scans, so that it can warn of scans that it should not be trusted on."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,7 +7,9 @@ from typing import Self
 import numpy as np
 
 from atlasite.data.connectivity import upper_triangle
+from atlasite.data.intake.log import examples
 from atlasite.data.scans import Scans, Signals
+from atlasite.models.fingerprints import digest, fingerprint
 
 # A scan is far if it lies beyond the training scans' third quartile by this many interquartile ranges...
 FENCE = 2
@@ -30,14 +31,14 @@ def _distances(edges: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 
 def _digests(ids: Iterable[str]) -> np.ndarray:
-    return np.array([int.from_bytes(hashlib.sha256(one.encode()).digest()[:8]) for one in ids], np.uint64)
+    return np.array([digest(one.encode()) for one in ids], np.uint64)
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """``arrays`` has the digests of the ``ids``, and each atlas's ``mean/`` edges and ``limits/`` of the distances.
+    """``arrays`` has the digests of the ``ids``, and each atlas's ``fingerprints/``, ``mean/`` edges and ``limits/``.
 
-    It is empty for a model that was saved without them, which then gives none of these warnings.
+    A model that was saved without some of them does not give the warnings that rest on those.
     """
 
     arrays: Mapping[str, np.ndarray]
@@ -52,12 +53,22 @@ class Familiarity:
             lower, upper = np.quantile(distances, [0.25, 0.75], axis=0)
             arrays[f"mean/{name}"] = (total / len(scans)).astype(np.float16)
             arrays[f"limits/{name}"] = upper + FENCE * (upper - lower)
+            digests = [fingerprint(scans.under(name), row) for row in range(len(scans))]
+            arrays[f"fingerprints/{name}"] = np.unique(np.concatenate(digests))
         return cls(arrays)
 
     def seen(self, scans: Scans) -> np.ndarray:
         """Which scans have the id, or the person, of a training scan."""
         known = self.arrays.get("ids", np.empty(0, np.uint64))
         return np.isin(_digests(scans.ids), known) | np.isin(_digests(scans.persons), known)
+
+    def trained_on(self, scans: Scans) -> np.ndarray:
+        """Which scans have the data of a training scan, under any atlas and whatever their id."""
+        found = np.zeros(len(scans), bool)
+        for name in (name for name in scans.atlases if f"fingerprints/{name}" in self.arrays):
+            digests = np.stack([fingerprint(scans.under(name), row) for row in range(len(scans))])
+            found |= np.isin(digests, self.arrays[f"fingerprints/{name}"]).any(axis=1)
+        return found
 
     def far(self, scans: Scans) -> np.ndarray:
         """Which scans lie further from the training scans' mean than those did, under any atlas."""
@@ -69,8 +80,20 @@ class Familiarity:
 
     def warnings(self, scans: Scans, predicted: np.ndarray, truth: np.ndarray | None) -> list[str]:
         """Scans of training matter only to a validation, which is when the ``truth`` is given."""
-        seen = "" if truth is None else _seen_warning(self.seen(scans))
+        seen = ""
+        if truth is not None:
+            seen = trained_on_message(scans.ids, self.trained_on(scans)) or _seen_warning(self.seen(scans))
         return list(filter(None, [seen, _one_class_warning(predicted, truth), _far_warning(self.far(scans))]))
+
+
+def trained_on_message(ids: np.ndarray, trained_on: np.ndarray) -> str:
+    """Return why scores on these scans are no validation, or "" if the model was trained on none of them."""
+    if not trained_on.any():
+        return ""
+    return (
+        f"The model was trained on {trained_on.sum()} of these {len(ids)} scans, whatever their ids are now: "
+        f"{examples(ids[trained_on].tolist(), 20)}. Scores on training scans are no validation. Leave them out."
+    )
 
 
 def _seen_warning(seen: np.ndarray) -> str:
@@ -100,7 +123,7 @@ def _one_class_warning(predicted: np.ndarray, truth: np.ndarray | None) -> str:
     if truth is not None and np.mean(truth == name) >= ONE_SIDED:
         return ""
     return (
-        f"Nearly all scans get one class: {count} of {len(predicted)} are called {name!r}. The model may have learned "
-        "little but the commonest class, or these scans may differ from those of training as a whole. "
-        "Check it with notebook 12, and fit with --set class_weight=balanced."
+        f"Nearly all scans get one class: {count} of {len(predicted)} are called {name!r}. Unless the scans are nearly "
+        "all of that class, the model has learned little, or they differ from those of training as a whole. "
+        "Check the model with notebook 12, or on labelled scans of this site with `atlasite evaluate`."
     )

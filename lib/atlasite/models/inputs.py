@@ -22,6 +22,7 @@ class AtlasInput(BaseModel):
     is_series: bool
     global_signal_regressed: bool
     header: list[str] = []  # the training files' own names for the regions, where the atlas does not know them
+    recipes: list[str] = []  # the ways in which `atlasite extract` denoised the series, where it left a record
 
     @model_validator(mode="after")
     def _one_entry_per_region(self) -> Self:
@@ -46,6 +47,7 @@ class AtlasInput(BaseModel):
             is_series=signals.is_series,
             global_signal_regressed=signals.global_signal_regressed,
             header=list(signals.header),
+            recipes=sorted(set(signals.recipes) - {""}),
         )
 
     def aligned(self, signals: Signals) -> Signals:
@@ -80,6 +82,11 @@ class AtlasInput(BaseModel):
                 "The model was trained after global-signal regression. Pass `scans.without_global_signal()`."
                 if self.global_signal_regressed
                 else "The model was trained without global-signal regression. Pass scans that have not had it."
+            )
+        if self.recipes and (others := [recipe for recipe in given.recipes if recipe not in self.recipes]):
+            raise InputError(
+                f"These scans' {name} was denoised with {others[0]}, but the model was trained on series made with "
+                f"{' or '.join(self.recipes)}. Run `atlasite extract` with those flags into a new folder, or fit again."
             )
         if shrinks and given.is_series != self.is_series:
             kind = "time series" if self.is_series else "stored matrices"

@@ -1,29 +1,53 @@
 """A fitted estimator that checks what it is given against what it was trained on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 from sklearn.utils.metaestimators import available_if
 
 from atlasite.data.scans import Scans, check_scans
 from atlasite.errors import InputError
+from atlasite.methods.common.calibration import LEAST_PROBABILITY
+from atlasite.methods.common.class_shares import with_class_shares
+from atlasite.models.batches import AS_IN_TRAINING, UNNAMED_SITES, ClassShares, parse_shares
 from atlasite.models.familiarity import Familiarity
 from atlasite.models.inputs import AtlasInput
+
+# The mean score of fewer scans says too little about their site.
+FEWEST_IN_BATCH = 10
+
+
+def _check_batch(scans: Scans) -> None:
+    if (sites := len(set(scans.sites))) > 1:
+        raise InputError(
+            f"Class shares describe the scans of one site, but these are from {sites}. Score one site at a time."
+        )
+    if len(scans) < FEWEST_IN_BATCH:
+        raise InputError(
+            f"Adapting to a batch takes {FEWEST_IN_BATCH} scans or more, but there are {len(scans)}. "
+            "Leave out --adapt-to-batch, to score each alone."
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class SavedModel:
-    """What ``load_model`` returns. ``estimator`` is the fitted classifier itself, which checks less."""
+    """What ``load_model`` returns. It scores each scan alone, whatever other scans it is given.
+
+    ``estimator`` is the fitted classifier itself, which checks less, and may adapt to the scans that it is given.
+    """
 
     method: str
     estimator: Any
     _inputs: Mapping[str, AtlasInput]
-    training_sites: list[str]
+    _sites: list[str]
     _familiarity: Familiarity = field(default_factory=lambda: Familiarity({}))
+    _adapts: bool = False
+    _shares: np.ndarray | None = None  # of the batch's classes; None if they are those of training
 
     def __repr__(self) -> str:
         return f"<SavedModel: {self.method} on {', '.join(self.atlases)}; {', '.join(map(str, self.classes_))}>"
@@ -41,31 +65,102 @@ class SavedModel:
         """Whether scans must have had global-signal regression."""
         return any(one.global_signal_regressed for one in self._inputs.values())
 
+    @property
+    def training_sites(self) -> list[str]:
+        """The names of the training scans' sites. ``all`` and ``unknown`` are no names."""
+        return [site for site in self._sites if site not in UNNAMED_SITES]
+
+    def adapting(self, class_shares: ClassShares) -> Self:
+        """Return a model that adapts to each batch that it scores, so that a scan's score depends on the others.
+
+        Parameters
+        ----------
+        class_shares : dict or str
+            Each class's share or count in the batch, such as ``{"control": 0.7, "patient": 0.3}``, for which the
+            scores are corrected. The batch must then be of one site. ``"training"`` says that every site of the
+            batch has the training scans' mix of classes, which needs no correction.
+        """
+        if not self.estimator.adapts_to_sites:
+            raise InputError(f"This {self.method} model does not adapt to sites. Leave out --adapt-to-batch.")
+        if isinstance(class_shares, str) and class_shares == AS_IN_TRAINING:
+            return replace(self, _adapts=True, _shares=None)
+        shares = parse_shares(class_shares, [str(name) for name in self.classes_])
+        if self.estimator.expected_scores_ is None:
+            raise InputError(
+                "This model cannot correct for class shares: it is from an earlier atlasite, or its training held out "
+                f"too few scans. Fit it again, or give {AS_IN_TRAINING!r} if the batch has the training scans' shares."
+            )
+        return replace(self, _adapts=True, _shares=shares)
+
     def predict(self, scans: Scans) -> np.ndarray:
-        return self.estimator.predict(self._checked(scans))
+        """Return each scan's likeliest class."""
+        return self.classes_[self._scores(scans).argmax(axis=1)]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, scans: Scans) -> np.ndarray:
-        return self.estimator.predict_proba(self._checked(scans))
+        """Return the probabilities (scans, classes)."""
+        return self._scores(scans)
 
-    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    @available_if(lambda self: not hasattr(self.estimator, "predict_proba"))
     def decision_function(self, scans: Scans) -> np.ndarray:
-        return self.estimator.decision_function(self._checked(scans))
+        """Return the decision values (scans, classes) or, for two classes, those of the second (scans,)."""
+        scores = self._scores(scans)
+        return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
+
+    @available_if(lambda self: hasattr(self.estimator, "transform"))
+    def transform(self, scans: Scans) -> np.ndarray:
+        """Return the harmonised edges (scans, edges). Class shares correct scores only, and not these."""
+        estimator, scans = self._prepared(scans)
+        return estimator.transform(scans)
+
+    @available_if(lambda self: hasattr(self.estimator, "get_feature_names_out"))
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each column of ``transform``."""
+        return self.estimator.get_feature_names_out()
 
     def table(self, scans: Scans) -> pd.DataFrame:
         """``id, site, predicted``, then ``probability_<class>``, or ``score_<class>`` for a support vector machine."""
-        if hasattr(self, "predict_proba"):
-            kind, scores = "probability", self.predict_proba(scans)
-        else:
-            kind, scores = "score", self.decision_function(scans)
-        by_class = (-scores, scores) if scores.ndim == 1 else scores.T
-        columns = {f"{kind}_{label}": column for label, column in zip(self.classes_, by_class, strict=True)}
-        return pd.DataFrame({"id": scans.ids, "site": scans.sites, "predicted": self.predict(scans), **columns})
+        kind, scores = "probability" if hasattr(self, "predict_proba") else "score", self._scores(scans)
+        columns = {f"{kind}_{label}": column for label, column in zip(self.classes_, scores.T, strict=True)}
+        predicted = self.classes_[scores.argmax(axis=1)]
+        return pd.DataFrame({"id": scans.ids, "site": scans.sites, "predicted": predicted, **columns})
+
+    def trained_on(self, scans: Scans) -> np.ndarray:
+        """Return whether each scan has the data of a training scan, whatever its id."""
+        return self._familiarity.trained_on(self._checked(scans))
 
     def warnings(self, scans: Scans, predicted: ArrayLike, truth: ArrayLike | None = None) -> list[str]:
         """Reasons to doubt the classes that it ``predicted`` for these scans or, given their ``truth``, its score."""
         labels = None if truth is None else np.asarray(truth, str)
         return self._familiarity.warnings(self._checked(scans), np.asarray(predicted, str), labels)
+
+    def _scores(self, scans: Scans) -> np.ndarray:
+        """(scans, classes): the probabilities, or else the decision values."""
+        estimator, scans = self._prepared(scans)
+        if self._shares is not None:
+            _check_batch(scans)
+        gives_probabilities = hasattr(estimator, "predict_proba")
+        scores = estimator.predict_proba(scans) if gives_probabilities else estimator.decision_function(scans)
+        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        if self._shares is None:
+            return scores
+        logs = np.log(np.where(scores > 0, scores, LEAST_PROBABILITY)) if gives_probabilities else scores
+        corrected = with_class_shares(logs, estimator.expected_scores_, self._shares)
+        if gives_probabilities:
+            return softmax(corrected, axis=1)
+        return corrected - corrected.mean(axis=1, keepdims=True) if len(self.classes_) == 2 else corrected
+
+    def _prepared(self, scans: Scans) -> tuple[Any, Scans]:
+        """The estimator to ask, and the checked scans under the sites that it is to take them for."""
+        scans = self._checked(scans)
+        sites = scans.sites.tolist()
+        if getattr(self.estimator, "target_site_", None) is None:
+            if len(self._sites) == 1 and not self._adapts:  # the average training site is then that site
+                sites = self._sites * len(scans)
+            else:
+                sites = [f"{site} (new)" if site in UNNAMED_SITES and site in self._sites else site for site in sites]
+        estimator = self.estimator if self._adapts else self.estimator.scoring_alone()
+        return estimator, Scans(scans.ids, scans.persons, sites, scans.signals)
 
     def _checked(self, scans: Scans) -> Scans:
         if missing := [name for name in self._inputs if name not in check_scans(scans).atlases]:

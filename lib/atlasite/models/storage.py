@@ -8,16 +8,18 @@ from typing import IO, Any, Literal
 import numpy as np
 from pydantic import BaseModel
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from atlasite import __version__
 from atlasite.data.scans import Scans, check_scans
 from atlasite.errors import InputError
 from atlasite.files import atomic_write
+from atlasite.io.outputs import check_output_file, is_model
 from atlasite.methods.registry import METHODS, path_of, savable
 from atlasite.migrations.models import upgrade
+from atlasite.models.batches import check_target_is_named
 from atlasite.models.familiarity import Familiarity
 from atlasite.models.inputs import AtlasInput
+from atlasite.models.privacy import check_private, withheld_sites
 from atlasite.models.saved import SavedModel
 from atlasite.settings import parse_settings
 
@@ -48,13 +50,34 @@ def _method_of(estimator: Any) -> str:
     return found[0]
 
 
-def save_model(estimator: Any, path: str | Path, *, scans: Scans) -> None:
-    """Write a fitted classifier. ``scans`` are those it was trained on: it keeps their atlases and a summary."""
+def _private(estimator: Any, scans: Scans) -> Any:
+    """The estimator without anything from which one person's scan can be read."""
+    check_private(estimator, scans, estimator._rarest_class, getattr(estimator, "_target", None))
+    if (target := getattr(estimator, "target_site_", None)) is not None:
+        return estimator.without_single_scans([target])
+    return estimator.without_single_scans(set(scans.sites.tolist()) - set(withheld_sites(scans)))
+
+
+def save_model(estimator: Any, path: str | Path, *, scans: Scans, keep_training_scans: bool = False) -> None:
+    """Write a fitted classifier to one file, from which no one person's scan can be read.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Fitted, and of a method that ``atlasite fit`` offers.
+    path : str or Path
+        A file that is already there is replaced only if it is an atlasite model.
+    scans : Scans
+        Those that it was trained on. The file keeps their atlases and a summary of them.
+    keep_training_scans : bool, default False
+        Whether the file may hold, or give away, single scans. maLRR needs this to adapt to new sites later.
+    """
     method = _method_of(estimator)
-    try:
-        state = estimator.export_state()
-    except NotFittedError:
-        raise InputError(f"This {type(estimator).__name__} is not fitted. Call `fit` before saving it.") from None
+    if not estimator.__sklearn_is_fitted__():
+        raise InputError(f"This {type(estimator).__name__} is not fitted. Call `fit` before saving it.")
+    check_output_file(Path(path), "fit", is_model)
+    check_target_is_named(getattr(estimator, "target_site_", None))
+    state = (estimator if keep_training_scans else _private(estimator, check_scans(scans))).export_state()
     settings = parse_settings(type(estimator), estimator.get_params())
     training = Familiarity.of(check_scans(scans), estimator.atlases_).arrays
     header = _Header(
@@ -109,6 +132,8 @@ def _restore(header: _Header, state: dict[str, np.ndarray], known: Familiarity, 
     estimator = method.estimator(**parse_settings(method.estimator, settings)).restore_state(state)
     if estimator.atlases_ != list(header.atlases):
         raise ValueError("its header and its arrays name different atlases")
+    if hasattr(estimator, "features_"):
+        estimator.features_.region_names_ = {name: atlas.regions for name, atlas in header.atlases.items()}
     return SavedModel(header.method, estimator, header.atlases, header.training_sites, known)
 
 

@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 from neuroCombat import neuroCombat
 
-from atlasite.methods.baselines.combat import ComBat, Harmoniser, site_effects
+from atlasite import Edges, InputError
+from atlasite.methods.baselines.combat import ComBat
+from atlasite.methods.baselines.harmonisation import ComBatEdges, Harmoniser, site_effects
 
 
 def plain_site_effects(data):
@@ -53,3 +56,47 @@ def test_the_targets_effects_come_from_its_labelled_and_unlabelled_scans(cohort)
     train, target = cohort[:100], cohort.scans[cohort.sites == "site1"]
     model = ComBat().fit(train.scans, train.labels, target_scans=target)
     np.testing.assert_allclose(model.site_maps_["site1"], model.harmoniser_.site_map(model.features_(target)))
+
+
+def test_the_classifier_gives_the_edges_that_it_classifies(cohort):
+    train = cohort[cohort.sites != "site3"]
+    model = ComBat("ho110to16").fit(train.scans, train.labels)
+    edges = model.transform(cohort.scans)
+    np.testing.assert_allclose(model.model_.probabilities(edges), model.predict_proba(cohort.scans))
+    harmoniser = ComBatEdges("ho110to16", measure="tangent").fit(train.scans)
+    np.testing.assert_allclose(harmoniser.transform(cohort.scans), edges, atol=1e-5)
+    assert model.get_feature_names_out().tolist() == harmoniser.get_feature_names_out().tolist()
+
+
+def test_an_edges_name_is_that_of_its_column(cohort):
+    edges = Edges(["ho110to16", "aal116to24"]).set_output(transform="pandas").fit_transform(cohort.scans)
+    regions = cohort.scans.atlas("aal116to24").regions
+    expected = cohort.scans.connectivity("aal116to24")[:, 2, 7]
+    np.testing.assert_allclose(edges[f"aal116to24:{regions[2]}--{regions[7]}"], expected, atol=1e-6)
+    assert edges.columns.is_unique
+
+
+def test_covariates_are_preserved_as_neurocombat_preserves_them(cohort):
+    age = cohort.confounds["age"] + 10 * (cohort.sites == "site1")
+    covariates = pd.DataFrame({"age": age, "sex": cohort.confounds["sex"], "group": cohort.labels})
+    edges, table = cohort.scans.edges("ho110to16", "fisher_z"), covariates.assign(site=cohort.sites)
+    expected = neuroCombat(edges.T, table, "site", ["sex", "group"], ["age"])["data"].T
+    model = ComBatEdges("ho110to16").fit(cohort.scans, covariates=covariates)
+    np.testing.assert_allclose(model.transform(cohort.scans, covariates=covariates), expected, atol=1e-4)
+    np.testing.assert_allclose(model.transform(cohort.scans[5], covariates=covariates[5:6]), expected[5:6], atol=1e-4)
+    assert np.abs(ComBatEdges("ho110to16").fit_transform(cohort.scans) - expected).max() > 0.01
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given", "message"),
+    [
+        (lambda cohort: {"scanner": cohort.sites}, None, "cannot be told from the sites'"),
+        (lambda cohort: {"age": [1.0, 2.0]}, None, "each of 120 scans, but got 2"),
+        (lambda cohort: {"age": [np.nan, *range(119)]}, None, "has no value of the covariate age"),
+        (lambda cohort: cohort.confounds[["age"]], None, "were age, but these are none"),
+        (lambda cohort: cohort.confounds[["sex"]], {"sex": ["X"] * 120}, "must be one of F, M"),
+    ],
+)
+def test_covariates_that_cannot_be_used_are_refused(cohort, fitted, given, message):
+    with pytest.raises(InputError, match=message):
+        ComBatEdges("ho110to16").fit(cohort.scans, covariates=fitted(cohort)).transform(cohort.scans, covariates=given)

@@ -1,8 +1,9 @@
 """AIDFusion as a scikit-learn classifier. ``docs/aidfusion.md`` has the equations and our interpretations."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Annotated, cast
+from typing import Annotated, Self, cast
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 
 from atlasite.data.atlases import Atlas
 from atlasite.data.scans import Scans
-from atlasite.data.splits import Split, inner_folds
+from atlasite.data.splits import Split, inner_folds, validation_split
 from atlasite.errors import InputError
 from atlasite.methods.aidfusion.adjacency import inter_atlas_adjacency
 from atlasite.methods.aidfusion.losses import similarity_difference
@@ -20,6 +21,7 @@ from atlasite.methods.aidfusion.sites import SiteCentring
 from atlasite.methods.aidfusion.variants import VARIANTS, Readout, ScheduleName, Variant, VariantName
 from atlasite.methods.common.base import ClassWeight, Savable, State
 from atlasite.methods.common.calibration import calibrate
+from atlasite.methods.common.class_shares import expected_scores
 from atlasite.methods.common.training.classifier import VALIDATION_PARTS, MultiAtlasClassifier, share_of_cohort
 from atlasite.methods.common.training.devices import resolve_device, seeded
 from atlasite.methods.common.training.loop import Schedule
@@ -169,6 +171,10 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         if not self.recipe.calibrate:
             super()._fit_networks(scans, labels, seed)
             self.networks_ = [self.network_]
+            if self.centre_sites:
+                held_out = validation_split(scans, labels, VALIDATION_PARTS, seed)[1]
+                scores = np.log(self.predict_proba(scans[held_out]))
+                self.expected_scores_ = expected_scores(scores, labels[held_out], scans.sites[held_out])
             return
         folds, self.networks_, logits = calibration_folds(scans, labels, seed), [], []
         for number, split in enumerate(folds):
@@ -182,6 +188,9 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         if len(set(truth)) == len(self.classes_):  # a class of one person is never held out
             scores = np.concatenate(logits)
             self.gain_, self.offsets_, _ = calibrate(scores - scores.mean(1, keepdims=True), truth, self.class_weight)
+            if self.centre_sites:
+                sites = np.concatenate([scans.sites[held_out] for _, held_out in folds])
+                self.expected_scores_ = expected_scores(self.gain_ * scores + self.offsets_, truth, sites)
 
     def _logits(self, batch: Sequence[Tensor]) -> Tensor:
         mean = torch.stack([network(batch) for network in self.networks_]).mean(dim=0)
@@ -208,6 +217,15 @@ class AIDFusion(Savable, MultiAtlasClassifier):
             first, second = torch.cat(readouts, dim=1)[:, :SIMILARITY_SCANS]
             found["similarity_difference"] = similarity_difference(first, second).cpu().numpy()
         return found
+
+    @property
+    def adapts_to_sites(self) -> bool:
+        return self.centre_sites
+
+    def without_single_scans(self, sites: Collection[str]) -> Self:
+        model = copy(self)
+        model.centrings_ = [centring.of_sites(sites) for centring in self.centrings_]
+        return model
 
     def _state(self) -> State:
         return {
@@ -269,7 +287,7 @@ class AIDFusion(Savable, MultiAtlasClassifier):
 
     def _centre(self, matrices: list[np.ndarray], scans: Scans) -> list[np.ndarray]:
         for index, centring in enumerate(self.centrings_):
-            centring.apply(matrices[index], scans.sites)
+            centring.apply(matrices[index], scans.sites, alone=self._scores_alone)
         return matrices
 
     def _penalties(self) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """Site-adapted input: every site's mean matrix is moved to the mean of the training scans. No label is used."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -23,10 +24,17 @@ class SiteCentring:
         names = np.unique(sites)
         return cls(names, np.stack([_mean(matrices[sites == name]) for name in names]), _mean(matrices))
 
-    def apply(self, matrices: np.ndarray, sites: np.ndarray) -> None:
-        """Centre in place. A site that training never saw is centred on the mean of its scans here."""
+    def of_sites(self, sites: Collection[str]) -> Self:
+        """Return the centring that knows only these sites."""
+        kept = np.isin(self.sites, list(sites))
+        return replace(self, sites=self.sites[kept], site_means=self.site_means[kept])
+
+    def apply(self, matrices: np.ndarray, sites: np.ndarray, *, alone: bool = False) -> None:
+        """Centre in place. An unknown site is centred on the mean of its scans here or, if ``alone``, not at all."""
         known = dict(zip(self.sites, self.site_means, strict=True))
         for site in np.unique(sites):
+            if alone and site not in known:
+                continue
             rows = sites == site
             if site not in known and rows.sum() < MIN_NEW_SITE_SCANS:
                 raise InputError(

@@ -1,77 +1,44 @@
-"""ComBat harmonisation with parametric empirical Bayes, then a classifier.
+"""ComBat harmonisation, then a classifier. It has no covariates, since a classifier is given only scans."""
 
-The model of edge e at site s is x = α_e + σ_e (γ_se + δ_se ε). It has no covariates: test scans have no diagnosis.
-"""
-
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from copy import copy
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.validation import check_is_fitted
 
-from atlasite.data.scans import Scans
+from atlasite.data.scans import Scans, check_scans
+from atlasite.data.splits import Split
+from atlasite.methods.baselines.harmonisation import Harmoniser
 from atlasite.methods.common.base import Savable, State
+from atlasite.methods.common.class_shares import expected_scores
 from atlasite.methods.common.edges import Edges
-from atlasite.methods.common.features import within_site_variance
 from atlasite.methods.common.site_adapting import AdaptedLogistic, not_among
+from atlasite.methods.common.sparse_path import log_probabilities
 from atlasite.methods.common.tuning import LinearModel, tuned_logistic
 from atlasite.methods.registry import method
-
-TOLERANCE = 1e-8
-MAX_ITERATIONS = 200
-
-
-def site_effects(standardised: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Posterior means of one site's shifts γ and variances δ², from its (scans, edges).
-
-    The priors, normal and inverse gamma, are fitted across edges by moments. Scans that do not vary get δ² = 1.
-    """
-    count, means = len(standardised), standardised.mean(axis=0)
-    squares = ((standardised - means) ** 2).sum(axis=0)
-    variances = squares / max(count - 1, 1)
-    shift_mean, shift_spread = means.mean(), means.var(ddof=min(len(means) - 1, 1))
-    scale_mean, scale_spread = variances.mean(), variances.var(ddof=min(len(means) - 1, 1))
-
-    def shifts_given(variances: np.ndarray) -> np.ndarray:
-        return (count * shift_spread * means + variances * shift_mean) / (count * shift_spread + variances)
-
-    if scale_mean < TOLERANCE:
-        return shifts_given(np.ones_like(means)), np.ones_like(means)
-    for _ in range(MAX_ITERATIONS):
-        previous, residual = variances, squares + count * (means - shifts_given(variances)) ** 2
-        # (residual / 2 + θ) / (count / 2 + λ − 1), written so that a prior without spread divides by no zero.
-        variances = ((residual / 2 + scale_mean) * scale_spread + scale_mean**3) / (
-            (count / 2 + 1) * scale_spread + scale_mean**2
-        )
-        if np.abs(variances - previous).max() < TOLERANCE:
-            break
-    return shifts_given(variances), variances
-
-
-@dataclass(frozen=True)
-class Harmoniser:
-    """The training scans' mean α and within-site deviation σ, to which every site is mapped."""
-
-    mean: np.ndarray
-    deviation: np.ndarray
-
-    @classmethod
-    def learn(cls, edges: np.ndarray, sites: np.ndarray) -> Self:
-        return cls(edges.mean(axis=0, dtype=np.float64), np.sqrt(within_site_variance(edges, sites)))
-
-    def site_map(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The gain and offset that harmonise the site of these scans. Edges with σ = 0 are mapped to α."""
-        varying = self.deviation > 0
-        mean, deviation = self.mean[varying], self.deviation[varying]
-        shifts, variances = site_effects((edges[:, varying] - mean) / deviation)
-        gain, offset = np.zeros_like(self.mean), self.mean.copy()
-        gain[varying] = variances**-0.5
-        offset[varying] -= gain[varying] * (mean + deviation * shifts)
-        return gain, offset
 
 
 @method("combat", "ComBat", cost=4, savable=True)
 class ComBat(Savable, AdaptedLogistic):
-    """Harmonises each site's edges without labels, so that one classifier serves every site."""
+    """Harmonise each site's edges without labels, so that one logistic regression serves every site.
+
+    A site seen in training keeps its estimates. Any other is estimated from the scans that are given together.
+    ``ComBatEdges`` is the harmonisation alone, and can preserve covariates.
+
+    Parameters
+    ----------
+    atlases : str or list of str, optional
+        Their edges are joined. By default, all that the scans have.
+    measure : {"pearson", "fisher_z", "partial", "tangent"}, default "tangent"
+        As in ``Edges``.
+    classifier : scikit-learn classifier, optional
+        In place of the logistic regression.
+    n_folds, class_weight, random_state
+        As in ``Logistic``, but the folds are of whole sites.
+    """
 
     def _fit_sites(self, scans: Scans, labels: np.ndarray, target: Scans | None) -> None:
         folds, edges = self._folds(scans, labels), self._learn_edges(scans, self.atlases)
@@ -84,13 +51,45 @@ class ComBat(Savable, AdaptedLogistic):
             edges[scans.sites == site] = gain * edges[scans.sites == site] + offset
         if self.classifier is None:
             self.model_ = tuned_logistic(edges, labels, folds, class_weight=self.class_weight)
+            self.expected_scores_ = self._expected_scores(edges, labels, scans.sites, folds)
         else:
             self.model_ = self._final().fit(edges, labels)
 
+    def _expected_scores(
+        self, edges: np.ndarray, labels: np.ndarray, sites: np.ndarray, folds: Sequence[Split]
+    ) -> np.ndarray | None:
+        """From a rough fit on each fold at the chosen C, about the final model's mean score."""
+        rough = LogisticRegression(C=self.model_.c, class_weight=self.class_weight, tol=1e-3, max_iter=1000)
+        mean, tested = edges.mean(axis=0), np.concatenate([test for _, test in folds])
+        weights = [rough.fit(edges[train] - mean, labels[train]).coef_.T for train, _ in folds]
+        scores = np.concatenate([(edges[test] - mean) @ one for one, (_, test) in zip(weights, folds, strict=True)])
+        scores = log_probabilities(scores + mean @ self.model_.weights + self.model_.intercept)
+        return expected_scores(scores, labels[tested], sites[tested])
+
     def _for_site(self, scans: Scans, site: str) -> tuple[Any, np.ndarray]:
         edges = self._edges(scans)
+        if self._scores_alone and site not in self.site_maps_:
+            return self.model_, edges.astype(np.float64)
         gain, offset = self.site_maps_.get(site) or self.harmoniser_.site_map(edges)
         return self.model_, gain * edges + offset
+
+    def transform(self, scans: Scans) -> np.ndarray:
+        """Return the harmonised edges (scans, edges), as the classifier gets them."""
+        check_is_fitted(self)
+        harmonised = np.empty((len(check_scans(scans)), len(self.harmoniser_.mean)))
+        for site in np.unique(scans.sites).tolist():
+            harmonised[scans.sites == site] = self._for_site(scans[scans.sites == site], site)[1]
+        return harmonised
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return each edge's name, as ``Edges`` does."""
+        check_is_fitted(self)
+        return self.features_.get_feature_names_out()
+
+    def without_single_scans(self, sites: Collection[str]) -> Self:
+        model = copy(self)
+        model.site_maps_ = {site: one for site, one in self.site_maps_.items() if site in sites}
+        return model
 
     def _state(self) -> State:
         sites = sorted(self.site_maps_)

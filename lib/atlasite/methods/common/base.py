@@ -1,7 +1,8 @@
 """What every classifier shares: the checks around ``fit``, the choice of atlases, and the way to save it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -12,8 +13,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans, check_scans, encode_labels
-from atlasite.data.splits import Split, inner_folds
+from atlasite.data.splits import Split, inner_folds, rarest_class
 from atlasite.errors import InputError
+from atlasite.methods.registry import adapts
 from atlasite.settings import check_settings
 
 Atlases = str | Sequence[str] | None
@@ -123,11 +125,43 @@ class Savable(Classifier):
 
     By default that is each attribute whose name ends in an underscore. Where those are not arrays, numbers or text, a
     subclass supplies ``_state`` and ``_restore``. It must also have ``atlases_``.
+
+    A method that adapts to sites also supplies ``without_single_scans``, heeds ``_scores_alone``, and sets
+    ``expected_scores_`` as ``class_shares.expected_scores`` gives them.
     """
+
+    _scores_alone = False
+    _rarest_class: tuple[str, int] | None = None
+    expected_scores_: np.ndarray | None = None
+
+    @contextmanager
+    def _fitting(self, scans: Scans, y: ArrayLike) -> Iterator[np.ndarray]:
+        with super()._fitting(scans, y) as labels:
+            self._rarest_class, self.expected_scores_ = rarest_class(scans, self.classes_[labels]), None
+            yield labels
+
+    @property
+    def adapts_to_sites(self) -> bool:
+        """Whether a scan's score depends on an estimate of its site."""
+        return adapts(self)
+
+    def scoring_alone(self) -> Self:
+        """Return a copy that estimates nothing from the scans that it scores. An unknown site counts as average."""
+        alone = copy(self)
+        alone._scores_alone = True
+        return alone
+
+    def needs_training_scans(self, *, has_target: bool) -> str:
+        """Return why the model cannot be saved without its training scans and what to do, or "" if it can."""
+        return ""
+
+    def without_single_scans(self, sites: Collection[str]) -> Self:
+        """Return the model without any array of one scan, and with the statistics of these ``sites`` only."""
+        return self
 
     def export_state(self) -> dict[str, np.ndarray]:
         check_is_fitted(self)
-        return dict(_flatten({"classes": self.classes_} | self._state()))
+        return dict(_flatten({"classes": self.classes_, "expected_scores": self.expected_scores_} | self._state()))
 
     def restore_state(self, arrays: Mapping[str, np.ndarray]) -> Self:
         """Become the model that gave these arrays. The settings, ``device`` aside, must be that model's."""
@@ -138,7 +172,7 @@ class Savable(Classifier):
             for parent in parents:
                 branch = branch.setdefault(parent, {})
             branch[name] = array if array.ndim else array.item()
-        self.classes_ = state["classes"]
+        self.classes_, self.expected_scores_ = state["classes"], state.get("expected_scores")
         self._restore(state)
         return self
 

@@ -1,6 +1,7 @@
 """The one way from scans to edge features, for every measure."""
 
 from dataclasses import KW_ONLY, dataclass
+from itertools import combinations
 from threading import Lock
 from typing import Any, Literal, Self
 
@@ -86,6 +87,7 @@ class Edges(TransformerMixin, BaseEstimator):
         check_settings(self)
         names = choose_atlases(check_scans(scans), self.atlases)
         self.regions_: dict[str, Any] = {name: len(scans.atlas(name)) for name in names}
+        self.region_names_ = {name: scans.atlas(name).regions.tolist() for name in names}
         self.references_: dict[str, np.ndarray] = {}
         return np.hstack([self._block(scans, name) for name in names])
 
@@ -95,6 +97,19 @@ class Edges(TransformerMixin, BaseEstimator):
         return np.hstack([self._block(scans, name) for name in self.regions_])
 
     __call__ = transform
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return each column's name, as ``atlas:region--region``.
+
+        If two regions of an atlas have one name, all its regions also get their number, as in ``Insula#3``.
+        """
+        check_is_fitted(self)
+        names = []
+        for atlas, regions in self.region_names_.items():
+            if len(set(regions)) < len(regions):
+                regions = [f"{region}#{number}" for number, region in enumerate(regions, 1)]
+            names += [f"{atlas}:{first}--{second}" for first, second in combinations(regions, 2)]
+        return np.array(names, object)
 
     def _block(self, scans: Scans, atlas: str) -> np.ndarray:
         first = _of_one(scans[0], atlas, self.measure)[0]
@@ -113,7 +128,7 @@ class Edges(TransformerMixin, BaseEstimator):
     def _restored(self, state: State) -> Self:
         self.regions_ = state["regions"]
         self.references_ = {name: state["reference"][name] for name in self.regions_ if self.measure == "tangent"}
-        return self
+        return self.set_output(transform="default")
 
 
 class OnEdges:
@@ -123,7 +138,7 @@ class OnEdges:
     measure: EdgeMeasure
 
     def _learn_edges(self, scans: Scans, atlases: Atlases) -> np.ndarray:
-        self.features_ = Edges(atlases, measure=self.measure)
+        self.features_ = Edges(atlases, measure=self.measure).set_output(transform="default")
         return self.features_.fit_transform(scans)
 
     def _edges(self, scans: Scans) -> np.ndarray:

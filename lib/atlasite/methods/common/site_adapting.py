@@ -38,6 +38,8 @@ class SiteAdaptingClassifier(Classifier):
     A subclass supplies ``_fit_sites`` and ``_for_site``. Its scores are of the kinds that its final classifier gives.
     """
 
+    _target: tuple[str, int] | None = None  # the target site, and the number of its people that `fit` was given
+
     def fit(self, scans: Scans, y: ArrayLike, target_scans: Scans | None = None) -> Self:
         """Train on ``scans`` for the one site of the unlabelled ``target_scans``; ``scans`` may hold some of that site.
 
@@ -52,6 +54,7 @@ class SiteAdaptingClassifier(Classifier):
                     "Fit once for each site, or leave target_scans out to adapt when predicting."
                 )
             self.target_site_: str | None = sites[0]
+            self._target = None if target_scans is None else (str(sites[0]), len(set(target_scans.persons)))
             self._fit_sites(scans, labels, target_scans)
         return self
 

@@ -122,6 +122,16 @@ class MaLRR(BaseEstimator):
         check_is_fitted(self, "projection_")
         return np.inner(self._reduction.apply(self._check(X, reset=False) - self._centre), np.asarray(self.projection_))
 
+    def inverse_transform(self, adapted: ArrayLike) -> np.ndarray:
+        """Return rows of ``fit_transform`` or ``transform`` in the features of X, about the target's mean."""
+        check_is_fitted(self, "projection_")
+        return self._centre + self._reduction.undo(np.asarray(adapted) @ np.asarray(self.projection_))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the adapted columns: ``malrr0``, ``malrr1`` and so on."""
+        check_is_fitted(self, "projection_")
+        return np.array([f"malrr{row}" for row in range(len(np.asarray(self.projection_)))], object)
+
     def _check(self, X: ArrayLike, reset: bool) -> np.ndarray:
         try:
             return validate_data(self, X, reset=reset, dtype=(np.float64, np.float32))

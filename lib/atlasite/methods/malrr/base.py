@@ -44,6 +44,10 @@ class TargetModel(NamedTuple):
     collapsed: bool
     classifier: Any
 
+    def project(self, edges: np.ndarray) -> np.ndarray:
+        """Return the new representation of scans of the target site."""
+        return self.adaptation.project(self.reduction.apply(edges - self.centre))
+
 
 class _Site(NamedTuple):
     """What scoring some scans of one site takes, and how the adaptation went."""
@@ -102,7 +106,8 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
     @property
     def penalties_(self) -> dict[str, float]:
         """The α in use and, once there is a target to set it from, the β."""
-        beta = self._fitted.adaptation.beta if isinstance(self._fitted, TargetModel) else getattr(self, "beta", None)
+        fitted = getattr(self, "_fitted", None)
+        beta = fitted.adaptation.beta if isinstance(fitted, TargetModel) else getattr(self, "beta", None)
         found = {"alpha": self.choice_.alpha, "beta": beta}
         return {name: value for name, value in found.items() if isinstance(value, int | float)}
 
@@ -175,20 +180,20 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
         model = TargetModel(site, centre, reduction, adaptation, is_target, labelled_rows, collapsed, classifier)
         return model, adaptation.adapted[target_rows]
 
-    def _unadapted(self, training: Pool, lone: Pool) -> _Site:
-        """Centring would erase a site's only scan, so it is centred as an average training scan, and not adapted."""
-        warnings.warn(f"Site {lone.sites[0]} has one scan, which is scored without adaptation.", stacklevel=2)
+    def _unadapted(self, training: Pool, given: Pool) -> _Site:
+        """For scans whose site cannot be estimated: they are centred on the training scans' mean, and not adapted."""
         reduction, features = _reduce(training, self.choice_.n_components)
-        centred = lone.edges - site_centre(training.edges)
+        centred = given.edges - site_centre(training.edges)
         classifier = self._train(features, self._labels, self.choice_)
         return _Site(classifier, reduction.apply(centred), converged=True, collapsed=False)
 
     def _site(self, scans: Scans, site: str) -> _Site:
         model, given = self._fitted, Pool.of(scans, self._edges(scans))
         if isinstance(model, TargetModel):
-            adapted = model.adaptation.project(model.reduction.apply(given.edges - model.centre))
-            return _Site(model.classifier, adapted, model.adaptation.converged, model.collapsed)
+            return _Site(model.classifier, model.project(given.edges), model.adaptation.converged, model.collapsed)
         if len(given.ids) == 1 and not set(model.ids[model.sites == site]) - set(given.ids):
+            # Centring would erase a site's only scan.
+            warnings.warn(f"Site {site} has one scan, which is scored without adaptation.", stacklevel=2)
             return self._unadapted(model, given)
         key, found = self._latest.get(site, (None, None))
         if found is None or key != given.digest():

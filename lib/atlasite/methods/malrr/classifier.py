@@ -1,18 +1,23 @@
 """maLRR as a classifier of scans."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Collection
+from copy import copy
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
+from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans
+from atlasite.errors import InputError
 from atlasite.methods.common.base import Auto, Savable, State
 from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import Edges
 from atlasite.methods.malrr.adapter import Solver, check_rows, solve_malrr
 from atlasite.methods.malrr.base import LowRankClassifier, TargetModel
 from atlasite.methods.malrr.domains import Adaptation, Domains
+from atlasite.methods.malrr.edge_svm import EdgeSVM
 from atlasite.methods.malrr.pool import Pool
 from atlasite.methods.malrr.reduction import Reduction
 from atlasite.methods.malrr.tuning import Choice
@@ -81,6 +86,11 @@ class MaLRRClassifier(Savable, LowRankClassifier):
     def _fit_sites(self, scans: Scans, labels: np.ndarray, target: Scans | None) -> None:
         check_rows(self.n_rows, self.n_components)
         super()._fit_sites(scans, labels, target)
+        self.expected_scores_ = self.choice_.expected_scores
+        self._edge_svm: EdgeSVM | None = None  # takes the place of all else in a saved model
+        self._training_ids = sorted(
+            zip(scans.sites.tolist(), scans.ids.tolist(), strict=True)
+        )  # as they are trained on
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return solve_malrr(domains, **settings)
@@ -89,12 +99,57 @@ class MaLRRClassifier(Savable, LowRankClassifier):
         convex = self.solver == "convex" and self.n_rows is None
         return {"max_iter": min(self.max_iter, SEARCH_ITERATIONS)} if convex else {}
 
+    def _for_site(self, scans: Scans, site: str) -> tuple[Any, np.ndarray]:
+        if self._edge_svm is not None:
+            offsets = self.choice_.offsets
+            return self._edge_svm if offsets is None else Shifted(self._edge_svm, offsets), self._edges(scans)
+        if not (self._scores_alone and isinstance(training := self._fitted, Pool)):
+            return super()._for_site(scans, site)
+        # The site's training scans, if there are any, are the whole target.
+        if 1 < (own := training.sites == site).sum() < len(own):
+            model = self._fit_target(training, training[own])[0]
+            return model.classifier, model.project(self._edges(scans))
+        return self._unadapted(training, Pool.of(scans, self._edges(scans)))[:2]
+
+    def transform(self, scans: Scans) -> np.ndarray:
+        """Return the adapted edges (scans, edges): the new representation, mapped back to the target site's edges.
+
+        They keep only what the principal components hold. The model must have been fitted with ``target_scans``.
+
+        Parameters
+        ----------
+        scans : Scans
+            Any scans of the target site, and training scans of the others, which are known by their site and id.
+        """
+        check_is_fitted(self)
+        if self.target_site_ is None:
+            raise InputError("maLRR adapts edges to one target site. Fit it with that site's scans as target_scans.")
+        if self._edge_svm is not None or not isinstance(model := self._fitted, TargetModel):
+            raise InputError("This saved maLRR model has only weights. Take the edges from a newly fitted one.")
+        adapted = model.project(self._edges(scans))
+        rows = dict(zip(self._training_ids, model.labelled_rows, strict=False))
+        for position in np.flatnonzero(scans.sites != model.site):
+            if (key := (scans.sites[position], scans.ids[position])) not in rows:
+                raise InputError(
+                    f"Scan {key[1]} is from {key[0]}, and maLRR adapts only those scans of a source site that `fit` "
+                    "was given. Fit again with it among the training scans."
+                )
+            adapted[position] = model.adaptation.adapted[rows[key]]
+        return model.centre + model.reduction.undo(adapted @ np.asarray(model.adaptation.projection))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return each edge's name, as ``Edges`` does."""
+        check_is_fitted(self)
+        return self.features_.get_feature_names_out()
+
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
         """``converged`` and ``collapsed``; for a fitted target, also the solver's course and two maps of the edges.
 
         ``edge_magnitude`` sums, over all the target's scans, the absolute value of their new representation mapped
         back to edges. ``edge_weight`` is the gradient of the decision function (linear SVM and two classes only).
         """
+        if getattr(self, "_edge_svm", None) is not None:
+            return {}
         found, model = super().diagnostics(scans), self._fitted
         if not isinstance(model, TargetModel):
             return found
@@ -110,11 +165,33 @@ class MaLRRClassifier(Savable, LowRankClassifier):
             more["edge_weight"] = svm.coef_[0] @ to_edges / scale
         return found | {name: array.astype(np.float32) for name, array in more.items()}
 
+    def needs_training_scans(self, *, has_target: bool) -> str:
+        if not has_target:
+            return (
+                "To adapt to a new site, maLRR needs every training scan's id, class and connectivity, which a model "
+                "file must not give away. Fit it for one site with --target-site (in Python, target_scans)."
+            )
+        if self.classifier != "svm":
+            return "Nearest neighbours need every training scan, even with --target-site. Use the SVM."
+        return ""
+
+    def without_single_scans(self, sites: Collection[str]) -> Self:
+        if self._edge_svm is not None or not isinstance(model := self._fitted, TargetModel):
+            return self
+        # margin = coef · P · components · (edges − centre) / scale + intercept, so the weights are (edges, pairs).
+        svm = model.classifier.classifier if isinstance(model.classifier, Shifted) else model.classifier
+        weights = model.reduction.spread(svm.coef_ @ model.adaptation.projection).T / model.reduction.scale
+        private = copy(self)
+        private._edge_svm = EdgeSVM(weights, svm.intercept_ - model.centre @ weights, len(self.classes_))
+        return private
+
     def _state(self) -> State:
-        """A model that adapts at prediction holds its training scans' ids and edges."""
-        fitted = self._fitted
-        state = self.features_._state() | {"choice": vars(self.choice_)}
-        state |= {"atlases": self.atlases_, "labels": self._labels, "search_scores": self.search_scores_}
+        """The weights alone; or else the adapted scans; or, with no target, the training scans' ids and edges."""
+        state = self.features_._state() | {"choice": vars(replace(self.choice_, expected_scores=None))}
+        state |= {"atlases": self.atlases_, "search_scores": self.search_scores_}
+        if self._edge_svm is not None:
+            return state | {"site": self.target_site_, "svm": vars(self._edge_svm)}
+        fitted, state["labels"] = self._fitted, self._labels
         if isinstance(fitted, Pool):
             return state | vars(fitted)
         state |= {name: getattr(fitted, name) for name in ("site", "centre", "is_target", "labelled_rows", "collapsed")}
@@ -124,7 +201,12 @@ class MaLRRClassifier(Savable, LowRankClassifier):
         """The final classifier is trained again, which gives the same one."""
         self.features_ = Edges(measure=self.measure)._restored(state)
         self.choice_ = Choice(**{"n_components": None} | state["choice"])
-        self.search_scores_, self._labels, self._latest = state["search_scores"], state["labels"], {}
+        self.search_scores_, self._latest, self._training_ids = state["search_scores"], {}, []
+        self._edge_svm = EdgeSVM(**state["svm"]) if "svm" in state else None
+        if self._edge_svm is not None:
+            self.target_site_ = str(state["site"])
+            return
+        self._labels = state["labels"]
         if "site" not in state:
             self.target_site_, self._fitted = None, Pool(*(state[field.name] for field in fields(Pool)))
             return

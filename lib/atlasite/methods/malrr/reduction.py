@@ -25,6 +25,10 @@ class Reduction:
     def apply(self, centred: np.ndarray) -> np.ndarray:
         return (centred if self.components is None else centred @ self.components.T) / self.scale
 
+    def undo(self, reduced: np.ndarray) -> np.ndarray:
+        """Return the centred features that these rows stand for."""
+        return self.spread(reduced) * self.scale
+
     def spread(self, directions: np.ndarray) -> np.ndarray:
         """Rows of the reduced space as rows of features, with their lengths unchanged."""
         return directions if self.components is None else directions @ self.components

@@ -8,6 +8,7 @@ import numpy as np
 
 from atlasite.data.splits import Split
 from atlasite.methods.common.calibration import class_offsets, log_scores
+from atlasite.methods.common.class_shares import expected_scores
 from atlasite.methods.malrr.domains import Domains
 
 N_FOLDS = 3
@@ -24,6 +25,7 @@ class Choice:
     C: float
     offsets: np.ndarray | None = None  # added to the class scores, so that they favour no class
     score: float = np.nan  # the balanced accuracy on the held-out source scans
+    expected_scores: np.ndarray | None = None  # each class's mean scores on those scans
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +52,15 @@ class Search:
 
     def best_classifier(self, choice: Choice, svm_penalties: Sequence[float]) -> Choice:
         """``choice`` with its best C, that classifier's offsets and its score."""
-        folds, truth = list(self._adapted(choice)), np.concatenate([self.labels[held] for _, held in self.folds])
-        tried = []
+        folds, tested = list(self._adapted(choice)), np.concatenate([held for _, held in self.folds])
+        truth, tried = self.labels[tested], []
         for one in (replace(choice, C=penalty, offsets=None) for penalty in svm_penalties):
             scores = np.concatenate([log_scores(self.train(known, labels, one), new) for known, labels, new in folds])
             offsets = class_offsets(scores, truth) if self.balanced else None
-            predicted = (scores if offsets is None else scores + offsets).argmax(axis=1)
+            scores = scores if offsets is None else scores + offsets
+            predicted, expected = scores.argmax(axis=1), expected_scores(scores, truth, self.sites[tested])
             recalls = [np.mean(predicted[truth == label] == label) for label in np.unique(truth)]
-            tried.append(replace(one, offsets=offsets, score=float(np.mean(recalls))))
+            tried.append(replace(one, offsets=offsets, score=float(np.mean(recalls)), expected_scores=expected))
         return best_of(tried)
 
     def run(

@@ -1,8 +1,9 @@
 """The SiteFusion classifier."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Annotated
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from atlasite.data.scans import Scans
 from atlasite.errors import InputError
 from atlasite.methods.common.base import Atlases, FoldCount, Savable, State, TunedClassifier, choose_atlases
 from atlasite.methods.common.calibration import Calibration, calibrate
+from atlasite.methods.common.class_shares import expected_scores
 from atlasite.methods.common.edges import EdgeMeasure
 from atlasite.methods.common.features import gram, mix_rows
 from atlasite.methods.common.site_adapting import SiteAdaptingClassifier, not_among, transfer_folds
@@ -31,7 +33,7 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
 
     It minimises ‖Y − XW − b_site‖² + λ ‖W‖², with the atlases' kernels averaged, and calibrates the scores on held-out
     sites. A site seen in training keeps its training statistics; any other is standardised by its own unlabelled
-    scans, so score a new site's scans together.
+    scans, so score a new site's scans together. A saved model scores each scan alone unless it is told to adapt.
 
     Parameters
     ----------
@@ -100,22 +102,24 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
         Scores are calibrated before they are compared, since ridge shrinks some kernels' scores more than others'.
         """
         folds = transfer_folds(scans, labels, self.n_folds, self.random_state)
-        truth = np.concatenate([labels[test] for _, test in folds])
+        tested = np.concatenate([test for _, test in folds])
+        truth = labels[tested]
         targets, penalties = class_targets(labels), np.array(self.penalties, float)
         candidates = [*((measure,) for measure in kernels), tuple(kernels)]
         mixed = {names: np.mean([kernels[name] for name in names], axis=0) for names in candidates}
         trials: dict[tuple[tuple[EdgeMeasure, ...], int], Calibration] = {}
-        for names, kernel in mixed.items():
-            path = held_out_scores(kernel, targets, scans.sites, folds, penalties)
+        paths = {names: held_out_scores(one, targets, scans.sites, folds, penalties) for names, one in mixed.items()}
+        for names, path in paths.items():
             trials |= {(names, step): calibrate(scores, truth, self.class_weight) for step, scores in enumerate(path)}
         (measures, step), best = min(trials.items(), key=lambda trial: trial[1].loss)
 
-        self.offsets_ = best.offsets
+        self.offsets_, held_out = best.offsets, best.gain * paths[measures][step] + best.offsets
+        self.expected_scores_ = expected_scores(held_out, truth, scans.sites[tested])
         self.choice_ = np.array([f"measures {'+'.join(measures)}", f"penalty {penalties[step]:g}"])
         return measures, best.gain * dual_path(mixed[measures], targets, scans.sites, penalties[[step]])[0]
 
     def _for_site(self, scans: Scans, site: str) -> tuple[LinearModel, np.ndarray]:
-        rows = np.hstack([view.rows(scans, site) for view in self.views_])
+        rows = np.hstack([view.rows(scans, site, alone=self._scores_alone) for view in self.views_])
         return LinearModel(np.vstack(self.weights_), self.offsets_), rows
 
     def _edge_weights(self) -> dict[str, np.ndarray]:
@@ -144,6 +148,14 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
         weights = {f"edge_weight/{name}": one.astype(np.float32) for name, one in self._edge_weights().items()}
         return weights | {"choice": self.choice_}
+
+    def without_single_scans(self, sites: Collection[str]) -> Self:
+        model = copy(self)
+        model.views_ = [
+            replace(view, sites={site: one for site, one in view.sites.items() if site in sites})
+            for view in self.views_
+        ]
+        return model
 
     def _state(self) -> State:
         """Weights, references and statistics of sites, but no scans."""

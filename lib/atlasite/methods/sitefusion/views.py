@@ -41,7 +41,7 @@ class View:
     @classmethod
     def learn(cls, scans: Scans, atlas: str, measure: EdgeMeasure) -> tuple[Self, np.ndarray]:
         """The view, adapted to every site among these scans, and their rows (scans, edges)."""
-        features = Edges(atlas, measure=measure)
+        features = Edges(atlas, measure=measure).set_output(transform="default")
         edges = _levelled(features.fit_transform(scans), measure)
         variance = within_site_variance(edges, scans.sites)
         pooled = np.stack([edges.mean(axis=0, dtype=np.float64), variance.clip(min=VARIANCE_FLOOR * variance.mean())])
@@ -71,13 +71,21 @@ class View:
         scale = np.sqrt(variance * (pattern + VARIANCE_PRIOR_SCANS) / (count - 1 + VARIANCE_PRIOR_SCANS))
         return np.stack([centre, scale]).astype(np.float32)
 
-    def _standardised(self, edges: np.ndarray, site: str) -> np.ndarray:
-        centre, scale = self.sites[site] if site in self.sites else self.site_statistics(edges)
+    def _standardised(self, edges: np.ndarray, site: str, alone: bool = False) -> np.ndarray:
+        if site in self.sites:
+            centre, scale = self.sites[site]
+        elif alone:
+            centre, scale = self.pooled[0], np.sqrt(self.pooled[1])
+        else:
+            centre, scale = self.site_statistics(edges)
         return _unit_rows((edges - centre) / scale)
 
-    def rows(self, scans: Scans, site: str) -> np.ndarray:
-        """(scans, edges) for scans of one site. A site that the view does not know is estimated from these scans."""
-        return self._standardised(self.edges(scans), site)
+    def rows(self, scans: Scans, site: str, *, alone: bool = False) -> np.ndarray:
+        """(scans, edges) for scans of one site.
+
+        A site that the view does not know is estimated from these scans or, if ``alone``, gets the pooled statistics.
+        """
+        return self._standardised(self.edges(scans), site, alone)
 
     def to_state(self) -> State:
         return {
