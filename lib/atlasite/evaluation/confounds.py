@@ -16,7 +16,7 @@ MOST_LEVELS = 4
 
 
 def confounds_of(cohort: Cohort) -> pd.DataFrame:
-    """The site and the cohort's confounds, as far as they vary."""
+    """Return the site and the cohort's confounds, without those that never vary."""
     table = pd.concat([pd.Series(cohort.sites, name="site"), cohort.confounds], axis=1)
     return table.loc[:, table.nunique() > 1]
 
@@ -24,7 +24,15 @@ def confounds_of(cohort: Cohort) -> pd.DataFrame:
 def regress_out(
     train: np.ndarray, test: np.ndarray, train_confounds: pd.DataFrame, test_confounds: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Both sets of features, less what a linear fit to the training rows predicts from the confounds. Means stay."""
+    """Return the training and test features, minus what a linear fit to the training rows predicts from the confounds.
+
+    Parameters
+    ----------
+    train, test : ndarray of shape (scans, features)
+        Each feature keeps its training mean.
+    train_confounds, test_confounds : DataFrame
+        A row for each of those scans. Columns are numbers or categories, and may have missing values.
+    """
     if train_confounds.empty:
         return train, test
     encoder = ConfoundDesign().fit(train_confounds)
@@ -80,12 +88,12 @@ def _p_value(values: pd.Series, categories: bool) -> float:
 
 
 def differences(cohort: Cohort) -> pd.DataFrame:
-    """A row per confound: its summary in each class, the people who lack it, and a test of no difference.
+    """Return a row per confound: its summary in each class, the people who lack it, and a test of no difference.
 
     A person counts once in a class, with their mean or their first value. Numbers get the Kruskal-Wallis test, and
     categories the chi-squared test. Where people are in several classes, as before and after a treatment, each two
     classes are also compared within those people, by Wilcoxon's or McNemar's test. Between people, they count in the
-    smaller class alone. The p-value is then the least of Holm's.
+    smaller class alone. The p-value is then the smallest, after Holm's correction.
     """
     classes, lines = np.unique(cohort.labels).tolist(), []
     for name, column in confounds_of(cohort).items():

@@ -15,7 +15,7 @@ PERMUTATIONS = 1000
 
 
 def in_classes(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:
-    """Each label's position among the model's classes, whatever its letter case."""
+    """Return each label's position among the model's classes, whatever its letter case."""
     names = {label: same_label(label, classes) for label in np.unique(labels).tolist()}
     if unknown := [label for label, name in names.items() if name is None]:
         unmet = [name for name in classes if name not in names.values()]
@@ -30,14 +30,23 @@ def in_classes(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:
 
 
 def external_predictions(cohort: Cohort, classes: list[str], table: pd.DataFrame) -> Predictions:
-    """``table`` is the model's, with ``predicted`` and, last, a column of scores for each class."""
+    """Return a saved model's predictions beside the cohort's labels.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    classes : list of str
+        The model's.
+    table : DataFrame
+        A row for each scan, with ``predicted`` and, last, a column of scores for each class.
+    """
     truth, predicted = (in_classes(labels, classes) for labels in (cohort.labels, table["predicted"].to_numpy(str)))
     scores, folds = table.iloc[:, -len(classes) :].to_numpy(float), np.zeros(len(cohort), int)
     return Predictions(classes, cohort.ids, truth, predicted, scores, cohort.persons, cohort.sites, folds)
 
 
 def external_null(cohort: Cohort, scores: Predictions) -> pd.DataFrame | None:
-    """The metrics of the same predictions against permuted labels; None if each site has a single class."""
+    """Return the metrics of the same predictions against permuted labels; None if each site has a single class."""
     everyone = np.arange(len(cohort))
     truth = permute_labels(cohort.scans, scores.truth, [(everyone[:0], everyone)], PERMUTATIONS, seed=0)
     if (truth == scores.truth).all():

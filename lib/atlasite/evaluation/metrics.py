@@ -16,7 +16,19 @@ CONTROL_LIKE = re.compile(
 
 
 def positive_class(classes: Iterable[str], named: str | None = None) -> str | None:
-    """As named; or else, of two classes, the one not named like controls, or failing that the later in the alphabet."""
+    """Return the class that sensitivity and specificity are about.
+
+    Parameters
+    ----------
+    classes : iterable of str
+    named : str, optional
+        Returned as it is, if given.
+
+    Returns
+    -------
+    str or None
+        Of two classes, the one not named like controls, or else the later in the alphabet. None for more than two.
+    """
     classes = sorted(set(map(str, classes)))
     if named is not None or len(classes) != 2:
         return named
@@ -25,6 +37,7 @@ def positive_class(classes: Iterable[str], named: str | None = None) -> str | No
 
 
 def check_positive_class(classes: Sequence[str], named: str | None) -> None:
+    """Raise an ``InputError`` if a positive class is named and is not among ``classes``."""
     if named is not None and named not in classes:
         raise InputError(f"positive_class: no scan has the label {named!r}. {suggest(named, classes)}")
 

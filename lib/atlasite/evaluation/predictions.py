@@ -16,26 +16,45 @@ from atlasite.evaluation.metrics import METRICS, estimates, metrics_of_draws
 from atlasite.evaluation.statistics import Comparison, Estimate, Sample, corrected, paired_test, score_interval
 
 CALIBRATION_BINS = 5
-# Those that sum up all classes, with their names in a sentence.
+# The metrics that cover all classes, with their names in a sentence.
 OVERALL = {"balanced_accuracy": "balanced accuracy", "auc": "AUC", "accuracy": "accuracy"}
 PER_SCAN = ("ids", "truth", "predicted", "scores", "persons", "sites", "folds")
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """Every array has a row per scan. ``truth`` and ``predicted`` are positions in ``classes``."""
+    """One method's predictions of scans that it was not trained on.
+
+    Attributes
+    ----------
+    classes : list of str
+        Sorted.
+    ids, persons, sites : ndarray of shape (scans,)
+    truth, predicted : ndarray of shape (scans,)
+        Positions in ``classes``.
+    scores : ndarray of shape (scans, classes)
+        Higher means likelier.
+    folds : ndarray of shape (scans,)
+        Which fit scored the scan. Scores of different fits are never ranked against each other.
+    positive : str or None
+        The class that sensitivity and specificity are about.
+    n_train : float
+        The mean number of a fit's training scans; infinite where one given model is judged.
+    planned : int
+        The number of folds, finished or not.
+    """
 
     classes: list[str]
     ids: np.ndarray
     truth: np.ndarray
     predicted: np.ndarray
-    scores: np.ndarray  # (scans, classes), higher meaning likelier
+    scores: np.ndarray
     persons: np.ndarray
     sites: np.ndarray
-    folds: np.ndarray  # which fit scored the scan: scores of different fits are never ranked against each other
+    folds: np.ndarray
     positive: str | None = None
-    n_train: float = np.inf  # a fit's training scans, on average; infinite where one given model is judged
-    planned: int = 1  # folds
+    n_train: float = np.inf
+    planned: int = 1
 
     @classmethod
     def of_fit(
@@ -66,6 +85,7 @@ class Predictions:
         return replace(self, **{name: getattr(self, name)[rows] for name in PER_SCAN})
 
     def at(self, site: str) -> Self:
+        """Return the predictions of one site's scans."""
         return self[self.sites == site]
 
     @property
@@ -74,6 +94,7 @@ class Predictions:
 
     @property
     def complete(self) -> bool:
+        """Whether every planned fold has finished."""
         return self.n_folds == self.planned
 
     @property
@@ -84,22 +105,24 @@ class Predictions:
 
     @property
     def people(self) -> dict[str, int]:
-        """How many have a scan of each class."""
+        """For each class, how many people have a scan of it."""
         return {name: len(set(self.persons[self.truth == k])) for k, name in enumerate(self.classes)}
 
     @property
     def are_probabilities(self) -> bool:
+        """Whether each scan's scores are probabilities that sum to 1."""
         return bool((self.scores >= 0).all() and np.allclose(self.scores.sum(axis=1), 1, atol=1e-3))
 
     @cached_property
     def sample(self) -> Sample:
-        """Sites are the blocks where they were targets in turn: each fit was tested on one, and trained on others."""
+        """The people and blocks of the scans. A block is a fold or, if each fit was tested on one site, a site."""
         one_site_each = len(set(zip(self.folds.tolist(), self.sites.tolist(), strict=True))) == self.n_folds
         has_sources = len(np.unique(self.sites)) > 1 or self.n_train > len(self)
         return Sample(self.persons, self.sites if one_site_each and has_sources else self.folds, self.n_train)
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
+        """Each metric, with what its interval needs."""
         return estimates(self.truth, self.predicted, self.scores, self.folds, self.classes, self.positive)
 
     @cached_property
@@ -137,17 +160,17 @@ class Predictions:
         return paired_test(row.estimates[metric], reference.estimates[metric], sample)
 
     def null_metrics(self, truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
-        """The ``OVERALL`` metrics of these scans and folds, a row for each draw; shapes as in ``metrics_of_draws``."""
+        """Return the ``OVERALL`` metrics of each permutation, on these folds; shapes as in ``metrics_of_draws``."""
         return pd.DataFrame(metrics_of_draws(truth, predicted, scores, self.folds))
 
     def confusion(self) -> np.ndarray:
-        """Scans by (true class, predicted class)."""
+        """Return the number of scans by (true class, predicted class)."""
         counts = np.zeros((len(self.classes),) * 2, int)
         np.add.at(counts, (self.truth, self.predicted), 1)
         return counts
 
     def roc(self, label: int) -> tuple[np.ndarray, np.ndarray] | None:
-        """False and true positive rates of a class against the rest: the mean of the curves of the folds with both."""
+        """Return a class's false and true positive rates against the rest, averaged over the folds that have both."""
         grid, curves, sizes = np.linspace(0, 1, 501), [], []
         for rows in (self.folds == fold for fold in np.unique(self.folds)):
             if 0 < (is_label := self.truth[rows] == label).mean() < 1:
@@ -157,7 +180,7 @@ class Predictions:
         return (np.r_[0, grid], np.r_[0, np.average(curves, axis=0, weights=sizes)]) if curves else None
 
     def calibration(self, label: int) -> pd.DataFrame:
-        """Scans in groups of equal size by their probability of a class: its mean, and the share that are of it."""
+        """Return a class's mean probability and observed share, in equal groups of scans ordered by probability."""
         scans = pd.DataFrame({"probability": self.scores[:, label], "observed": self.truth == label})
         group = (rankdata(scans["probability"], "min") - 1) * CALIBRATION_BINS // len(self)
         return scans.groupby(group).mean()

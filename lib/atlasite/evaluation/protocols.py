@@ -12,12 +12,21 @@ Folds = dict[int | str, Split]  # by number, or by the site left out
 
 
 def can_leave_out(cohort: Cohort, split: Split) -> bool:
-    """A site of one scan cannot be adapted to, and sources of one class teach nothing."""
+    """Return whether the test site has two scans to adapt to, and the other sites two classes to learn from."""
     sources, target = split
     return len(target) > 1 and len(set(cohort.labels[sources])) > 1
 
 
 def outer_folds(cohort: Cohort, protocol: Protocol, n_folds: int, seed: int) -> Folds:
+    """Return the training and test scans of each fold, by its number or by the site that it leaves out.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    protocol : {"kfold", "site_out"}
+    n_folds, seed : int
+        Of ``"kfold"``.
+    """
     if protocol not in PROTOCOLS:
         raise InputError(f"There is no protocol {protocol!r}. {suggest(str(protocol), PROTOCOLS)}")
     if protocol == "kfold":

@@ -28,7 +28,7 @@ class Estimate:
 
     @classmethod
     def mean(cls, values: np.ndarray, among: np.ndarray | None = None) -> Self:
-        """Of the scans that ``among`` selects; NaN if it selects none."""
+        """Return the mean of the scans that ``among`` selects; NaN if it selects none."""
         among = np.ones(len(values), bool) if among is None else among
         if not among.any():
             return cls(np.nan, np.zeros(len(values)), np.zeros(len(values)))
@@ -55,6 +55,7 @@ class Comparison:
 
     @property
     def significant(self) -> bool:
+        """Whether p is below ``LEVEL``."""
         return self.p_value < LEVEL
 
 

@@ -35,7 +35,7 @@ def _folder(params: Params, data_dir: Path) -> Path:
 
 def _arguments(params: Params, data_dir: Path) -> dict[str, Any]:
     """For ``load_cohort``, with the paths as they are from here."""
-    arguments = params.cohort_arguments() | {"folder": _folder(params, data_dir)}
+    arguments: dict[str, Any] = params.cohort_arguments() | {"folder": _folder(params, data_dir)}
     if arguments.get("phenotype"):
         arguments["phenotype"] = arguments["folder"] / Path(arguments["phenotype"]).expanduser()
         if params.optional_phenotype and not arguments["phenotype"].exists():

@@ -84,7 +84,21 @@ def compare_on(
     positive: str | None,
     source: str = "",
 ) -> ComparisonResult:
-    """Only ``methods`` are fitted, and a baseline that is neither among them nor ``recorded``. Checks come first."""
+    """Fit ``methods``, and return them in one table with the ``recorded`` rows. All checks come before any fit.
+
+    Parameters
+    ----------
+    cohort, methods, reference
+        As in ``compare``.
+    folds : dict
+        From ``outer_folds``.
+    recorded : dict of str to MethodRow
+        Rows from the ledger. The majority class and logistic regression are fitted unless they are here already.
+    positive : str or None
+        The positive class.
+    source : str, optional
+        The dataset's name, for the title.
+    """
     fresh = {name: prepare_row(name, model, cohort) for name, model in methods.items()}
     known = {name: row for name, (_, row) in fresh.items()} | dict(recorded)
     atlases = next((row.atlases for row in known.values() if row.atlases), None)

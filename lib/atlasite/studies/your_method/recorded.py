@@ -21,9 +21,16 @@ def _name_of(split: tuple[np.ndarray, np.ndarray]) -> tuple[bytes, ...]:
 
 
 def recorded_rows(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ...]]) -> dict[str, MethodRow]:
-    """Each finished fit counts only if it was trained and tested on the very scans of one of ``folds``.
+    """Return the ledger's rows by name, with the fits that were trained and tested on the very scans of a fold.
 
-    ``atlases`` are the newcomers': a row of another notebook is shown if it has the same, or its method has no other.
+    Parameters
+    ----------
+    workspace : Workspace
+    folds : dict
+        From ``outer_folds``.
+    atlases : set of tuple of str
+        The atlases of each of the user's methods. A row from outside ``MAIN_TABLES`` is included if it has the same
+        atlases, or if its method has no other row.
     """
     fold_of = {_name_of(split): fold for fold, split in folds.items()}
     planned_rows: dict[tuple[str, tuple[str, ...], str], dict[int | str, Fit]] = defaultdict(dict)

@@ -28,7 +28,11 @@ FILES = ("scores.csv", *(f"comparison.{suffix}" for suffix in ("csv", "md", "tex
 
 
 def choose_reference(rows: Mapping[str, MethodRow], wanted: str | None) -> str:
-    """A row's name, or a method's. Of a method's rows, the first among those nearest to the first row's atlases."""
+    """Return the name of the row that the others are tested against.
+
+    ``wanted`` is a row's name or a method's, by default ``logistic``. Of a method's rows, the one whose atlases are
+    nearest to the first row's is chosen.
+    """
     if wanted is not None and wanted in rows:
         return wanted
     found = [name for name, row in rows.items() if (wanted or "logistic") in (row.method, name)]
@@ -40,7 +44,16 @@ def choose_reference(rows: Mapping[str, MethodRow], wanted: str | None) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ComparisonResult:
-    """What ``compare`` returns. ``docs/compare.md`` lists the columns of ``table`` and ``scores``."""
+    """What ``compare`` returns.
+
+    Attributes
+    ----------
+    table, scores : DataFrame
+        A row per method, and per method and scan. ``docs/compare.md`` lists their columns.
+    reference : str
+        The row that the others were tested against.
+    positive_class : str or None
+    """
 
     _cohort: Cohort
     _folds: Folds
@@ -129,7 +142,7 @@ class ComparisonResult:
         return f"{self._title}\n{body}\n{self._note}"
 
     def figure(self) -> "Figure":
-        """Each row's accuracy with its interval, against that of the majority class."""
+        """Return a plot of each row's accuracy with its interval, against that of the majority class."""
         table, planned = self.table, len(self._folds)
         lines = 100 * table[["accuracy", "accuracy_low", "accuracy_high"]].set_axis(["accuracy", "low", "high"], axis=1)
         lines["method"] = [row.method for row in self._rows.values()]

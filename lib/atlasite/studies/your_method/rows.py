@@ -18,7 +18,7 @@ from atlasite.runner.fitting import answers
 
 @dataclass(frozen=True, eq=False)
 class MethodRow:
-    """One row of a comparison."""
+    """One method's row in the table of ``compare``, with its predictions."""
 
     method: str  # its name in the registry; empty for anyone else's
     atlases: tuple[str, ...]
@@ -31,7 +31,7 @@ def _described(model: Any) -> Method | None:
 
 
 def _atlases(model: Any, cohort: Cohort) -> tuple[str, ...]:
-    """Those that its settings name; where they name none, it may read all."""
+    """The atlases that the model's settings name; all of them if they name none."""
     settings = [
         getattr(part, key) for part in estimators_in(model) for key in ("atlas", "atlases") if hasattr(part, key)
     ]
