@@ -3,6 +3,9 @@
 import subprocess
 import sys
 import time
+from urllib.parse import unquote
+
+from bs4 import BeautifulSoup
 
 from atlasite.params import load_params
 from atlasite.runner.fitting import run_job
@@ -44,8 +47,6 @@ def keep_in_process(monkeypatch):
     def execute(workspace, names, workers):
         for name in names:
             workspace.save(study_of(name).summarise(workspace.results(study_of(name))))
-            (workspace.folder / "notebooks").mkdir(exist_ok=True)
-            (workspace.folder / f"notebooks/{name}.ipynb").touch()
         return {}
 
     monkeypatch.setattr("atlasite.runner.hardware.run_locally", run_here)
@@ -79,3 +80,16 @@ def is_running(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def broken_links(folder):
+    """Each link or image of the folder's pages that leads nowhere."""
+    broken = []
+    for page in sorted(folder.glob("**/*.html")):
+        html = BeautifulSoup(page.read_text(), "html.parser")
+        for link in (tag.get("href") or tag["src"] for tag in html.select("a[href], img")):
+            path, _, anchor = link.partition("#")
+            found = (page.parent / path).is_file() if path else html.find(id=unquote(anchor)) or html.find(id=anchor)
+            if not found and not link.startswith("https:"):
+                broken.append(f"{page.relative_to(folder)}: {link}")
+    return broken

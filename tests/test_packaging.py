@@ -53,4 +53,4 @@ def test_the_installed_command_has_its_notebooks_and_parameters(tmp_path):
     smoke.write_text(smoke.read_text().replace("name: smoke", "name: installed"))
     arguments = [site / "bin/atlasite", "run", "smoke", "--only", "04", "--set", "methods=[]", "--jobs", "1"]
     subprocess.run(arguments, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
-    assert "Logistic regression" in (tmp_path / "outputs/installed/index.html").read_text()
+    assert "Logistic regression" in (tmp_path / "outputs/installed/notebooks/04_resolution.html").read_text()

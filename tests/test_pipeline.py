@@ -97,7 +97,7 @@ def test_failed_fits_are_reported_and_the_others_go_on(tmp_path, in_process, cap
     assert main(["run", "smoke", "--only", "04", "--device", "cpu", "--set", "settings.aidfusion.init_lr=1e30"]) == 1
     assert "Failed: smoke: aidfusion" in capsys.readouterr().err
     assert "logistic" in tables(tmp_path)["results.csv"]
-    assert "AIDFusion,aal116to14+schaefer100to8,not run" in tables(tmp_path)["04_resolution.csv"]
+    assert "AIDFusion (our variant),aal116to14+schaefer100to8,not run" in tables(tmp_path)["04_resolution.csv"]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path, unbroken):
@@ -150,13 +150,13 @@ def test_a_dry_run_counts_the_fits_and_writes_nothing(tmp_path, capsys, monkeypa
     assert not list(tmp_path.iterdir())
 
 
-def test_tables_are_never_remade_from_fewer_fits(tmp_path, unbroken, monkeypatch):
+def test_tables_that_rest_on_a_lost_fit_are_set_aside(tmp_path, unbroken, monkeypatch):
     shutil.copytree(unbroken / "outputs/smoke", tmp_path / "outputs/smoke")
     entries(tmp_path)[0].unlink()
     monkeypatch.chdir(tmp_path)
     assert main(["run", *RUN, "--collect"]) == 0
-    assert tables(tmp_path) == tables(unbroken)
-    assert "the ledger lacks 1 of the fits" in (tmp_path / "outputs/smoke/index.html").read_text()
+    [kept] = tmp_path.glob("outputs/smoke/earlier/*/tables/04_resolution.csv")
+    assert kept.read_text() == tables(unbroken)[kept.name] != tables(tmp_path)[kept.name]
 
 
 def test_verify_finds_a_record_that_a_refit_does_not_give(tmp_path, unbroken, in_process, capsys):

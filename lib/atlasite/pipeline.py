@@ -15,7 +15,6 @@ from atlasite.errors import InputError
 from atlasite.files import PARTIAL_FILES, write_text
 from atlasite.params import Params, builtin_datasets, load_params
 from atlasite.report.earlier import refuse_foreign
-from atlasite.report.index import write_index
 from atlasite.runner import verification
 from atlasite.runner.fits import Job
 from atlasite.runner.hardware import Hardware
@@ -27,8 +26,8 @@ from atlasite.runner.results import Tally
 from atlasite.runner.rosters import strangeness
 from atlasite.runner.schedule import PendingFits, compute, is_wanted, make_schedule
 from atlasite.studies import by_importance, studies_among, study_of
-from atlasite.studies.building import collect
-from atlasite.studies.workspace import Workspace, cache_folder, lock
+from atlasite.studies.building import collect, record_absence
+from atlasite.studies.workspace import Workspace, cache_folder
 
 # A partial file this old, in seconds, belongs to a run that was killed.
 ABANDONED = 3600
@@ -108,8 +107,7 @@ def _open(run: Run, params: Params) -> Workspace | None:
             raise
         say(f"{params.name}: not run. {absent}")
         if run.stage in ("all", "collect"):
-            with lock(run.output_dir, params.name):
-                write_index(run.output_dir / params.name, str(absent), of_a_paper=bool(params.paper_cohort))
+            record_absence(run.output_dir, params, str(absent))
         return None
     dataset = workspace.dataset
     if not dataset.has_signals and (run.verify or (run.fresh and run.stage != "dry-run")):

@@ -109,7 +109,7 @@ def test_a_run_repeats_until_its_output_is_edited(in_process, capsys):
 def test_a_truncated_tally_from_before_the_list_counts_as_absent(in_process):
     tally = put("outputs/smoke/run.json", '{"format": 1, "taken": 29')
     assert main(RUN) == 0
-    assert json.loads(tally.read_text())["kept"] == {}
+    assert json.loads(tally.read_text())["format"] == 2
 
 
 @pytest.fixture

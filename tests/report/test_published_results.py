@@ -11,6 +11,7 @@ import pytest
 from atlasite.cli import main
 from atlasite.report.index import write_index
 from atlasite.runner.ledger import read_entry
+from runs import broken_links
 
 OUTPUTS = Path(__file__).parents[2] / "outputs"
 DATASETS = ["abide", "neurocon"]
@@ -46,7 +47,7 @@ def test_their_ledgers_are_whole_and_name_no_local_path(name):
 
 
 @pytest.mark.parametrize("name", DATASETS)
-def test_their_records_still_merge_into_the_same_rows(name, tmp_path):
+def test_their_records_still_give_the_same_rows(name, tmp_path):
     shutil.copytree(OUTPUTS / name / "studies", tmp_path / "studies")
     write_index(tmp_path)
     committed = pd.read_csv(OUTPUTS / name / "results.csv")
@@ -55,9 +56,8 @@ def test_their_records_still_merge_into_the_same_rows(name, tmp_path):
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_their_ledgers_alone_give_their_tables(name, tmp_path, in_process):
-    """After adding records, rebuild the outputs. A chapter that the ledger cannot yet replace is marked, and exempt."""
-    kept = json.loads((OUTPUTS / name / "run.json").read_text())["kept"]
-    numbers = [path.stem[:2] for path in (OUTPUTS / name).glob("studies/*.json") if path.stem not in kept]
+    """After adding records, rebuild the outputs."""
+    numbers = [path.stem[:2] for path in (OUTPUTS / name).glob("studies/*.json")]
     assert main(["run", name, "--collect", "--only", ",".join(numbers)]) == 0
     committed, rebuilt = (
         {path.name: path.read_text() for path in folder.glob(f"{name}/tables/*.csv") if path.name[:2] in numbers}
@@ -81,6 +81,12 @@ def test_the_set_of_atlases_called_the_worst_has_the_smallest_lead_in_their_tabl
 @pytest.mark.parametrize("name", [*DATASETS, "cni"])
 def test_they_carry_their_datas_credit_and_terms(name):
     assert {"Credit", "Terms"} <= set(re.findall(r"\*\*(\w+)\.\*\*", (OUTPUTS / name / "README.md").read_text()))
+
+
+@pytest.mark.parametrize("name", [*DATASETS, "cni"])
+def test_their_links_work(name):
+    assert (OUTPUTS / name / "notebooks/02_main_results.html").is_file()
+    assert [link for link in broken_links(OUTPUTS / name) if not link.startswith("earlier")] == []
 
 
 def test_cnis_are_of_the_cohort_alone():

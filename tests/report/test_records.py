@@ -11,7 +11,9 @@ from atlasite import InputError
 from atlasite.data.scans import Scans
 from atlasite.report.index import write_index
 from atlasite.report.records import save_report
+from atlasite.runner.ledger import Ledger
 from atlasite.studies import data_prep, resolution
+from atlasite.studies.workspace import Workspace
 from runs import open_dataset, results_of
 
 COLUMNS = (
@@ -20,43 +22,33 @@ COLUMNS = (
 )
 
 
-def sitting(folder, *overrides):
+def rebuilt(folder, *overrides):
     dataset = open_dataset(folder, *overrides)
-    save_report(resolution.summarise(results_of(resolution, dataset, folder)), folder / "smoke")
-    write_index(folder / "smoke")
+    workspace = Workspace(dataset, folder, Ledger.of("smoke", folder), alone=True)
+    workspace.save(resolution.summarise(results_of(resolution, dataset, folder)))
     return pd.read_csv(folder / "smoke/results.csv")
 
 
 def test_the_merged_tables_have_their_promised_columns(tmp_path):
-    assert list(sitting(tmp_path, "methods=[]")) == COLUMNS.split()
+    assert list(rebuilt(tmp_path, "methods=[]")) == COLUMNS.split()
     claims = pd.read_csv(tmp_path / "smoke/claims.csv")
     assert list(claims) == ["paper", "item", "claim", "published", "ours", "interval", "verdict", "note", "kind"]
     assert claims["note"].notna().all()
 
 
-def test_rows_from_an_earlier_sitting_are_kept_with_their_provenance(tmp_path):
-    first = sitting(tmp_path)
-    shutil.rmtree(tmp_path / "smoke/ledger")
-    second = sitting(tmp_path, "max_network_folds=1")
-    keys = ["method", "atlases", "fold"]
-    pd.testing.assert_frame_equal(*(one.sort_values(keys, ignore_index=True) for one in (first, second)))
-    runs = json.loads((tmp_path / "smoke/provenance.json").read_text())["runs"].values()
-    assert [run["parameters"].get("max_network_folds") for run in runs] == [None, 1]
-    assert "Kept from earlier runs" in (tmp_path / "smoke/index.html").read_text()
-
-
 def test_folds_of_another_split_are_not_mixed_in(tmp_path):
-    sitting(tmp_path, "methods=[]", "folds=3")
-    assert set(sitting(tmp_path, "methods=[]")["fold"]) == {0, 1}
+    rebuilt(tmp_path, "methods=[]", "folds=3")
+    assert set(rebuilt(tmp_path, "methods=[]")["fold"]) == {0, 1}
+    assert [set(pd.read_csv(path)["fold"]) for path in tmp_path.glob("smoke/earlier/*/results.csv")] == [{0, 1, 2}]
 
 
-@pytest.mark.parametrize(("content", "message"), [("{", "damaged"), ('{"format": 3}', "newer atlasite")])
+@pytest.mark.parametrize(("content", "message"), [("{", "damaged"), ('{"format": 4}', "newer atlasite")])
 def test_a_record_that_cannot_be_read_is_not_overwritten(tmp_path, content, message):
     record = tmp_path / "smoke/studies/04_resolution.json"
     record.parent.mkdir(parents=True)
     record.write_text(content)
     with pytest.raises(InputError, match=message):
-        sitting(tmp_path, "methods=[]")
+        rebuilt(tmp_path, "methods=[]")
     assert record.read_text() == content
 
 
@@ -75,11 +67,11 @@ def test_labels_and_sites_stay_text(tmp_path):
     assert set(pd.read_csv(table.with_suffix(".csv"))["Site"]) == {"'=1+1", "<b>", "a_b%", "../$x^$"}
     assert r"a\_b\% & " in table.with_suffix(".tex").read_text()
     assert r"| \<b\> |" in table.with_suffix(".md").read_text()
-    assert "<td>&lt;b&gt;</td>" in (tmp_path / "smoke/index.html").read_text()
+    assert ">&lt;b&gt;</td>" in (tmp_path / "smoke/notebooks/01_data_prep.html").read_text()
     assert all(path.stem.replace("_", "").isalnum() for path in (tmp_path / "smoke").glob("[tf]*/*"))
 
 
-def test_the_claims_of_format_1_are_merged_as_they_stand(tmp_path):
+def test_the_claims_of_format_1_are_read_as_they_stand(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[1] / "runner/format1.zip", tmp_path)
     path = tmp_path / "outputs/tiny/studies/04_resolution.json"
     record = json.loads(path.read_text())

@@ -19,3 +19,13 @@ def test_latex_is_a_booktabs_table_with_every_sign_escaped():
         r"\end{tabular}",
         r"\end{table}",
     ]
+
+
+def test_small_numbers_are_written_out():
+    assert [tables.significant(value) for value in (6.3219e-7, -0.25, 100, -0.0)] == [
+        "0.000000632",
+        "−0.25",
+        "100",
+        "0",
+    ]
+    assert tables.written_out("lambda=1e-06, 2e-3") == "lambda=0.000001, 2e-3"

@@ -10,6 +10,7 @@ import pytest
 from atlasite import pipeline
 from atlasite.cli import main
 from atlasite.cli.run import seconds
+from atlasite.files import BUNDLED
 from atlasite.io.store import read_cohort, write_cohort
 from atlasite.runner import ledger
 from runs import recorded
@@ -31,14 +32,22 @@ def rows(folder="outputs/tiny"):
     return pd.read_csv(f"{folder}/results.csv")
 
 
-def test_a_releases_rows_stay_and_its_unchanged_fits_are_taken_over(capsys):
-    before, old_rows = tables(), rows()
+def files(folder):
+    """All but the ledger, and the list of files, which a copy has anew."""
+    paths = (path for path in Path(folder).rglob("[!.]*") if path.is_file())
+    found = {path.relative_to(folder): path for path in paths}
+    return {name: path.read_bytes() for name, path in found.items() if not {"ledger", "earlier"} & set(name.parts)}
+
+
+def test_a_releases_outputs_are_set_aside_whole_and_its_unchanged_fits_are_taken_over(capsys):
+    before = files("outputs/tiny")
     assert main([*TINY, "--only", "03,04", "--collect"]) == 0
-    assert tables() == before
-    pd.testing.assert_frame_equal(rows().drop(columns="synthetic"), old_rows)
+    [aside] = Path("outputs/tiny/earlier").iterdir()
+    assert files(aside) == before
+    assert {"03_more_atlases", "04_resolution"} <= set(rows()["study"]) and "aidfusion" not in set(rows()["method"])
     taken = {entry.header["fit"]["method"] for entry in ledger.Ledger(Path("outputs/tiny/ledger")).entries("records")}
-    assert taken == {"majority", "logistic", "confounds", "malrr", "mgrl"}
-    assert "6 fits taken from the ledger, 0 computed" in capsys.readouterr().out
+    assert taken == {"majority", "logistic"}
+    assert "4 fits taken from the ledger, 0 computed" in capsys.readouterr().out
 
 
 @pytest.fixture
@@ -49,42 +58,60 @@ def cached(monkeypatch):
 
 def test_a_fit_for_one_notebook_reaches_the_others(cached, capsys):
     assert main([*TINY, "--only", "03,04", "--set", "methods=[aidfusion]"]) == 0
-    assert "6 fits taken from the ledger, 2 computed" in capsys.readouterr().out
-    assert "Not rebuilt" not in Path("outputs/tiny/index.html").read_text()
+    assert "4 fits taken from the ledger, 2 computed" in capsys.readouterr().out
 
     assert main([*TINY, "--only", "02", "--set", "methods=[mgt]"]) == 0
     assert set(rows().query("method == 'mgt'")["study"]) == {"02_main_results", "03_more_atlases"}
+    assert len(list(Path("outputs/tiny/earlier").iterdir())) == 1
 
 
-def test_a_published_ledger_rebuilds_its_tables_without_the_data(tmp_path, monkeypatch, capsys):
+def test_the_outputs_depend_on_the_ledger_and_the_parameters_alone(cached):
+    run = [*TINY, "--only", "03", "--set", "methods=[]"]
+    assert (main([*run, "--set", "folds=3"]), main(run), main([*run, "--collect"])) == (0, 0, 0)
+    for part in ("tiny/ledger", ".cache"):
+        shutil.copytree(f"outputs/{part}", f"fresh/{part}")
+    studies = ",".join(path.stem for path in Path("outputs/tiny/studies").iterdir())
+    for output in ("outputs", "fresh"):
+        assert main([*run, "--only", studies, "--collect", "--output-dir", output]) == 0
+    assert files("fresh/tiny") == files("outputs/tiny")
+    assert any(rows(aside)["fold"].max() == 2 for aside in Path("outputs/tiny/earlier").iterdir())
+
+
+def test_outputs_without_a_ledger_or_data_are_left_as_they_are():
+    shutil.copytree(BUNDLED / "outputs/cni", "outputs/cni", ignore=shutil.ignore_patterns("ledger", "earlier"))
+    before = files("outputs/cni")
+    assert main(["run", "cni"]) == 0
+    assert files("outputs/cni") == before
+
+
+def test_a_published_ledger_rebuilds_its_tables_without_the_data(tmp_path, monkeypatch):
     assert main([*TINY, "--only", "01,02", "--collect"]) == 0
-    Path("outputs/tiny/notebooks/04_resolution.ipynb").touch()
     shutil.rmtree("outputs/.cache")
     monkeypatch.setattr(ledger, "BUNDLED", tmp_path)
     monkeypatch.setattr(ledger, "PUBLIC", ("tiny",))
-    files = {path: path.stat().st_mtime_ns for path in Path("outputs").rglob("*")}
+    times = {path: path.stat().st_mtime_ns for path in Path("outputs").rglob("*")}
 
     assert main([*TINY, "--only", "01,02,04", "--collect", "--output-dir", "mine"]) == 0
     assert tables("mine/tiny") == {name: text for name, text in tables().items() if not name.startswith("03")}
     assert {"01_sites.csv", "02_fusion.csv", "04_resolution.csv"} <= tables("mine/tiny").keys()
-    assert "04_resolution is kept as it was" in capsys.readouterr().out
     assert "a rebuild, not a refit" in Path("mine/tiny/index.html").read_text()
-    assert files == {path: path.stat().st_mtime_ns for path in Path("outputs").rglob("*")}
+    assert times == {path: path.stat().st_mtime_ns for path in Path("outputs").rglob("*")}
 
 
 def test_two_cohorts_of_one_name_are_neither_mixed_nor_lost(cached):
     [prepared] = Path("outputs/.cache/cohorts").iterdir()
-    whole, before = read_cohort(prepared), tables()
-    run = [*TINY, "--only", "03", "--set", "methods=[]"]
+    whole, run = read_cohort(prepared), [*TINY, "--only", "03", "--set", "methods=[]"]
+    assert main(run) == 0
+    before = tables()
     write_cohort(whole[:20], prepared)
     assert main(run) == 0
-    assert set(rows().groupby("method")["n_test"].sum()) == {20}
+    assert set(rows().groupby(["study", "method"])["n_test"].sum()) == {20}
     smaller, fits = tables(), recorded(Path("outputs"), "tiny")
 
     write_cohort(whole, prepared)
     assert main([*run, "--collect"]) == 0
-    assert tables() == before
-    assert smaller in [tables(folder) for folder in Path("outputs/tiny/earlier").iterdir()]
+    assert tables() and tables().items() <= before.items()
+    assert all(one in map(tables, Path("outputs/tiny/earlier").iterdir()) for one in (before, smaller))
     assert fits.items() <= recorded(Path("outputs"), "tiny").items()
 
 

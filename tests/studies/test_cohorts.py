@@ -145,7 +145,7 @@ def test_a_users_cohort_with_one_atlas_and_a_site_of_one_class(tmp_path):
     assert rows["accuracy"].notna().all()
     assert (rows["auc"].isna() == (rows["target_site"] == "site3")).all()
     assert b"An empty cell is undefined" in reports["02"].sections["site_out"].files["tables/02_site_out_by_site.md"]
-    assert "Substitute cohort" in reports["02"].sections["fusion"].blocks[0]["text"]
+    assert "Substitute cohort" in reports["02"].sections["overview"].blocks[0]["text"]
     assert "two atlases" in reports["05"].claim_rows()["ablation"]["note"]
     processor = reports["08"].results.all_finished()[0].outcome.machine["processor"]
     assert set(reports["08"].frame("cost")["Hardware"].dropna()) == {processor}

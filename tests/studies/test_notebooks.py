@@ -8,11 +8,13 @@ import pytest
 
 from atlasite.files import BUNDLED
 from atlasite.methods.registry import METHODS
+from atlasite.report.claims import claim_row, folded
 from atlasite.report.published import claims
+from atlasite.report.verdicts import NOT_COMPUTED
 from atlasite.runner.notebooks import NotebookRun, execute_notebook
 from atlasite.runner.pool import run_locally
 from atlasite.studies import METHOD_NOTEBOOKS, NOTEBOOKS
-from runs import command
+from runs import broken_links, command
 
 
 @pytest.mark.parametrize("name", [*METHOD_NOTEBOOKS, *NOTEBOOKS])
@@ -26,6 +28,11 @@ def test_a_notebook_opened_alone_computes_what_it_lacks_when_asked(tmp_path):
     run = NotebookRun("04_resolution", tmp_path / "notebooks", asked)
     assert list(run_locally(execute_notebook, [[run]], ["cpu"])) == [(run, None)]
     assert set(pd.read_csv(tmp_path / "outputs/smoke/results.csv")["method"]) == {"majority", "logistic"}
+
+
+def first_claim(name):
+    """The id of a claim, or of the first cell of a table."""
+    return next(one for one, claim in claims().items() if name in (one, claim.table))
 
 
 def test_the_smoke_run(tmp_path):
@@ -42,13 +49,18 @@ def test_the_smoke_run(tmp_path):
     assert results["synthetic"].all()
     assert results.query("atlases != 'synthetic2d'")["accuracy"].between(0, 1).all()
 
-    verdicts = pd.read_csv(folder / "claims.csv")["verdict"]
-    assert {verdict for verdict, claim in zip(verdicts, claims().values(), strict=True) if claim.cohorts} == {"not run"}
+    rows = folded({name: claim_row(claim, NOT_COMPUTED) for name, claim in claims().items()})
+    needs_cohort = [bool(claims()[name].cohorts) for name in map(first_claim, rows)]
+    assert set(pd.read_csv(folder / "claims.csv")["verdict"][needs_cohort]) == {"not run"}
     assert all("synthetic" in table.read_text() for table in (folder / "tables").iterdir())
 
-    page = (folder / "index.html").read_text()
-    assert all("(synthetic data)" in title for title in re.findall(r'alt="(.*?)"', page))
-    links = set(re.findall(r'(?:href|src)="([^#].*?)"', page)) - {"data:,"}
-    assert [link for link in links if not (folder / link).is_file()] == []
-    assert {f"notebooks/{name}.ipynb" for name in (*METHOD_NOTEBOOKS, *NOTEBOOKS)} <= links
-    assert not any(str(BUNDLED) in notebook.read_text() for notebook in (folder / "notebooks").iterdir())
+    assert broken_links(folder) == []
+    for name in (*METHOD_NOTEBOOKS, *NOTEBOOKS):
+        page = (folder / f"notebooks/{name}.html").read_text()
+        assert f'href="{name}.ipynb"' in page and "base64" not in page
+        assert str(BUNDLED) not in page + (folder / f"notebooks/{name}.ipynb").read_text()
+        if name in NOTEBOOKS:
+            assert not re.search(r"<td[^>]*>(NaN|nan|[\d.]+e-\d+)</td>", page)
+            # A notebook shows every table and figure that its study declares.
+            stems = {path.stem for path in folder.glob(f"[tf]*/{name[:3]}*")}
+            assert stems == set(re.findall(r'href="\.\./\w+/(\w+)\.\w+"', page))

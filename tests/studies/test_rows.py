@@ -117,5 +117,5 @@ def test_a_collapsed_solution_gets_no_accuracy(tmp_path):
     report = synthetic_adaptation.summarise(Results("07_synthetic_adaptation", dataset, fits, ledger))
     table = pd.read_csv(BytesIO(report.sections["accuracy"].files["tables/07_accuracy.csv"]), index_col="Method")
     assert table["Accuracy (%)"].dropna().to_dict() == {"Centring + PCA": 100}
-    assert table["Solution"].dropna().to_dict() == {"maLRR": "collapsed"}
+    assert table["Solution"].dropna().to_dict() == {"maLRR (paper)": "collapsed", "maLRR (our solver)": "collapsed"}
     assert (report.findings["toy/best"].verdict, report.findings["toy/best"].ours) == ("inconclusive", "collapsed")

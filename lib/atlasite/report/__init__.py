@@ -1,1 +1,1 @@
-"""Tables, figures, published values, verdicts and the HTML index."""
+"""What a study's results become: tables, figures, verdicts on published claims, and the pages that show them."""

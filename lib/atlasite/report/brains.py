@@ -19,7 +19,7 @@ CUTS = (-4, -58, 12)
 
 
 def views(count: int) -> tuple[Figure, list[Axes]]:
-    """A figure with ``count`` rows. Its layout is fixed, since nilearn places its drawings once and for all."""
+    """Return a figure and its ``count`` rows. Its layout is fixed, since nilearn places its drawings only once."""
     height = 2.9 * count + 0.9
     figure = Figure(figsize=(8, height))
     figure.set_layout_engine("none")
@@ -36,7 +36,7 @@ def _caption(axes: Axes, title: str) -> None:
 
 
 def parcels(axes: Axes, volume: Any, title: str) -> None:
-    """A label volume over the MNI template. Colours only tell neighbours apart."""
+    """Draw a label volume over the MNI template. Colours only tell neighbours apart."""
     codes = np.asarray(volume.dataobj)
     coloured = np.where(codes, np.searchsorted(np.unique(codes), codes) % 6 + 1, 0).astype(np.int16)
     image = type(volume)(coloured, volume.affine)
@@ -46,7 +46,7 @@ def parcels(axes: Axes, volume: Any, title: str) -> None:
 
 
 def centroids(axes: Axes, atlas: Atlas, title: str) -> None:
-    """An atlas's regions as dots, coloured by network."""
+    """Draw an atlas's regions as dots, coloured by network."""
     colours = [COLOURS[SYSTEMS.index(network)] if network in SYSTEMS else GREY for network in atlas.networks]
     display = plotting.plot_glass_brain(None, **_on(axes))
     display.add_markers(atlas.centroids, colours, marker_size=14)
@@ -54,11 +54,13 @@ def centroids(axes: Axes, atlas: Atlas, title: str) -> None:
 
 
 def network_legend(figure: Figure) -> None:
+    """Add the legend of ``centroids``."""
     dots = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in COLOURS]
     figure.legend(dots, SYSTEMS, loc="lower center", ncols=len(SYSTEMS), frameon=False)
 
 
 def template(axes: Axes) -> None:
+    """Draw the MNI152 T1 template."""
     image = datasets.load_mni152_template(resolution=2)
     plotting.plot_anat(
         image, cut_coords=CUTS, draw_cross=False, colorbar=False, black_bg=False, threshold=1e-3, dim=0, **_on(axes)
@@ -66,6 +68,7 @@ def template(axes: Axes) -> None:
 
 
 def template_mask() -> Any:
+    """Return the MNI152 template's brain mask."""
     return datasets.load_mni152_brain_mask(resolution=2)
 
 

@@ -36,7 +36,7 @@ def _differences(claim: Claim, dataset: Dataset) -> list[str]:
 
 
 def with_doubt(claim: Claim, finding: Finding, other_data: bool = False) -> Finding:
-    """A contrary result is ``not reproduced`` only if nothing of ours could explain it, and else ``not supported``.
+    """Return the finding, with ``not supported`` for ``not reproduced`` if anything of ours could explain it.
 
     ``other_data`` says that our data or protocol differ from the paper's.
     """

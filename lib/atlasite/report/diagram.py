@@ -1,4 +1,4 @@
-"""The diagram of AIDFusion, for chapter 00."""
+"""The diagram of AIDFusion, for notebook 00."""
 
 from collections.abc import Sequence
 

@@ -22,6 +22,8 @@ _LATEX = {
     "−": "$-$",
     "×": r"$\times$",
     "–": "--",
+    "“": "``",
+    "”": "''",
     "λ": r"$\lambda$",
     "μ": r"$\mu$",
     "β": r"$\beta$",
@@ -35,13 +37,15 @@ def _guard(cell: Any) -> Any:
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with an apostrophe before any text that a spreadsheet would take for a formula."""
+    """Return the table with an apostrophe before any text that a spreadsheet would take for a formula."""
     return table.map(_guard).rename(columns=_guard)
 
 
 def markdown(text: str) -> str:
+    """Return the text on one line, with Markdown's special characters escaped."""
     return re.sub(r"([\\`*_<>|\[\]$&])", r"\\\1", text).replace("\n", " ")
 
 
 def latex(text: str) -> str:
+    """Return the text with LaTeX's special characters, and the signs of our tables, as commands."""
     return "".join(_LATEX.get(character, character) for character in text)

@@ -32,7 +32,7 @@ def evaluation_files(
     about: str,
     warnings: Sequence[str],
 ) -> dict[Path, bytes]:
-    """By path in the output folder. ``model`` and ``data`` are names; only ``scores.csv`` names single scans."""
+    """Return the files by path. ``model`` and ``data`` are names; only ``scores.csv`` names single scans."""
     result, details = (Section(title, PREFIX, data, False) for title in ("The result", "How good is it?"))
     result.say(conclusion(scores, null))
     performance.scores_table(result, "scores", "External validation", "model", {model: scores})

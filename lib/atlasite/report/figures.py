@@ -60,13 +60,13 @@ STYLE: dict[Any, Any] = {
 
 
 def colour_of(method: str) -> str:
-    """A method's colour in every figure, by its name in ``results.csv``. A user's own method is black."""
+    """Return a method's colour in every figure, by its name in ``results.csv``. A user's own method is black."""
     return next((colour for colour, methods in _SHARING.items() if method in methods), BLACK)
 
 
 @mpl.rc_context(STYLE)
 def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4, 3), **options: Any) -> tuple[Figure, Any]:
-    """A figure and its (rows, columns) axes. ``size`` is that of one panel, in inches."""
+    """Return a figure and its (rows, columns) axes. ``size`` is that of one panel, in inches."""
     figure = Figure(figsize=(max(6, size[0] * columns), size[1] * rows + 0.6))
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
@@ -79,7 +79,7 @@ def _in_256_colours(png: bytes) -> bytes:
 
 
 def render(figure: Figure, title: str) -> dict[str, bytes]:
-    """The figure under its title, by file suffix. Text that was added outside ``STYLE`` is brought into line."""
+    """Return the figure's files by suffix, with its title, and with all its text in ``STYLE``."""
     with mpl.rc_context(STYLE):
         figure.suptitle(textwrap.fill(title, int(10 * figure.get_figwidth())), fontweight="bold")
         for text in figure.findobj(Text):
@@ -104,13 +104,14 @@ def nothing_to_show(axes: Axes, reason: str = "None of these fits has run yet.")
 
 
 def log_y(axes: Axes) -> None:
+    """Give the axes a logarithmic y axis with plain labels."""
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.yaxis.set_minor_formatter(NullFormatter())
 
 
 def legend_below(figure: Figure, columns: int = 4) -> None:
-    """One legend for the labelled artists of all panels."""
+    """Add one legend for the labelled artists of all panels."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
@@ -122,19 +123,19 @@ def legend_below(figure: Figure, columns: int = 4) -> None:
 
 
 def heatmap(axes: Axes, values: np.ndarray, title: str, labels: tuple[str, str], **options: Any) -> Any:
-    """``labels`` name the columns and the rows. Returns the image, for a colour bar."""
+    """Draw a matrix, and return the image for a colour bar. ``labels`` name the columns and the rows."""
     axes.set(title=title, xlabel=labels[0], ylabel=labels[1])
     return axes.imshow(values, interpolation="nearest", aspect="auto", **options)
 
 
 def network_order(atlas: Atlas) -> np.ndarray:
-    """The regions, sorted by Yeo-7 network, with those outside any last."""
+    """Return the regions sorted by Yeo-7 network, with those outside any last."""
     rank = [NETWORKS.index(network) if network in NETWORKS else len(NETWORKS) for network in atlas.networks]
     return np.argsort(rank, kind="stable")
 
 
 def region_map(axes: Axes, values: np.ndarray, atlas: Atlas, title: str, **options: Any) -> Any:
-    """A (regions, regions) matrix, sorted by network. Returns the image, for a colour bar."""
+    """Draw a (regions, regions) matrix sorted by network, and return the image for a colour bar."""
     order = network_order(atlas)
     image = heatmap(axes, values[np.ix_(order, order)], title, options.pop("labels", ("", "")), **options)
     mark_blocks(axes, atlas.networks[order], "black" if "cmap" in options else "white")
@@ -153,7 +154,7 @@ def mark_blocks(axes: Axes, groups: Sequence[str] | np.ndarray, colour: str = "w
 
 
 def clouds(axes: Axes, points: np.ndarray, groups: np.ndarray, title: str) -> None:
-    """Each group of ``points`` (scans, 2) as its mean and its ellipse of one standard deviation: no single scan."""
+    """Draw each group of ``points`` (scans, 2) as its mean and an ellipse of one standard deviation."""
     angles = np.linspace(0, 2 * np.pi, 100)
     for group, colour, marker in zip(np.unique(groups), cycle(COLOURS), cycle(MARKERS)):
         own = points[groups == group]
@@ -172,7 +173,7 @@ def score_plot(
     chance: float | None = None,
     labels: tuple[str, str] = ("Accuracy (%)", "Majority class"),
 ) -> None:
-    """A line for each row of ``table``, from the top, named by its index. ``labels`` name the axis and ``chance``.
+    """Draw a line for each row of ``table``, from the top, named by its index. ``labels`` name the axis and ``chance``.
 
     The columns are ``method``, which picks the colour; the ``metric``, NaN if it has not run; and its interval, ``low``
     and ``high``. These may be there too: ``published``; a row's own ``chance``; ``partial``, a text such as "3 of 10
@@ -191,7 +192,7 @@ def score_plot(
         axes.plot(row[metric], height, "o", color=colour, markerfacecolor="white" if partial else colour, markersize=7)
         state = partial or ("not run" if pd.isna(row[metric]) else "")
         names.append(f"{name} [{state}]" if state else str(name))
-    axes.plot([], [], "o-", color="#555555", label="Ours, with 95% interval")
+    axes.plot([], [], "o-", color="#555555", label="Our run, with 95% interval")
     if table.dropna(subset=metric)["partial"].dropna().astype(bool).any():
         axes.plot([], [], "o:", color="#555555", markerfacecolor="white", label="Partial")
     if table["published"].notna().any():
@@ -221,7 +222,7 @@ def _set_apart(axes: Axes, groups: Sequence[str]) -> None:
 
 
 def score_figure(table: pd.DataFrame, metric: str = "accuracy", **options: Any) -> Figure:
-    """``score_plot`` in a figure of the right height, with its legend."""
+    """Return ``score_plot`` in a figure of the right height, with its legend."""
     figure, [[axes]] = panels(size=(9, 0.9 + 0.25 * len(table)))
     score_plot(axes, table, metric, **options)
     legend_below(figure)

@@ -8,9 +8,10 @@ _TEMPLATES = Environment(loader=PackageLoader("atlasite.report"), autoescape=Tru
 
 
 def render_block(block: dict[str, Any]) -> str:
-    """One table, for a notebook."""
+    """Return one sentence, table or list of warnings as a notebook displays it."""
     return _TEMPLATES.get_template("block.html").render(block=block)
 
 
-def render_page(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(links=True, **values)
+def render_page(template: str, root: str = "", **values: Any) -> str:
+    """Return a whole page. ``root`` leads from the page to the output folder, as ``../`` does."""
+    return _TEMPLATES.get_template(template).render(links=True, root=root, **values)

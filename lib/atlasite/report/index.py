@@ -1,8 +1,8 @@
-"""Merging the studies' records into ``results.csv``, ``claims.csv``, ``provenance.json`` and ``index.html``."""
+"""The files that span all studies: ``index.html``, ``results.csv``, ``claims.csv`` and ``provenance.json``."""
 
 import json
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,90 +11,108 @@ import pandas as pd
 from atlasite.io.outputs import OutputFolder
 from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, claim_row, count_verdicts, folded
 from atlasite.report.html import render_page
-from atlasite.report.published import claims
-from atlasite.report.records import FORMAT, Record, read_records
+from atlasite.report.pages import Heading, write_pages
+from atlasite.report.published import claims, fact
+from atlasite.report.records import Record, read_records
+from atlasite.report.report import OURS
 from atlasite.report.tables import to_csv
 from atlasite.report.verdicts import WIDEST_INTERVAL, Finding
+from atlasite.runner.datasets import digest_of
 from atlasite.runner.fits import TOY_DATA
 from atlasite.runner.results import COLUMNS, Tally
 
+PROVENANCE_FORMAT = 1
+RUN_FORMAT = 2  # format 1 also listed the notebooks that a run had kept as they were
 OWN_STUDY = "12_your_study"
-TOY_ATLASES = "+".join(TOY_DATA)
 
 
-def _claim_rows(records: list[Record], absent: str) -> dict[str, ClaimRow]:
-    recorded = {name: row for record in records for name, row in record["claims"].items()}
+def _claim_rows(records: Mapping[str, Record], absent: str) -> dict[str, ClaimRow]:
+    recorded = {name: row for record in records.values() for name, row in record["claims"].items()}
     return {
-        name: recorded[name]
-        if name in recorded
-        else claim_row(claim, Finding("not run", note=absent or f"Notebook {claim.study[:2]} has not been run."))
+        name: recorded.get(name)
+        or claim_row(claim, Finding("not run", note=absent or f"Notebook {claim.study[:2]} has not been run."))
         for name, claim in claims().items()
     }
 
 
-def _provenance(records: list[Record]) -> dict[str, Any]:
+def _provenance(records: Mapping[str, Record]) -> dict[str, Any]:
+    runs = {study: digest_of(record["provenance"])[:8] for study, record in records.items()}
     return {
-        "format": FORMAT,
-        "studies": {record["study"]: list(record["runs"]) for record in records},
-        "runs": {name: run for record in records for name, run in record["runs"].items()},
+        "format": PROVENANCE_FORMAT,
+        "studies": {study: [run] for study, run in runs.items()},
+        "runs": {run: records[study]["provenance"] for study, run in runs.items()},
     }
 
 
-def _rows(records: list[Record]) -> pd.DataFrame:
+def _scores(records: Mapping[str, Record]) -> pd.DataFrame:
     rows = [
-        row | {"synthetic": record["runs"][row["run"]]["synthetic"] or row["atlases"] == TOY_ATLASES}
-        for record in records
+        row | {"synthetic": record["provenance"]["synthetic"] or row["atlases"] == "+".join(TOY_DATA)}
+        for record in records.values()
         for row in record["rows"]
     ]
     return pd.DataFrame(rows, columns=[*COLUMNS, "synthetic"])
 
 
-def _last_run(folder: Path) -> dict[str, Any]:
-    """What ``run.json`` holds. Nothing rests on it, so a damaged one counts as absent."""
-    with suppress(FileNotFoundError, ValueError, KeyError, TypeError, RecursionError):
-        last = json.loads((folder / "run.json").read_bytes())
-        return last | {"kept": dict(last["kept"])}
-    return {"kept": {}}
+def _paper(name: str, claim_rows: Mapping[str, ClaimRow], opening: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what the index shows of one paper: its method, its main result, and its claims by table or figure."""
+    own = {claim: row for claim, row in claim_rows.items() if row["paper"] == name}
+    items = defaultdict(list)
+    for row in own.values():
+        items[row["item"], row["study"]].append(row)
+    return {"name": name, "counts": count_verdicts(own), "items": items} | fact("papers")[name] | opening.get(name, {})
 
 
-def write_tally(folder: Path, tally: Tally, kept: dict[str, int]) -> None:
-    """For the index. ``kept`` has, for each study that the run looked at, the fits for want of which it was kept."""
-    kept = {study: count for study, count in (_last_run(folder)["kept"] | kept).items() if count}
-    OutputFolder(folder, "run").write({"run.json": json.dumps({"format": FORMAT, **vars(tally), "kept": kept}) + "\n"})
+def write_index(
+    folder: Path, notebooks: Sequence[str] = (), run: Tally | None = None, absent: str = "", of_a_paper: bool = False
+) -> None:
+    """Write the index, each notebook's page and the tables that span all studies, from the studies' records.
 
-
-def write_index(folder: Path, absent: str = "", of_a_paper: bool = False) -> None:
-    """``absent`` says why the dataset could not be run, if it could not. The caller holds the folder's lock.
-
-    A paper's cohort, which its records also tell, opens with the claims. Any other opens with its own study, and ends
-    with those claims that it could test.
+    Parameters
+    ----------
+    folder
+        A dataset's output folder. The caller holds its lock.
+    notebooks
+        The notebooks that get a page, besides those with a record.
+    run
+        Where this run's fits came from, for ``run.json``.
+    absent
+        Why the dataset could not be run, if it could not.
+    of_a_paper
+        Whether the cohort is a paper's, which its records also tell. Any other cohort's index opens with its own
+        study, and leaves out the claims that it could not test.
     """
     records = read_records(folder)
+    headings = {name: Heading.read(name) for name in sorted({*notebooks, *records})}
+    executed = write_pages(folder, list(headings.values()), records)
     claim_rows = folded(_claim_rows(records, absent))
     files = {
-        "results.csv": to_csv(_rows(records)),
+        "results.csv": to_csv(_scores(records)),
         "claims.csv": to_csv(pd.DataFrame(claim_rows.values(), columns=CLAIM_COLUMNS)),
         "provenance.json": json.dumps(_provenance(records), indent=1, ensure_ascii=False) + "\n",
     }
+    if run:
+        files["run.json"] = json.dumps({"format": RUN_FORMAT, **vars(run)}) + "\n"
 
-    latest = [record["runs"][record["run"]] for record in records]
-    if not (of_a_paper := of_a_paper or any("paper_cohort" in run["parameters"] for run in latest)):
+    origins = [record["provenance"] for record in records.values()]
+    if not (of_a_paper := of_a_paper or any("paper_cohort" in origin["parameters"] for origin in origins)):
         claim_rows = {name: row for name, row in claim_rows.items() if row["verdict"] != "not run"}
-    papers: dict[str, Any] = defaultdict(lambda: defaultdict(list))
-    for row in claim_rows.values():
-        papers[row["paper"]][row["item"], row["study"]].append(row)
-    page = render_page(
+    opening = {name: part for record in records.values() for name, part in record["opening"].items()}
+    files["index.html"] = render_page(
         "index.html",
-        of_a_paper=of_a_paper,
         name=folder.name,
-        summary=" ".join(dict.fromkeys(f"{run['cohort']['summary']}." for run in latest)),
-        synthetic=any(run["synthetic"] for run in latest),
-        absent="" if records else absent,
-        counts=count_verdicts(claim_rows),
+        of_a_paper=of_a_paper,
+        summary=" ".join(dict.fromkeys(f"{origin['cohort']['summary']}." for origin in origins)),
+        synthetic=any(origin["synthetic"] for origin in origins),
+        absent=absent,
+        own_study=records.get(OWN_STUDY),
+        papers=[_paper(name, claim_rows, opening) for name in fact("papers")],
+        advice=opening.get("advice"),
+        figure=opening.get("figure"),
+        notebooks=headings,
+        executed=executed,
+        answers={study: record["answer"] for study, record in records.items()},
         widest=WIDEST_INTERVAL,
-        last_run=_last_run(folder),
-        papers=papers,
-        studies=sorted(records, key=lambda record: of_a_paper or record["study"] != OWN_STUDY),
-        notebooks=[path.stem for path in folder.glob("notebooks/*.ipynb")],
+        ours=OURS,
+        run=run,
     )
-    OutputFolder(folder, "run").write(files | {"index.html": page})
+    OutputFolder(folder, "run").write(files)

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from atlasite.methods.registry import METHODS
+from atlasite.report.tables import written_out
 from atlasite.yaml_text import read_yaml
 
 
 @dataclass(frozen=True)
 class Claim:
+    """Something that a paper reports, and the study that tests it."""
+
     paper: str
     item: str
     study: str
@@ -35,7 +38,7 @@ class Claim:
 
 
 def number(cell: str) -> float:
-    """The value of a cell such as ``66.35 ± 3.26``."""
+    """Return the value of a cell such as ``66.35 ± 3.26``."""
     return float(cell.split()[0])
 
 
@@ -45,11 +48,12 @@ def _contents() -> dict[str, Any]:
 
 
 def fact(name: str) -> Any:
+    """Return one of the published values that belong to no table."""
     return _contents()["facts"][name]
 
 
 def cells(table: str) -> dict[str, dict[str, str]]:
-    """By row, then column; empty for a table that the papers lack."""
+    """Return a published table's cells by row, then column; empty for a table that the papers lack."""
     rows = _contents()["tables"].get(table, {}).get("cells", {})
     return {
         row: {column: cell if isinstance(cell, str) else f"{cell:.2f}" for column, cell in columns.items()}
@@ -70,13 +74,14 @@ def _order(claim: Claim) -> tuple[str, str, str]:
 
 @cache
 def claims() -> dict[str, Claim]:
-    """By id. That of a table's cell is ``table/row/column``, and that of its cells pooled is ``table``."""
+    """Return every claim by id: ``table/row/column`` for a table's cell, and ``table`` for its cells pooled."""
     found = {name: _claim(entry) for name, entry in _contents()["claims"].items()}
     for name, table in _contents()["tables"].items():
         for row, columns in cells(name).items():
             for column, cell in columns.items():
                 if column in table.get("claimed", columns):
-                    text = table["claim"].format(row=row, column=METHODS[column].title if column in METHODS else column)
+                    method = METHODS[column].title if column in METHODS else column
+                    text = table["claim"].format(row=written_out(row), column=method)
                     found[f"{name}/{row}/{column}"] = _claim(table | {"claim": text, "published": cell, "table": name})
         if "pooled" in table:
             found[name] = _claim(table | {"claim": table["pooled"], "table": name})

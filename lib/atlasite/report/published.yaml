@@ -2,6 +2,13 @@
 # Sources: the preprint of Xu et al. (AIDFusion), with its appendix, and the supplement of Wang et al. (maLRR). Accuracies are percentages.
 
 facts:
+  papers:
+    AIDFusion:
+      about: A Transformer that fuses a scan's connectivity under several atlases (Xu et al. 2025).
+      notebook: 00_how_aidfusion_works
+    maLRR:
+      about: A low-rank model that maps other sites' scans onto a new site (Wang et al. 2020).
+      notebook: 00_how_malrr_works
   classes:  # Table 7
     ABIDE: {control: 537, autism: 488}
     ADNI: {CN: 819, SMC: 73, LMCI: 102, EMCI: 89, MCI: 179, AD: 65}
@@ -297,16 +304,16 @@ claims:
     {paper: AIDFusion, item: Figure 9, study: 05_ablations, cohorts: [ADNI],
      claim: "Incompatible nodes balance the attention of the two atlases"}
   search/ABIDE:
-    {paper: AIDFusion, item: Table 9, study: 06_hyperparameters, cohorts: [ABIDE], published: "k 10; λ 10, 0.1, 0.01, 1; rate 1e-4 to 6e-5",
+    {paper: AIDFusion, item: Table 9, study: 06_hyperparameters, cohorts: [ABIDE], published: "k 10; λ 10, 0.1, 0.01, 1; rate 0.0001 to 0.00006",
      claim: "These settings are the best on ABIDE's validation data"}
   search/ADNI:
-    {paper: AIDFusion, item: Table 9, study: 06_hyperparameters, cohorts: [ADNI], published: "k 5; λ 10, 10, 1e-5, 1; rate 8e-5 to 6e-5",
+    {paper: AIDFusion, item: Table 9, study: 06_hyperparameters, cohorts: [ADNI], published: "k 5; λ 10, 10, 0.00001, 1; rate 0.00008 to 0.00006",
      claim: "These settings are the best on ADNI's validation data"}
   search/PPMI:
-    {paper: AIDFusion, item: Table 9, study: 06_hyperparameters, cohorts: [PPMI], published: "k 5; λ 10, 10, 1e-4, 1; rate 1e-4 to 6e-5",
+    {paper: AIDFusion, item: Table 9, study: 06_hyperparameters, cohorts: [PPMI], published: "k 5; λ 10, 10, 0.0001, 1; rate 0.0001 to 0.00006",
      claim: "These settings are the best on PPMI's validation data"}
   search/Mātai:
-    {paper: AIDFusion, item: Table 9, study: 06_hyperparameters, cohorts: [Mātai], published: "k 5; λ 0.01, 1, 1e-3, 1; rate 7e-4 to 6e-5",
+    {paper: AIDFusion, item: Table 9, study: 06_hyperparameters, cohorts: [Mātai], published: "k 5; λ 0.01, 1, 0.001, 1; rate 0.0007 to 0.00006",
      claim: "These settings are the best on Mātai's validation data"}
   table13/stable:
     {paper: AIDFusion, item: Table 13, study: 06_hyperparameters, cohorts: [ADNI],

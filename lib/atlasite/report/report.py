@@ -1,6 +1,7 @@
 """``Report``: the sentences, tables, figures and verdicts that a study makes of its results."""
 
 import re
+from base64 import b64encode
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from atlasite.errors import suggest
-from atlasite.report import escaping, tables
+from atlasite.report import tables
 from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, claim_row, folded
 from atlasite.report.figures import STYLE, legend_below, nothing_to_show, render
 from atlasite.report.fonts import fallback_fonts
@@ -19,78 +20,179 @@ from atlasite.report.verdicts import NOT_COMPUTED, NOT_PLANNED, Finding
 from atlasite.runner.fits import Experiment
 from atlasite.runner.results import Results, Tally
 
+OURS = (
+    "AIDFusion's “regional” variant (“our variant”) and maLRR's “convex” solver (“our solver”) are our own changes, "
+    "and not the papers' methods."
+)
+_NAMES_OURS = re.compile(r"our (variant|solver)|changed by us")
+
+Block = dict[str, Any]
+
+
+def display_block(block: Block, png: bytes = b"") -> None:
+    """Display a block in a notebook. Its ``stem`` tells the notebook's page which files hold it."""
+    from IPython.display import display
+
+    metadata = {"stem": block["stem"]} if block["kind"] in ("table", "figure") and "stem" in block else {}
+    if block["kind"] != "figure":
+        display({"text/html": render_block(block)}, metadata=metadata, raw=True)
+        return
+    display({"image/png": b64encode(png).decode(), "text/plain": block["title"]}, metadata=metadata, raw=True)
+    if block["note"]:  # the page has it as the figure's caption
+        note = render_block({"kind": "text", "text": block["note"]})
+        display({"text/html": note}, metadata={"on_page": False}, raw=True)
+
 
 @dataclass
 class Section:
-    """Blocks are plain dictionaries, so that they can be stored; ``files`` holds what they refer to, by path."""
+    """A part of a report: sentences, tables and figures, in their order.
+
+    Attributes
+    ----------
+    title
+        Its heading.
+    prefix
+        What its files' names start with.
+    source
+        The data, as titles name it.
+    synthetic
+        Whether its CSV files must say that the data are synthetic.
+    blocks
+        Its contents, as plain dictionaries that a study's record can store.
+    files
+        The files that the blocks refer to, by path in the output folder.
+    frames, comparisons
+        Its tables by name, as data frames and, where they compare methods, as ``ComparisonTable``.
+    published
+        The published accuracy of each row that has one, by the row's experiments.
+    """
 
     title: str
-    prefix: str  # of its files' names
-    source: str  # the data, as titles name it
+    prefix: str
+    source: str
     synthetic: bool
-    blocks: list[dict[str, Any]] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
-    # For a notebook: its tables by name, and the published accuracy of each row that has one.
     frames: dict[str, pd.DataFrame] = field(default_factory=dict)
+    comparisons: dict[str, Any] = field(default_factory=dict)
     published: dict[tuple[Experiment, ...], str] = field(default_factory=dict)
 
     def say(self, text: str) -> None:
+        """Add a paragraph."""
         self.blocks.append({"kind": "text", "text": text})
 
+    def answer(self, text: str) -> None:
+        """Add the paragraph that answers the question of the table or figure which follows."""
+        self.blocks.append({"kind": "text", "text": text, "answer": True})
+
     def not_run(self, reason: str) -> None:
+        """Say why something is missing."""
         self.say(f"Not run. {reason}")
 
-    def _add(self, kind: str, name: str, title: str, contents: dict[str, bytes], **more: Any) -> None:
+    def warn(self, lines: list[str]) -> None:
+        """Add the fits' warnings, folded away from the findings."""
+        if lines:
+            self.blocks.append({"kind": "warnings", "lines": lines})
+
+    def _add(self, kind: str, name: str, title: str, contents: dict[str, bytes], **more: Any) -> Block:
         stem = f"{kind}s/{self.prefix}_{re.sub(r'[^A-Za-z0-9]+', '_', name)}"
         self.files |= {f"{stem}.{suffix}": content for suffix, content in contents.items()}
         self.blocks.append({"kind": kind, "stem": stem, "suffixes": list(contents), "title": title, **more})
+        return self.blocks[-1]
 
     def document(self, name: str, paragraphs: list[str]) -> None:
-        """Text that is also saved as a file, to paste from."""
+        """Add paragraphs that are also saved as a text file, to paste from."""
         self._add("text", name, "", {"txt": ("\n\n".join(paragraphs) + "\n").encode()}, text=paragraphs[0])
         for paragraph in paragraphs[1:]:
             self.say(paragraph)
 
     def table(
         self, name: str, title: str, table: pd.DataFrame, note: str = "", shown: pd.DataFrame | None = None
-    ) -> None:
-        """``shown`` is for the reader, where ``table``, which the CSV file holds, is for programs."""
+    ) -> Block:
+        """Add a table, with its CSV, Markdown and LaTeX files, and return its block.
+
+        Parameters
+        ----------
+        name
+            Names its files.
+        title, note
+            Stand above and below it. If it names one of our variants, the note says that it is ours.
+        table
+            What the CSV file holds.
+        shown
+            What the reader sees, if that differs.
+        """
         self.frames[name] = table
         title, cells = f"{title} ({self.source})", tables.as_text(table if shown is None else shown)
-        texts = {
-            "csv": tables.to_csv(table.assign(Data="synthetic") if self.synthetic else table),
-            "md": tables.to_markdown(cells, title, note),
-            "tex": tables.to_latex(cells, title, note),
-        }
-        self._add(
-            "table", name, title, {suffix: text.encode() for suffix, text in texts.items()}, cells=cells, note=note
-        )
+        if _NAMES_OURS.search(str([title, cells])):
+            note = f"{note} {OURS}".strip()
+        files = tables.table_files(table.assign(Data="synthetic") if self.synthetic else table, cells, title, note)
+        return self._add("table", name, title, files, cells=cells, note=note)
 
-    def figure(self, name: str, title: str, figure: Figure, note: str = "") -> None:
+    def figure(self, name: str, title: str, figure: Figure, note: str = "") -> Block:
+        """Add a figure, with its PNG and PDF files, and return its block."""
         title = f"{title} ({self.source})"
-        self._add("figure", name, title, render(figure, title), note=note)
+        return self._add("figure", name, title, render(figure, title), note=note)
 
 
 class Report:
+    """What a study makes of its results.
+
+    Parameters
+    ----------
+    results
+        The study's fits, as far as the ledger has them.
+    title
+        The study's.
+    synthetic
+        Marks a study that makes its own data, whatever the cohort.
+
+    Attributes
+    ----------
+    sections
+        By name. A notebook displays each with ``show``.
+    findings
+        By the id of a claim in ``published.yaml``.
+    otherwise
+        The finding on a claim that has none.
+    answer
+        The answer to the notebook's question, for the index. If it is empty, the first section's answer serves.
+    opening
+        What the study adds to the index's first screen; ``studies/overview.py`` lists the parts.
+    """
+
     def __init__(self, results: Results, title: str, *, synthetic: bool = False) -> None:
-        """``synthetic`` marks a study that makes its own data, whatever the cohort."""
         self.results, self.title = results, title
         self.synthetic = synthetic or results.dataset.cohort.synthetic
         self.sections: dict[str, Section] = {}
         self.findings: dict[str, Finding] = {}
-        # For a claim without a finding.
         self.otherwise = NOT_COMPUTED
+        self.answer = ""
+        self.opening: dict[str, Any] = {}
 
     @property
     def source(self) -> str:
         """The data, as titles name it."""
         return "synthetic data" if self.synthetic else self.results.dataset.name
 
+    @property
+    def comparisons(self) -> dict[str, Any]:
+        """Each ``ComparisonTable`` of the report, by the name that its files have."""
+        return {name: table for section in self.sections.values() for name, table in section.comparisons.items()}
+
     def section(self, name: str, title: str) -> Section:
-        self.sections[name] = Section(title, self.results.study[:2], self.source, self.synthetic)
+        """Add a section, and return it."""
+        section = self.sections[name] = Section(title, self.results.study[:2], self.source, self.synthetic)
         if len(self.sections) == 1 and (cohorts := self._stands_for()):
-            self.sections[name].say(f"Substitute cohort: what was published here concerns {', '.join(cohorts)}.")
-        return self.sections[name]
+            text = f"Substitute cohort: what was published here concerns {', '.join(cohorts)}."
+            section.blocks.append({"kind": "text", "text": text, "aside": True})
+        return section
+
+    def main_answer(self) -> str:
+        """Return ``answer``, or else the first answer of a section, or else the first paragraph."""
+        blocks = [block for section in self.sections.values() for block in section.blocks]
+        said = [block for block in blocks if block["kind"] == "text" and not block.get("aside")]
+        return self.answer or next((one["text"] for one in sorted(said, key=lambda one: "answer" not in one)), "")
 
     def _stands_for(self) -> list[str]:
         """The cohorts of this study's claims, if ours is real and none of them."""
@@ -100,7 +202,7 @@ class Report:
         return [] if self.synthetic or self.results.dataset.paper_cohort in cohorts else sorted(cohorts)
 
     def claim_rows(self) -> dict[str, ClaimRow]:
-        """Every claim that belongs to this study, by id. A finding under any other id is a slip of the study's."""
+        """Return every claim of this study, by id. A finding under any other id raises a ``KeyError``."""
         own = [name for name, claim in claims().items() if claim.study == self.results.study]
         for name in self.findings.keys() - own:
             raise KeyError(f"{self.results.study} has no claim {name!r}. {suggest(name, own)}")
@@ -110,22 +212,18 @@ class Report:
         return {name: claim_row(claims()[name], one, self.results.dataset) for name, one in findings.items()}
 
     def frame(self, name: str) -> pd.DataFrame:
-        """One of the tables, by the name that its files have. It is empty if there was nothing to make it of."""
+        """Return one of the tables, by the name that its files have. It is empty if it has no results."""
         return next((one.frames[name] for one in self.sections.values() if name in one.frames), pd.DataFrame())
 
     def show(self, name: str) -> None:
-        """Display a section in a notebook."""
-        from IPython.display import HTML, Image, Markdown, display
-
+        """Display a section in a notebook, as its page and its files have it."""
         section = self.sections[name]
         for block in section.blocks:
-            if block["kind"] == "table":
-                display(HTML(render_block(block)))
-                continue
-            if block["kind"] == "figure":
-                display(Image(section.files[f"{block['stem']}.png"], alt=block["title"]))
-            if text := block.get("text") or block.get("note"):
-                display(Markdown(escaping.markdown(text)))
+            display_block(block, section.files.get(f"{block.get('stem')}.png", b""))
+
+    def show_answer(self) -> None:
+        """Display the answer to the notebook's question."""
+        display_block({"kind": "text", "text": self.main_answer(), "answer": True})
 
     def show_plot(self, axes: Axes, title: str) -> None:
         """Display a notebook's own plot, with its legend and a title that names the data. An empty one says so."""
@@ -143,23 +241,18 @@ class Report:
             plt.show()
 
     def show_findings(self) -> None:
-        """Display what each section says in words, then the verdicts, in a notebook."""
-        from IPython.display import Markdown, display
-
-        for section in self.sections.values():
-            if said := dict.fromkeys(block["text"] for block in section.blocks if block["kind"] == "text"):
-                points = "".join(f"\n- {escaping.markdown(text)}" for text in said)
-                display(Markdown(f"**{escaping.markdown(section.title)}**\n{points}"))
+        """Display the answer to the notebook's question, then the verdicts."""
+        self.show_answer()
         self.show_verdicts()
 
     def show_verdicts(self) -> None:
-        """Display the claims that this data could test, in a notebook."""
-        from IPython.display import HTML, Markdown, display
-
-        rows = pd.DataFrame(folded(self.claim_rows()).values(), columns=CLAIM_COLUMNS)
-        tested = rows[rows["verdict"] != "not run"]
-        if len(tested):
-            cells = tables.as_text(tested.drop(columns=["paper", "kind"]))
-            display(HTML(render_block({"kind": "table", "title": "Verdicts", "cells": cells, "note": ""})))
+        """Display the claims that this data could test, with each published value beside ours."""
+        rows = list(folded(self.claim_rows()).values())
+        if tested := [row for row in rows if row["verdict"] != "not run"]:
+            table = pd.DataFrame(tested, columns=CLAIM_COLUMNS)
+            table["claim"] = table["item"] + ": " + table["claim"]
+            cells = tables.as_text(table.drop(columns=["paper", "item", "kind"]).rename(columns=str.capitalize))
+            display_block({"kind": "table", "title": "Verdicts", "cells": cells, "note": ""})
         if untested := len(rows) - len(tested):
-            display(Markdown(f"{untested} of this chapter's {len(rows)} claims are *not run*; `claims.csv` says why."))
+            text = f"Not run: {untested} of this notebook's {len(rows)} claims. claims.csv gives the reasons."
+            display_block({"kind": "text", "text": text})

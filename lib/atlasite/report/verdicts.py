@@ -8,7 +8,7 @@ import numpy as np
 
 from atlasite.evaluation.predictions import Predictions
 from atlasite.evaluation.statistics import LEVEL, Comparison, mean_test, score_p_value
-from atlasite.report.tables import decimal, p_text
+from atlasite.report.tables import decimal, p_text, significant
 
 Verdict = Literal["reproduced", "not reproduced", "not supported", "inconclusive", "not run"]
 # The claim came out otherwise: in the paper's own experiment, or on our data.
@@ -21,6 +21,8 @@ ROUGHLY = 1.5
 
 @dataclass(frozen=True)
 class Finding:
+    """A verdict on a claim, with our value, its interval and the reason."""
+
     verdict: Verdict
     ours: str = ""
     interval: str = ""
@@ -29,12 +31,15 @@ class Finding:
     published: str = ""  # where the published value depends on our scans, as a mean over sites does
 
     def noting(self, note: str) -> "Finding":
+        """Return the finding with one more sentence in its note."""
         return replace(self, note=f"{self.note} {note}".strip())
 
     def undecided(self, reason: str) -> "Finding":
+        """Return the finding as ``inconclusive``, unless it has not run."""
         return self if self.verdict == "not run" else replace(self, verdict="inconclusive").noting(reason)
 
     def provided(self, complete: bool) -> "Finding":
+        """Return the finding, as ``inconclusive`` unless its fits are ``complete``."""
         return self if complete else self.undecided("Some of the fits that this needs have not run.")
 
     def resting_on(self, models: Mapping[str, Predictions | None]) -> "Finding":
@@ -50,17 +55,18 @@ NOT_PLANNED = Finding("not run", note="These sites, atlases and methods give no 
 
 
 def span(interval: Sequence[float], scale: float = 100, form: str = ".1f") -> str:
+    """Return an interval as text, such as ``59.1 to 65.4``; empty if it is undefined."""
     low, high = (f"{scale * end:z{form}}".replace("-", "−") for end in interval)
     return f"{low} to {high}" if np.isfinite(interval).all() else ""
 
 
 def check(holds: bool, ours: str, note: str = "") -> Finding:
-    """For a claim that has no sampling error to speak of."""
+    """Return the finding on a claim that has no sampling error."""
     return Finding("reproduced" if holds else "not reproduced", ours, note=note)
 
 
 def agrees(scored: Predictions | None, published: float) -> Finding:
-    """Whether our interval holds a published accuracy."""
+    """Judge whether our interval holds a published accuracy."""
     if scored is None:
         return NOT_COMPUTED
     low, high = (100 * end for end in scored.interval)
@@ -76,7 +82,7 @@ def agrees(scored: Predictions | None, published: float) -> Finding:
 
 
 def about(values: Sequence[float], published: float, ours: str) -> Finding:
-    """Whether the mean of a quantity measured once per fold is near a value that was published as a rough one."""
+    """Judge whether the mean of a quantity measured once per fold is near a rough published value."""
     low, high = mean_test(np.asarray(values), folds=True).interval
     least, most = published / ROUGHLY, published * ROUGHLY
     inside, outside = least <= low and high <= most, high < least or most < low
@@ -86,7 +92,7 @@ def about(values: Sequence[float], published: float, ours: str) -> Finding:
 
 
 def beats(comparisons: Mapping[str, Comparison], *, reference_wins: bool = True) -> Finding:
-    """Whether the reference is significantly ahead of every row, or significantly behind one; or else the reverse.
+    """Judge whether the reference is significantly ahead of every row; without ``reference_wins``, behind.
 
     The finding quotes the row that is least in the claim's favour, with the lead and the p-value of its table.
     """
@@ -105,7 +111,7 @@ def beats(comparisons: Mapping[str, Comparison], *, reference_wins: bool = True)
 
 
 def positive(differences: Sequence[float] | np.ndarray, ours: str, tried: int = 1, *, folds: bool = True) -> Finding:
-    """Whether a quantity measured once per fold or seed is above zero, being the least of ``tried`` such.
+    """Judge whether a quantity measured once per fold or seed is above zero, being the least of ``tried`` such.
 
     Without ``folds``, each value comes from data of its own, such as a generator's seed.
     """
@@ -115,4 +121,5 @@ def positive(differences: Sequence[float] | np.ndarray, ours: str, tried: int = 
     verdict: Verdict = "reproduced" if low > 0 else "not reproduced" if high < 0 else "inconclusive"
     fits = f"{len(differences)} {'folds' if folds else 'seeds'}"
     note = f"The interval is that of the difference, over {fits}; the claim needs it above 0."
-    return Finding(verdict, ours, span((low, high), 1, ".3g"), note)
+    interval = f"{significant(low)} to {significant(high)}" if np.isfinite([low, high]).all() else ""
+    return Finding(verdict, ours, interval, note)

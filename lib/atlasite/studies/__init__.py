@@ -10,8 +10,9 @@ from types import ModuleType
 
 from atlasite.errors import InputError
 
-# These teach the methods. They have no module, no fits and no tables.
+# These explain the methods. They have no module, no fits and no tables.
 METHOD_NOTEBOOKS = ("00_how_aidfusion_works", "00_how_malrr_works")
+# A new study needs a line here. Its module is named as its notebook is, without the number.
 NOTEBOOKS = (
     "01_data_prep",
     "02_main_results",
@@ -29,27 +30,32 @@ NOTEBOOKS = (
 
 
 # The order in which their fits run: the papers' main tables first, and the search, which costs most, last.
+# A study that is not listed goes first.
 IMPORTANCE = ("02", "10", "07", "09", "11", "12", "05", "03", "04", "08", "06")
 
 
 def studies_among(notebooks: Iterable[str]) -> list[str]:
+    """Return those of the notebooks that have a study."""
     return [name for name in notebooks if name not in METHOD_NOTEBOOKS]
 
 
 def by_importance(notebooks: Iterable[str]) -> list[str]:
+    """Return the notebooks in the order in which their fits run."""
     return sorted(notebooks, key=lambda name: IMPORTANCE.index(name[:2]) if name[:2] in IMPORTANCE else -1)
 
 
 def study_of(notebook: str) -> ModuleType:
+    """Return the module of a notebook's study."""
     return import_module(f"{__name__}.{notebook[3:]}")
 
 
 def notebook_of(study: ModuleType) -> str:
+    """Return the name of a study's notebook."""
     return next(notebook for notebook in NOTEBOOKS if study.__name__ == f"{__name__}.{notebook[3:]}")
 
 
 def choose_notebooks(only: str | None) -> list[str]:
-    """From a list such as ``2,08,multisite``, in the order given; None chooses all."""
+    """Return the notebooks in a list such as ``2,08,multisite``, in the order given; None chooses all."""
     every, chosen = [*METHOD_NOTEBOOKS, *NOTEBOOKS], []
     if only is None:
         return every

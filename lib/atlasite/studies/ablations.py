@@ -8,11 +8,13 @@ import pandas as pd
 from atlasite.report import figures, verdicts
 from atlasite.report.published import cells, number
 from atlasite.report.report import Report, Section
+from atlasite.report.tables import significant
 from atlasite.report.verdicts import NOT_COMPUTED, Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.ledger import FitRecord
 from atlasite.runner.results import Finished, Results
+from atlasite.studies import answers
 from atlasite.studies.attention import draw_attention, mean_attention
 from atlasite.studies.comparisons import ComparisonTable, find, judge
 from atlasite.studies.rows import Row, fits_of, kfold, reseeded
@@ -30,11 +32,15 @@ Pairs = list[tuple[Finished, Finished]]
 
 
 def without(*components: str) -> dict[str, bool]:
-    """The paper's first ablation is a plain Transformer, so the identity embedding goes with the incompatible nodes."""
+    """Return the settings that switch these components off.
+
+    The paper's first ablation is a plain Transformer, so the identity embedding goes with the incompatible nodes.
+    """
     return dict.fromkeys([*components, *["identity_embedding"] * ("incompatible_nodes" in components)], False)
 
 
 def ablation_rows(dataset: Dataset) -> list[Row]:
+    """Return the references, the whole model, and the model without each component and without all four."""
     atlases = dataset.atlases
     if len(atlases) < 2:
         return []
@@ -46,16 +52,29 @@ def ablation_rows(dataset: Dataset) -> list[Row]:
 
 
 def seed_rows(dataset: Dataset) -> list[list[Row]]:
-    """The whole model, and MGT, which is a plain Transformer for each atlas, each under several seeds."""
+    """Return the whole model and MGT, a plain Transformer for each atlas, each under several seeds."""
     if len(dataset.atlases) < 2 or (count := dataset.effort.network_seeds) < 2:
         return []
     return [reseeded(dataset, method, dataset.atlases, count) for method in ("aidfusion", "mgt")]
 
 
 def plan(dataset: Dataset) -> list[Fit]:
+    """Return the fits that this study needs."""
     drawn = {f"no_{component}": (name,) for component, name in DRAWN.items()} | {"default": tuple(DRAWN.values())}
     rows = [*ablation_rows(dataset), *(row for rows in seed_rows(dataset) for row in rows)]
     return fits_of(row.keeping(*drawn.get(row.variant, ())) if row.method == "aidfusion" else row for row in rows)
+
+
+def _answer(comparison: ComparisonTable) -> str:
+    alone = {find(comparison.rows, "aidfusion", f"no_{name}"): name.replace("_", " ") for name in COMPONENTS}
+    changes = {row: f"removing {name}" for row, name in alone.items()}
+    changes[find(comparison.rows, "aidfusion", "no_components")] = "removing all four"
+    answer = answers.what_matters(comparison, changes, "removal")
+    if not (leads := {alone[row]: lead for row in alone for lead in comparison.against([row]).values()}):
+        return answer
+    helping = [name for name, lead in leads.items() if lead.significant and lead.difference < 0]
+    found = f"these components help: {', '.join(helping)}" if helping else "no component is shown to help"
+    return f"In {comparison.reference.label}, {found}. {answer}"
 
 
 def _seeds(section: Section, results: Results) -> None:
@@ -69,11 +88,13 @@ def _seeds(section: Section, results: Results) -> None:
     ).rename(columns=lambda repeat: f"Seed {repeat + 1}")
     spread = pd.Series(np.ptp(table.to_numpy(), axis=1), table.index)
     if spread.notna().any():
-        section.say(f"The seed alone moves accuracy by up to {spread.max():.1f} points. A smaller gap shows nothing.")
+        section.answer(
+            f"The seed alone moves accuracy by up to {spread.max():.1f} points, so a smaller gap says little."
+        )
     else:
-        section.say("Not every seed has run, so the spread is unknown.")
+        section.answer("Not every seed has run, so the spread is unknown.")
     table = table.assign(Mean=table.mean(axis=1, skipna=False), Spread=spread).reset_index()
-    note = "Spread: the highest less the lowest. An empty cell lacks some of its fits."
+    note = "Spread: the highest minus the lowest. An empty cell lacks some of its fits."
     section.table("seeds", "Accuracy (%) on the same folds, by seed", table, note)
 
 
@@ -86,8 +107,9 @@ def _pairs(results: Results, rows: list[Row], component: str) -> Pairs:
 
 def _shrinks(section: Section, pairs: Pairs, name: str, measure: Callable[[FitRecord], float]) -> Finding:
     without, whole = np.array([[measure(one.outcome) for one in pair] for pair in pairs]).T
-    ours = f"{whole.mean():.3g} with it, {without.mean():.3g} without"
-    section.say(f"{name}: {ours}. It is smaller with the component in {(whole < without).sum()} of {len(pairs)} folds.")
+    ours = f"{significant(whole.mean())} with it, {significant(without.mean())} without"
+    smaller = f"{(whole < without).sum()} of {len(pairs)} folds"
+    section.answer(f"{name} is smaller with the component in {smaller}: on average {ours}.")
     return verdicts.positive(without - whole, ours).provided(len(pairs) == len(pairs[0][0].dataset.folds))
 
 
@@ -110,7 +132,7 @@ def _attention(section: Section, pairs: Pairs) -> Finding:
         first, second = (np.std(one) / np.mean(one) for one in (outcome[f"attention/{a.name}"] for a in atlases))
         return abs(first - second) / (first + second)
 
-    finding = _shrinks(section, pairs, "Imbalance of the two maps' contrasts", imbalance)
+    finding = _shrinks(section, pairs, "The imbalance of the two maps' contrasts", imbalance)
     figure, axes = figures.panels(2, 2, size=(4.6, 3.7))
     for panels, atlas in zip(axes, atlases, strict=True):
         for panel, finished, state in zip(panels, zip(*pairs, strict=True), ("without", "with"), strict=True):
@@ -121,6 +143,7 @@ def _attention(section: Section, pairs: Pairs) -> Finding:
 
 
 def summarise(results: Results) -> Report:
+    """Return the report: the tables, figures and findings of the fits that have run."""
     report, rows = Report(results, "Ablations"), ablation_rows(results.dataset)
     accuracy = report.section("accuracy", "Accuracy without each component")
     if rows:
@@ -129,10 +152,11 @@ def summarise(results: Results) -> Report:
             if cell := cells("ablations").get(row.variant, {}).get(row.method):
                 published[row] = cell
                 report.findings[f"ablations/{row.variant}/aidfusion"] = judge(results, row, number(cell))
-        contest = ComparisonTable(results, rows, find(rows, "aidfusion"), published)
+        comparison = ComparisonTable(results, rows, find(rows, "aidfusion"), published)
         ablated = [row for row in rows if row.variant != "default"]
-        contest.present(accuracy, "ablations", f"{contest.reference.title} without each component", about=ablated)
-        report.findings["ablation"] = contest.beats([find(rows, "aidfusion", f"no_{one}") for one in COMPONENTS])
+        title = f"{comparison.reference.title} without each component"
+        comparison.present(accuracy, "ablations", title, _answer(comparison), about=ablated)
+        report.findings["ablation"] = comparison.beats([find(rows, "aidfusion", f"no_{one}") for one in COMPONENTS])
     else:
         report.otherwise = Finding("not run", note=TWO_ATLASES)
         accuracy.not_run(TWO_ATLASES)
@@ -152,7 +176,7 @@ def summarise(results: Results) -> Report:
     for claim, (component, view) in views.items():
         section = report.section(component, component.replace("_", " ").capitalize())
         if rows and (pairs := _pairs(results, rows, component)):
-            report.findings[claim] = contest.resting_on(view(section, pairs), [])
+            report.findings[claim] = comparison.resting_on(view(section, pairs), [])
         else:
             section.not_run(NOT_COMPUTED.note if rows else TWO_ATLASES)
     return report

@@ -37,7 +37,7 @@ def _picture(volumes: dict[str, Any]) -> np.ndarray:
 
 
 def measure_volumes(dataset: Dataset) -> Summary:
-    """Whatever the label volumes in the data folder allow."""
+    """Return whatever the label volumes in the data folder allow to be measured."""
     found = {name: atlas_volume(name, [dataset.data_dir], download=False) for name in cells("overlap")}
     volumes = {name: volume for name, volume in found.items() if volume is not None}
     summary: Summary = {}
@@ -88,7 +88,8 @@ def _atlases(report: Report) -> None:
 
 
 def _overlap(report: Report) -> None:
-    section, lines = report.section("overlap", "Voxels that one atlas has and another lacks"), []
+    section = report.section("overlap", "Voxels that one atlas has and another lacks")
+    lines: list[dict[str, Any]] = []
     for name, others in cells("overlap").items():
         for other, cell in others.items():
             if (key := f"overlap/{name}/{other}") in report.results.summary:
@@ -98,6 +99,11 @@ def _overlap(report: Report) -> None:
                 holds = abs(lacking - number(cell)) <= OVERLAP_TOLERANCE
                 report.findings[key] = verdicts.check(holds, f"{lacking:.1f}", note)
     if lines:
+        most = max(lines, key=lambda line: line["Ours (%)"])
+        section.answer(
+            f"The largest gap: {most['Ours (%)']:.1f}% of the voxels of {most['Voxels of']} lie outside "
+            f"{most['Outside']}, where the paper has {most['Published (%)']:.1f}%."
+        )
         section.table("overlap", "Overlap of the atlases", pd.DataFrame(lines))
     else:
         section.not_run(NO_VOLUMES.note)
@@ -108,7 +114,7 @@ def _adjacency(report: Report) -> None:
     adjacency = inter_atlas_adjacency([atlas.centroids for atlas in atlases], NEIGHBOURS) > 0
     one_way = (adjacency & ~adjacency.T).sum()
     ours = f"{one_way} of its {adjacency.sum()} links have no reverse"
-    section.say(f"Each region is linked to its {NEIGHBOURS} nearest in the other atlas; {ours}.")
+    section.answer(f"Each region is linked to its {NEIGHBOURS} nearest in the other atlas; {ours}.")
     figure, [[panel]] = figures.panels(size=(6, 5))
     figures.heatmap(panel, adjacency, "Black: a link", ("Sending region", "Receiving region"), cmap="Greys")
     figures.mark_blocks(panel, [atlas.name for atlas in atlases for _ in range(len(atlas))], figures.GREY)
@@ -117,6 +123,7 @@ def _adjacency(report: Report) -> None:
 
 
 def describe_atlases(report: Report) -> None:
+    """Add the sections on the atlases, and their findings, to the report of notebook 01."""
     report.otherwise = NO_VOLUMES
     report.findings |= dict.fromkeys(("notation", "software"), Finding("not run"))
     _atlases(report)

@@ -13,8 +13,8 @@ from atlasite.report.verdicts import NOT_COMPUTED
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Finished, Results
-from atlasite.studies import main_results
-from atlasite.studies.comparisons import ComparisonTable, find, metric_note
+from atlasite.studies import answers, main_results, overview
+from atlasite.studies.comparisons import ComparisonTable, describe, find, metric_note
 from atlasite.studies.connections import TOP, top_connections
 from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold
 
@@ -45,12 +45,13 @@ def _rows(dataset: Dataset, row: Callable[..., Row], network_row: Callable[..., 
 
 
 def site_out_rows(dataset: Dataset) -> list[Row]:
-    """Every site in turn. The slow networks train on all other sites too, but are tested on the large ones only."""
+    """Return the rows that leave out each site in turn. The slow networks are tested on the large sites only."""
     design = SiteDesign.among(dataset, sorted(set(dataset.cohort.sites.tolist())))
     return _rows(dataset, design.row, replace(design, targets=dataset.large_sites).row)
 
 
 def kfold_rows(dataset: Dataset) -> list[Row]:
+    """Return the same rows under cross-validation, with sites mixed."""
     return _rows(dataset, partial(kfold, dataset), partial(kfold, dataset))
 
 
@@ -60,6 +61,7 @@ def _drawn(unseen: list[Row], mixed: list[Row]) -> Row:
 
 
 def plan(dataset: Dataset) -> list[Fit]:
+    """Return the fits that this study needs."""
     unseen, mixed = site_out_rows(dataset), kfold_rows(dataset)
     drawn = _drawn(unseen, mixed)
     return fits_of(row.keeping("edge_weight/") if row is drawn else row for row in (*unseen, *mixed))
@@ -83,32 +85,48 @@ def _with_mean(report: Report, rows: list[Row]) -> list[Row]:
         planned = len(report.results.planned[own])
         report.results = report.results.adopting(mean, [_mean_of(*pair) for pair in pairs], planned)
     fits = tuple(replace(fit, experiment=means[fit.experiment]) for fit in network.fits)
-    return [*rows, replace(network, variant=MEAN, atlases=linear.atlases, fits=fits)]
+    return [*rows, replace(network, variant=MEAN, atlases=linear.atlases, fits=fits, derived=True)]
+
+
+def _answer(comparison: ComparisonTable) -> str:
+    """Return whether any model beats the reference, logistic regression, and which comes closest."""
+    rivals = [row for row in comparison.rows if row.method != "majority" and row is not comparison.reference]
+    if not (leads := comparison.against(rivals)):
+        return answers.untested(comparison)
+    ahead = [name for name, lead in leads.items() if lead.significant and lead.difference > 0]
+    best = max(ahead or leads, key=lambda name: leads[name].difference)
+    count = f"{len(ahead) or 'None'} of the {len(leads)} other models {'are' if len(ahead) > 1 else 'is'}"
+    return (
+        f"{count} significantly more accurate than logistic regression, which scores "
+        f"{describe(comparison.scores[comparison.reference])}. The strongest, {best.replace(' †', '')}, is "
+        f"{answers.gap(leads[best])}."
+    )
 
 
 def _unseen_sites(report: Report, rows: list[Row]) -> None:
     results, dataset = report.results, report.results.dataset
-    section, contest = report.section("site_out", "Unseen sites"), ComparisonTable.against_logistic(results, rows)
+    section, comparison = report.section("site_out", "Unseen sites"), ComparisonTable.against_logistic(results, rows)
     sites = sorted(set(dataset.cohort.sites.tolist()))
     everywhere = [
         row for row in rows if not row.variant.startswith("released") or len(sites) == len(dataset.large_sites)
     ]
-    ComparisonTable.against_logistic(results, everywhere).present(
-        section, "site_out", f"Leaving out each of {len(sites)} sites"
-    )
-    if not contest.scores:
+    each = ComparisonTable.against_logistic(results, everywhere)
+    each.present(section, "site_out", f"Leaving out each of {len(sites)} sites", _answer(each))
+    if not comparison.scores:
         return
     if len(everywhere) < len(rows):
         large = ComparisonTable.against_logistic(results, [row.at(*dataset.large_sites) for row in rows])
         section.say(
             f"The authors' code is tested on {', '.join(dataset.large_sites)} only, so here is every method on those."
         )
-        large.present(section, "site_out_large", f"Leaving out each of the {len(dataset.large_sites)} large sites")
+        title = f"Leaving out each of the {len(dataset.large_sites)} large sites"
+        large.present(section, "site_out_large", title, _answer(large))
 
     table = pd.DataFrame({"Site": sites, "Scans": [(dataset.cohort.sites == site).sum() for site in sites]})
-    for row in contest.scores:
+    for row in comparison.scores:
         scores = (results.scored(*row.at(site).experiments) for site in sites)
-        table[contest.name(row)] = [100 * scored.accuracy if scored else np.nan for scored in scores]
+        table[comparison.name(row)] = [100 * scored.accuracy if scored else np.nan for scored in scores]
+    section.answer(answers.across_sites(comparison, sites))
     section.table("site_out_by_site", "Accuracy (%) on each site left out", table, metric_note(results, rows))
 
 
@@ -120,6 +138,9 @@ def _reliance(report: Report, row: Row) -> None:
         section.not_run(row.absent or NOT_COMPUTED.note)
         return
     choices = pd.Series(["; ".join(np.atleast_1d(one.outcome["choice"])) for one in finished]).value_counts()
+    section.answer(
+        f"SiteFusion's commonest choice, in {choices.iloc[0]} of {len(finished)} folds, is {choices.index[0]}."
+    )
     section.table(
         "choices",
         "What SiteFusion chose inside each training fold",
@@ -137,19 +158,27 @@ def _reliance(report: Report, row: Row) -> None:
             brains.connections(panel, atlas, pairs, weights, atlas.name)
     note = f"A positive weight speaks for {dataset.classes[-1]}. Weights describe the classifier, not the disorder."
     title = f"SiteFusion's top {TOP} connections in each atlas"
+    first = (f"{one['Region A'].iloc[0]} with {one['Region B'].iloc[0]} in {name}" for name, one in tables.items())
+    section.answer(f"The connections with the largest weights join {'; '.join(first)}.")
     if all(atlas.located for atlas in atlases):
         section.figure("connections", title, figure, f"Colour: the weight, as a share of the largest. {note}")
     section.table("connections", title, pd.concat(tables, names=["Atlas"]).reset_index(level=0), note)
 
 
 def summarise(results: Results) -> Report:
+    """Return the report: the tables, figures and findings of the fits that have run."""
     report = Report(results, "Beyond the papers")
     unseen, mixed = site_out_rows(results.dataset), kfold_rows(results.dataset)
     _unseen_sites(report, _with_mean(report, unseen))
     title = f"{len(results.dataset.folds)}-fold cross-validation, with sites mixed"
     rows = _with_mean(report, mixed)
-    ComparisonTable.against_logistic(report.results, rows).present(
-        report.section("kfold", "Sites mixed"), "kfold", title
+    comparison = ComparisonTable.against_logistic(report.results, rows)
+    answer = comparison.present(report.section("kfold", "Sites mixed"), "kfold", title, _answer(comparison))
+    each_site = report.comparisons["site_out"]
+    if not each_site.leads:
+        report.answer = f"With sites mixed: {answer}"
+    report.opening["advice"] = overview.advice(each_site, "On unseen sites") or overview.advice(
+        comparison, "In cross-validation"
     )
     _reliance(report, _drawn(unseen, mixed))
     return report

@@ -1,22 +1,23 @@
-"""The last stage of a run: execute a dataset's notebooks on its ledger, and merge what they made."""
+"""The last stage of a run: execute a dataset's notebooks on its ledger, and write its pages."""
 
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from atlasite.io.outputs import OutputFolder
 from atlasite.io.quality import constant_regions
+from atlasite.params import Params
 from atlasite.report import earlier
-from atlasite.report.index import write_index, write_tally
-from atlasite.report.records import record_file
+from atlasite.report.index import write_index
+from atlasite.report.records import inputs_of, read_records
 from atlasite.report.tables import to_csv
-from atlasite.runner.ledger import published_folder
 from atlasite.runner.notebooks import NotebookRun, execute_notebook
 from atlasite.runner.pool import Failure, run_locally
 from atlasite.runner.progress import Progress, say
-from atlasite.runner.results import Results, Tally
-from atlasite.studies import METHOD_NOTEBOOKS, studies_among, study_of
+from atlasite.runner.results import Tally
+from atlasite.studies import METHOD_NOTEBOOKS, choose_notebooks, studies_among, study_of
 from atlasite.studies.workspace import Workspace, lock
 from atlasite.yaml_text import to_yaml
 
@@ -50,21 +51,8 @@ def _execute(workspace: Workspace, names: Sequence[str], workers: int) -> dict[s
     return failures
 
 
-def _choose(workspace: Workspace, names: Sequence[str]) -> dict[str, Results]:
-    """The notebooks that were asked for, and any other whose tables lack a fit that the ledger now has."""
-    chosen = {}
-    for name in dict.fromkeys([*names, *workspace.plans]):
-        if name in names:
-            workspace.measure(study_of(name))
-        if name in names or record_file(workspace.folder, name).exists():
-            results = workspace.recorded(study_of(name), workspace.plans[name])
-            if name in names or earlier.adds_to(results, workspace.folder):
-                chosen[name] = results
-    return chosen
-
-
-def _lessons(workspace: Workspace, names: Sequence[str]) -> list[str]:
-    """Without the cohort's signals a lesson makes synthetic ones, which must not replace an earlier run's."""
+def _method_notebooks(workspace: Workspace, names: Sequence[str]) -> list[str]:
+    """Without the cohort's signals these make synthetic ones, which must not replace an earlier run's."""
     chosen = []
     for name in (name for name in names if name in METHOD_NOTEBOOKS):
         if workspace.dataset.has_signals or not (workspace.folder / "notebooks" / f"{name}.ipynb").exists():
@@ -74,32 +62,58 @@ def _lessons(workspace: Workspace, names: Sequence[str]) -> list[str]:
     return chosen
 
 
+def record_absence(output_dir: Path, params: Params, reason: str) -> None:
+    """Write an index which says why a dataset could not be run, unless its folder holds results. Those stay."""
+    with lock(output_dir, params.name):
+        if not read_records(folder := output_dir / params.name):
+            write_index(folder, absent=reason, of_a_paper=bool(params.paper_cohort))
+
+
 def collect(
     workspace: Workspace, names: Sequence[str], workers: int, computed: set[str]
 ) -> tuple[Tally, dict[str, Failure]]:
-    """``computed`` has the keys of the fits that this run made. Also returns the notebooks that failed."""
-    dataset, folder, ledger = workspace.dataset, workspace.folder, workspace.ledger
+    """Bring a dataset's output folder into line with its ledger and parameters.
+
+    Parameters
+    ----------
+    workspace
+        The dataset.
+    names
+        The notebooks to execute. So is any other whose outputs in the folder are out of date.
+    workers
+        How many run at once.
+    computed
+        The keys of the fits that this run made.
+
+    Returns
+    -------
+    Tally
+        Where the fits of ``names`` came from.
+    dict
+        The notebooks that failed.
+    """
+    folder, studies = workspace.folder, studies_among(names)
     # Two runs of one dataset take turns here, as their notebooks read one parameter file and write the same tables.
     with lock(workspace.output_dir, f"{folder.name}.notebooks"):
+        for name in studies:
+            workspace.measure(study_of(name))
         with lock(workspace.output_dir, folder.name):
-            if aside := earlier.make_room(folder, dataset, ledger):
-                say(f"{folder.name}: the outputs of another cohort of this name are now in {aside}.")
-        if dataset.has_signals:
+            shown = workspace.shown()
+            workspace.make_room(shown)
+            records = read_records(folder)
+        # A study that was set aside comes back if the ledger has anything for it.
+        outdated = [
+            name
+            for name, results in shown.items()
+            if (not earlier.is_current(records[name], results) if name in records else inputs_of(results))
+        ]
+        asked = (shown.get(name) or workspace.recorded(study_of(name), workspace.plans[name]) for name in studies)
+        tally = Tally.of(asked, computed)
+        if workspace.dataset.has_signals:
             _write_logs(workspace)
-        studies = studies_among(names)
-        chosen, kept = _choose(workspace, studies), {}
-        tally = Tally.of((chosen[name] for name in studies), computed)
-        for name, results in chosen.items():
-            if not dataset.has_signals and (published := published_folder(folder.name)):
-                earlier.borrow(results, published, folder, ledger)
-            kept[name] = earlier.unreplaced(results, folder, ledger)
-            if kept[name]:
-                say(f"{folder.name}: {name} is kept as it was: the ledger lacks {kept[name]} of the fits behind it.")
-        due = [*_lessons(workspace, names), *(name for name in chosen if not kept[name])]
-        failures = _execute(workspace, due, workers)
+        due = dict.fromkeys([*_method_notebooks(workspace, names), *studies, *outdated])
+        failures = _execute(workspace, list(due), workers)
         with lock(workspace.output_dir, folder.name):
-            if chosen:
-                write_tally(folder, tally, kept)
-            write_index(folder)
+            write_index(folder, choose_notebooks(None), tally if studies else None)
     say(f"{folder.name}: open {folder / 'index.html'}")
     return tally, failures

@@ -1,8 +1,9 @@
-"""Rows compared on the same scans, as a table, a figure, sentences and verdicts."""
+"""Rows compared on the same scans, as a table, a figure and verdicts."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from atlasite.errors import InputError
-from atlasite.evaluation.predictions import Predictions, leads
+from atlasite.evaluation.predictions import Predictions
+from atlasite.evaluation.predictions import leads as paired_leads
 from atlasite.evaluation.statistics import METHOD_NOTE, Comparison
+from atlasite.io.outputs import OutputFolder
 from atlasite.report import figures, verdicts
+from atlasite.report.html import render_block
 from atlasite.report.published import cells, number
 from atlasite.report.report import Report, Section
 from atlasite.report.verdicts import Finding, span
@@ -30,8 +34,12 @@ METRIC_TITLES = {
     "ppv": "PPV (%)",
     "npv": "NPV (%)",
 }
+COLUMNS = (
+    *("Method", "Atlases", "Folds", "Published", "Accuracy (%)", "95% interval", "Fold SD", "Balanced (%)", "AUC (%)"),
+    *("Lead", "Lead's interval", "p (Holm)"),
+)
 FIT_COLUMNS = ("Row", "Site", "Fold")
-NOT_YET = "The fits that this is about have not run yet."
+NOT_YET = "The fits that would answer this have not run yet."
 OUR_VARIANT = (
     "This was measured on our variant, which cannot decide the paper's claim; "
     "`settings.aidfusion.variant: paper` runs the paper's."
@@ -39,18 +47,20 @@ OUR_VARIANT = (
 
 
 def progress(scored: Predictions | None) -> str:
+    """Return how many folds have run, such as ``10``, ``3 of 10`` or ``not run``."""
     if scored is None:
         return "not run"
     return str(scored.planned) if scored.complete else f"{scored.n_folds} of {scored.planned}"
 
 
 def describe(scored: Predictions) -> str:
+    """Return an accuracy and its interval, for a sentence."""
     partial = "" if scored.complete else f", on {progress(scored)} folds"
     return f"{100 * scored.accuracy:.1f}% (95% interval {span(scored.interval)}{partial})"
 
 
 def plotted(scored: Predictions | None) -> dict[str, Any]:
-    """The columns of ``figures.score_plot`` that come from the scores."""
+    """Return the columns of ``figures.score_plot`` that come from the scores."""
     if scored is None:
         return {}
     accuracy, low, high = 100 * np.array([scored.accuracy, *scored.interval])
@@ -59,6 +69,7 @@ def plotted(scored: Predictions | None) -> dict[str, Any]:
 
 
 def metric_note(results: Results, rows: Iterable[Row]) -> str:
+    """Return the note under a table of metrics."""
     positive = results.dataset.positive
     parts = [f"The positive class is {positive}." if positive else "", "An empty cell is undefined or not run."]
     if any(row.adapts for row in rows):
@@ -67,14 +78,14 @@ def metric_note(results: Results, rows: Iterable[Row]) -> str:
 
 
 def judge(results: Results, row: Row, published: float) -> Finding:
-    """Whether a row agrees with a published accuracy."""
+    """Judge whether a row agrees with a published accuracy."""
     if row.absent:
         return Finding("not run", note=row.absent)
     return of_the_paper(verdicts.agrees(results.scored(*row.experiments), published), row)
 
 
 def of_the_paper(finding: Finding, row: Row) -> Finding:
-    """A verdict rests on the paper's method or its authors' code, never on a variant of ours."""
+    """Return the finding, as ``inconclusive`` if it rests on a variant of ours, which decides no paper's claim."""
     return finding.undecided(OUR_VARIANT) if row.is_ours else finding
 
 
@@ -96,17 +107,31 @@ def compare_with_cells(report: Report, table: str, rows: Sequence[Row]) -> dict[
 
 @dataclass(frozen=True, eq=False)
 class ComparisonTable:
-    """``reference`` is the row that the others are tested against."""
+    """Methods that were tested on the same scans, each against one of them.
+
+    Attributes
+    ----------
+    results
+        Holds the rows' fits, as far as they have run.
+    rows
+        The table's lines, in order.
+    reference
+        The row that the others are tested against.
+    published
+        The published accuracy of each row that has one.
+    known
+        Published accuracies by experiments, from which ``at`` takes those of single sites.
+    """
 
     results: Results
     rows: Sequence[Row]
     reference: Row
     published: Mapping[Row, str] = field(default_factory=dict)
-    known: Mapping[tuple[Experiment, ...], str] = field(default_factory=dict)  # published values, for ``at``
+    known: Mapping[tuple[Experiment, ...], str] = field(default_factory=dict)
 
     @classmethod
     def declared(cls, results: Results, rows: Sequence[Row], reference: Row | None, report: Report) -> Self:
-        """Of a reader's own rows, each once, with the published values that the chapter's ``report`` knows.
+        """Return the table of a reader's own rows, each once, with the published values that ``report`` knows.
 
         The reference, unless given, is the last logistic regression, or else the last row.
         """
@@ -125,53 +150,54 @@ class ComparisonTable:
         return cls(results, list(distinct.values()), reference, published, known)
 
     def at(self, *sites: str) -> Self:
-        """The same comparison on some of its target sites."""
+        """Return the same comparison on some of its target sites."""
         rows = {row: row.at(*sites) for row in self.rows}
         published = {row: self.known[key] for row in rows.values() if (key := tuple(row.experiments)) in self.known}
         return replace(self, rows=list(rows.values()), reference=rows[self.reference], published=published)
 
     @classmethod
     def against_logistic(cls, results: Results, rows: Sequence[Row]) -> "ComparisonTable":
-        """The default, where no paper's claim makes its own method the reference."""
+        """Return the rows tested against logistic regression, the reference where no paper's claim names one."""
         return cls(results, rows, find(rows, "logistic"))
 
     def name(self, row: Row) -> str:
-        """Its title, with its atlases unless they are the reference's."""
+        """Return a row's title, with its atlases unless they are the reference's."""
         return row.title if row.atlases in ((), self.reference.atlases) else f"{row.title} ({'+'.join(row.atlases)})"
 
     @cached_property
     def scores(self) -> dict[Row, Predictions]:
-        """Of the rows that have run."""
+        """The predictions of the rows that have run."""
         return {row: scored for row in self.rows if (scored := self.results.scored(*row.experiments))}
 
     @cached_property
-    def comparisons(self) -> dict[str, Comparison]:
+    def leads(self) -> dict[str, Comparison]:
         """Each row's lead over the reference, by name. The p-values are corrected for all rows of the table."""
         if self.reference not in self.scores:
             return {}
         rivals = {self.name(row): scored for row, scored in self.scores.items() if row is not self.reference}
-        return leads(rivals, self.scores[self.reference])
+        return paired_leads(rivals, self.scores[self.reference])
 
     def against(self, rivals: Iterable[Row]) -> dict[str, Comparison]:
-        """Some of the table's ``comparisons``, so that a claim and its table show the same p."""
-        return {name: self.comparisons[name] for name in map(self.name, rivals) if name in self.comparisons}
+        """Return some of the table's ``leads``, so that a claim and its table show the same p."""
+        return {name: self.leads[name] for name in map(self.name, rivals) if name in self.leads}
 
     def complete(self, rows: Iterable[Row]) -> bool:
+        """Return whether the reference and these rows have all their fits."""
         return all(row in self.scores and self.scores[row].complete for row in (self.reference, *rows))
 
     def resting_on(self, finding: Finding, rows: Sequence[Row]) -> Finding:
-        """A finding about the reference and ``rows``, undecided if one lacks fits or gives every scan one class."""
+        """Return the finding, as ``inconclusive`` if a row behind it lacks fits or gives every scan one class."""
         involved = {self.name(row): self.scores.get(row) for row in (self.reference, *rows)}
         return of_the_paper(finding.resting_on(involved).provided(self.complete(rows)), self.reference)
 
     def beats(self, rivals: Sequence[Row]) -> Finding:
-        """Whether the reference beats these rows of the table."""
+        """Judge whether the reference beats these rows of the table."""
         if absent := self.reference.absent or next((row.absent for row in rivals if row.absent), ""):
             return Finding("not run", note=absent)
         return self.resting_on(verdicts.beats(self.against(rivals)), rivals)
 
     def loses_to(self, row: Row) -> Finding:
-        """Whether a row of the table beats the reference."""
+        """Judge whether a row of the table beats the reference."""
         if absent := self.reference.absent or row.absent:
             return Finding("not run", note=absent)
         return self.resting_on(verdicts.beats(self.against([row]), reference_wins=False), [row])
@@ -183,40 +209,15 @@ class ComparisonTable:
             line |= {"Accuracy (%)": 100 * scored.accuracy, "95% interval": span(scored.interval)}
             line["Fold SD"] = 100 * scored.fold_accuracies.std()
             line |= {METRIC_TITLES[metric]: 100 * scored.metrics[metric] for metric in ("balanced_accuracy", "auc")}
-        if comparison := self.comparisons.get(self.name(row)):
-            line |= {"Lead": 100 * comparison.difference, "Lead's interval": span(comparison.interval)}
-            line["p (Holm)"] = comparison.p_value
+        if lead := self.leads.get(self.name(row)):
+            line |= {"Lead": 100 * lead.difference, "Lead's interval": span(lead.interval)}
+            line["p (Holm)"] = lead.p_value
         return line | ({"Published": self.published[row]} if row in self.published else {})
 
     def table(self) -> pd.DataFrame:
+        """Return the table as a data frame, at full precision."""
         table = pd.DataFrame([self._line(row) for row in self.rows])
-        return table[sorted(table, key=lambda column: column == "Published")]
-
-    def sentences(self) -> str:
-        """Who leads, among the rows that were tested on the most scans, and what the paired tests say."""
-        if not self.scores:
-            return ""
-        finished = [row for row, scored in self.scores.items() if scored.complete] or list(self.scores)
-        most = max(len(self.scores[row]) for row in finished)
-        alike = [row for row in finished if len(self.scores[row]) == most]
-        best = max(alike, key=lambda row: self.scores[row].accuracy)
-        said = [
-            f"The highest accuracy on all {most} scans is that of {self.name(best)}: {describe(self.scores[best])}."
-        ]
-        if best is not self.reference and self.reference in self.scores:
-            said.append(f"{self.reference.title} scores {describe(self.scores[self.reference])}.")
-        if self.comparisons:
-            significant = {name: one.difference for name, one in self.comparisons.items() if one.significant}
-            ahead = "; ".join(name for name, lead in significant.items() if lead < 0) or "none"
-            behind = "; ".join(name for name, lead in significant.items() if lead > 0) or "none"
-            said.append(
-                f"Of {len(self.comparisons)} paired tests, {self.reference.title} is significantly ahead of: {ahead}. "
-                f"It is significantly behind: {behind}."
-            )
-        planned = [self.scores.get(row) for row in self.rows if not row.absent]
-        if unfinished := sum(not (scored and scored.complete) for scored in planned):
-            said.append(f"This may change: of {len(planned)} rows, {unfinished} lack some or all of their fits.")
-        return " ".join(said).replace(" †", "")
+        return table[[column for column in COLUMNS if column in table]]
 
     @cached_property
     def _drawn(self) -> list[Row]:
@@ -235,13 +236,13 @@ class ComparisonTable:
         return [((self.name(row), one.fit.experiment.target_site, one.fit.fold), one) for row, one in fits]
 
     def folds(self) -> pd.DataFrame:
-        """A line for each finished fit, with its metrics."""
+        """Return a line for each finished fit, with its metrics."""
         lines = [(*fit, *(100 * one.metrics[metric] for metric in METRIC_TITLES)) for fit, one in self._by_fit()]
         table = pd.DataFrame(lines, columns=[*FIT_COLUMNS, *METRIC_TITLES.values()])
         return table.astype(dict.fromkeys(METRIC_TITLES.values(), float))
 
     def history(self, name: str) -> pd.DataFrame:
-        """A line for each iteration or epoch of each fit that recorded ``name``. Of several values, the largest."""
+        """Return a line for each iteration or epoch of each fit that recorded ``name``; of several, the largest."""
         lines = [
             (*fit, step, float(value.max()))
             for fit, one in self._by_fit()
@@ -253,7 +254,7 @@ class ComparisonTable:
         return any(self.results.finished(*row.experiments) for row in (self._drawn if about is None else about))
 
     def draw(self, axes: Axes, about: Sequence[Row] | None = None) -> None:
-        """Each row's accuracy. There is nothing to show until one of the rows that it is ``about`` has run."""
+        """Draw each row's accuracy, once one of the rows that the plot is ``about`` has run."""
         if not self._has_run(about):
             figures.nothing_to_show(axes, next((row.absent for row in about or self.rows if row.absent), NOT_YET))
             return
@@ -266,36 +267,106 @@ class ComparisonTable:
         figures.score_plot(axes, pd.DataFrame(lines, [row.title for row in self._drawn]), chance=chance)
 
     def figure(self, about: Sequence[Row] | None = None) -> Figure:
+        """Return the plot of ``draw`` as a figure, with its legend."""
         figure, [[axes]] = figures.panels(size=(9, 0.9 + 0.25 * len(self._drawn)))
         self.draw(axes, about)
         figures.legend_below(figure)
         return figure
 
-    def present(
-        self, section: Section, name: str, title: str, *, figure: bool = True, about: Sequence[Row] | None = None
-    ) -> None:
-        section.published |= {tuple(row.experiments): cell for row, cell in self.published.items() if row.fits}
-        for reason in dict.fromkeys(row.absent for row in self.rows if row.absent):
-            section.not_run(reason)
-        if all(row.absent for row in self.rows):
-            return
-        section.say(f"{title}. {self.sentences() if self._has_run(about) else NOT_YET}")
-        note = (
+    def _add_table(self, section: Section, name: str, title: str) -> dict[str, Any]:
+        lead = (
             f"Lead: the row's accuracy minus that of {self.reference.title}, in points, on the scans that both were "
-            f"tested on. {METHOD_NOTE} {metric_note(self.results, self.rows)}"
+            "tested on. "
         )
-        section.table(name, title, self.table(), note)
-        if figure:
-            section.figure(
-                name, title, self.figure(about), "Rows in one band have the same atlases, named at the right."
-            )
-        self._warn(section)
+        note = f"{lead * bool(self.leads)}{METHOD_NOTE} {metric_note(self.results, self.rows)}"
+        return section.table(name, title, self.table(), note)
 
-    def _warn(self, section: Section) -> None:
+    def _warnings(self) -> list[str]:
+        lines = []
         for row in self.scores:
             finished = self.results.finished(*row.experiments)
             if warned := [one.outcome.warnings[0] for one in finished if one.outcome.warnings]:
-                section.say(f"{self.name(row)} warned in {len(warned)} of {len(finished)} fits, such as: {warned[0]}")
+                lines.append(f"{self.name(row)}, in {len(warned)} of {len(finished)} fits, such as: {warned[0]}")
+        return lines
+
+    def present(
+        self,
+        section: Section,
+        name: str,
+        title: str,
+        answer: str,
+        *,
+        figure: bool = True,
+        about: Sequence[Row] | None = None,
+    ) -> str:
+        """Add the answer, the table and its figure to a section of a report.
+
+        Parameters
+        ----------
+        section
+            Receives them.
+        name
+            Names their files.
+        title
+            Stands above the table and the figure.
+        answer
+            The sentence that answers the table's question; ``studies/answers.py`` has the usual ones.
+        figure
+            Whether to draw the accuracies.
+        about
+            The rows that the question is about; by default all. Nothing is drawn until one of them has run.
+
+        Returns
+        -------
+        str
+            The answer, with a caution if fits are lacking.
+        """
+        section.comparisons[name] = self
+        section.published |= {tuple(row.experiments): cell for row, cell in self.published.items() if row.fits}
+        reasons = list(dict.fromkeys(row.absent for row in self.rows if row.absent))
+        if not (planned := [row for row in self.rows if not row.absent]):
+            section.not_run(" ".join(reasons))
+            return f"Not run. {' '.join(reasons)}"
+        unfinished = sum(row not in self.scores or not self.scores[row].complete for row in planned)
+        if unfinished and "not run yet" not in answer:
+            answer += f" This may change: fits are lacking in {unfinished} of the table's {len(planned)} rows."
+        section.answer(answer)
+        for reason in (reason for reason in reasons if reason not in answer):
+            section.say(f"Some rows are not run. {reason}")
+        self._add_table(section, name, title)
+        if figure and self._has_run(about):
+            note = "Rows in one band have the same atlases, named at the right."
+            section.figure(name, title, self.figure(about), note)
+        section.warn(self._warnings())
+        return answer
+
+    def _alone(self, title: str) -> tuple[Section, dict[str, Any]]:
+        section = Report(self.results, title).section("table", title)
+        return section, self._add_table(section, "table", title)
+
+    def _repr_html_(self) -> str:
+        return render_block(self._alone("Accuracy by method")[1])
+
+    def save(self, path: str | Path, title: str = "Accuracy by method") -> list[Path]:
+        """Write the table as CSV, Markdown and LaTeX, as a study's tables are written.
+
+        Parameters
+        ----------
+        path
+            Where the files go, without their suffix, such as ``"my_tables/fusion"``.
+        title
+            The caption.
+
+        Returns
+        -------
+        list of Path
+            The three files. Saving again replaces them, unless they have been edited.
+        """
+        path, (section, block) = Path(path), self._alone(title)
+        stem = path.stem if path.suffix[1:] in block["suffixes"] else path.name
+        files = {f"{stem}.{suffix}": section.files[f"{block['stem']}.{suffix}"] for suffix in block["suffixes"]}
+        OutputFolder(path.parent, "notebook").write(files)
+        return [path.parent / name for name in files]
 
 
 def by_site(
@@ -304,7 +375,7 @@ def by_site(
     sites: Sequence[str],
     published: Mapping[str, Mapping[str, str]] | None = None,
 ) -> pd.DataFrame:
-    """All seven metrics for each site and row. ``published`` holds the paper's accuracies, by site and method."""
+    """Return all seven metrics for each site and row, beside the ``published`` accuracies by site and method."""
     lines = []
     for site in sites:
         for row in rows:
@@ -313,22 +384,23 @@ def by_site(
             if published:
                 line["Published accuracy"] = "" if row.is_ours else published.get(site, {}).get(row.method)
             if scored:
+                line |= {"Accuracy (%)": 100 * scored.accuracy, "Accuracy's interval": span(scored.interval)}
                 line |= {METRIC_TITLES[metric]: 100 * value for metric, value in scored.metrics.items()}
-                line |= {"Accuracy's interval": span(scored.interval), "Scans": str(len(scored))}
+                line["Scans"] = str(len(scored))
             lines.append(line)
     return pd.DataFrame(lines)
 
 
 def find(rows: Iterable[Row], method: str, variant: str = "default") -> Row:
-    """The last such row: that with the most atlases, where there are several."""
+    """Return the last such row: that with the most atlases, where there are several."""
     return [row for row in rows if (row.method, row.variant) == (method, variant)][-1]
 
 
 def find_version(rows: Iterable[Row], version: str) -> Row:
-    """The row of AIDFusion or maLRR in this version, with nothing else changed."""
+    """Return the row of AIDFusion or maLRR in this version, with nothing else changed."""
     return next(row for row in rows if row.version == version and row.variant in ("default", version))
 
 
 def first_of(rows: Sequence[Row], methods: Iterable[str]) -> list[Row]:
-    """Each method's first row."""
+    """Return each method's first row."""
     return [next(row for row in rows if row.method == method) for method in methods]

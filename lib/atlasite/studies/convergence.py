@@ -9,20 +9,26 @@ from atlasite.methods.registry import METHODS
 from atlasite.report import figures, verdicts
 from atlasite.report.published import fact
 from atlasite.report.report import Report
+from atlasite.report.tables import significant
 from atlasite.report.verdicts import NOT_COMPUTED, Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Finished, Results
-from atlasite.studies.comparisons import find_version, progress
-from atlasite.studies.main_results import fusion_rows, site_designs
+from atlasite.studies.comparisons import NOT_YET, find, find_version, progress
+from atlasite.studies.main_results import VARIANTS, fusion_rows, site_designs
 from atlasite.studies.rows import Row, fits_of
 
 # An objective has levelled off once it stays this close to its last value.
 LEVEL_TOLERANCE = 0.05
+SECONDS = "Processor seconds a fold"
+COST_COLUMNS = (
+    *("Method", "Atlases", "Folds", "Accuracy (%)", "Published epochs and parameters", "Epochs", "Parameters"),
+    *(SECONDS, "Device", "Hardware"),
+)
 
 
 def solver_rows(dataset: Dataset) -> list[Row]:
-    """Algorithm 1, then our solver on the very same problem, so that their objectives can be compared."""
+    """Return Algorithm 1, then our solver on the very same problem, so that their objectives can be compared."""
     design, atlas = site_designs(dataset)[0], dataset.site_atlases[:1]
     beta = dataset.settings_of("malrr").get("beta", "auto")
     same = {"solver": "convex", "search_budget": 1, "class_weight": None, "beta": 1.0 if beta == "auto" else beta}
@@ -30,11 +36,12 @@ def solver_rows(dataset: Dataset) -> list[Row]:
 
 
 def plan(dataset: Dataset) -> list[Fit]:
+    """Return the fits that this study needs."""
     return fits_of(solver_rows(dataset), fusion_rows(dataset))
 
 
 def levels_off_at(objective: np.ndarray) -> int:
-    """The first iteration, counted from 1, from which the objective stays near its last value."""
+    """Return the first iteration, counted from 1, from which the objective stays near its last value."""
     away = np.abs(objective - objective[-1]) > LEVEL_TOLERANCE * abs(objective[-1])
     return int(np.flatnonzero(away).max(initial=-1)) + 2
 
@@ -65,31 +72,33 @@ def _solver(report: Report) -> None:
                     "Iterations": len(objective),
                     "Levels off at": levels_off_at(objective),
                     "Last objective": float(objective[-1]),
-                    "Last residual": f"{residual[-1]:.1e}",
+                    "Last residual": significant(residual[-1]) if residual[-1] >= 1e-4 else "< 0.0001",
                     "Converged": "yes" if one.outcome["converged"] else "no",
                     "Collapsed": "yes" if one.outcome["collapsed"] else "no",
                 }
             )
         for panel, label in ((left, "Objective"), (right, "Largest residual")):
             panel.axvline(fact("level_iteration"), color=figures.GREY, linestyle="--", label="Level, by the paper")
-            panel.set(title=row.title.removesuffix(" †"), xlabel="Iteration", ylabel=label)
+            panel.set(title=textwrap.fill(row.label, 40), xlabel="Iteration", ylabel=label)
         figures.log_y(right)
     figures.legend_below(figure, columns=6)
     table = pd.DataFrame(lines)
     note = f"The objective levels off when it stays within {LEVEL_TOLERANCE:.0%} of its last value."
     objectives = table.pivot(index="Target", columns="Method", values="Last objective").dropna()
+    said = []
     if len(runs) == 2 and len(objectives):
         ratios = objectives[rows[0].title] / objectives[rows[1].title]
-        section.say(
-            f"For the same α and β, Algorithm 1 stops at {ratios.min():.2f} to {ratios.max():.2f} times "
-            "our solver's objective."
+        said.append(
+            f"For the same α and β, it stops at {ratios.min():.2f} to {ratios.max():.2f} times our solver's objective."
         )
     if rows[0] in runs:
         levels = table.loc[table["Method"] == rows[0].title, "Levels off at"]
         ours = f"iterations {levels.min()} to {levels.max()}"
-        section.say(f"With the paper's schedule, the objective levels off at {ours}, depending on the target.")
+        paper = f"the paper says by {fact('level_iteration')}"
+        said.insert(0, f"maLRR's Algorithm 1 levels off at {ours}, depending on the target; {paper}.")
         finding = verdicts.check(levels.max() <= fact("level_iteration"), ours, note)
         report.findings["levels_off"] = finding.provided(len(levels) == len(rows[0].fits))
+    section.answer(" ".join(said) or "Our solver has run, and the paper's Algorithm 1 has not yet.")
     section.figure("solver", "maLRR's objective and residuals, by target site", figure)
     section.table("solver", "maLRR's convergence", table, note)
 
@@ -125,13 +134,20 @@ def _cost(results: Results, row: Row) -> dict[str, object]:
         machines = [one.outcome.machine for one in finished]
         line["Device"] = " and ".join(sorted({"GPU" if "gpu" in one else "CPU" for one in machines}))
         line["Hardware"] = " and ".join(sorted({one.get("gpu") or one["processor"] for one in machines}))
-        line["Processor seconds a fold"] = np.mean([one.outcome.seconds for one in finished])
+        line[SECONDS] = np.mean([one.outcome.seconds for one in finished])
     if finished and METHODS[row.method].family == "network":
         line["Epochs"] = np.mean([len(one.outcome["train_loss"]) for one in finished])
         line["Parameters"] = f"{int(finished[0].outcome['n_parameters']):,}"
     if results.dataset.paper_cohort == "ABIDE" and not row.is_ours:
         line["Published epochs and parameters"] = fact("efficiency").get(row.method, "")
     return line
+
+
+def _cost_answer(table: pd.DataFrame, rows: list[Row]) -> str:
+    seconds = dict(zip(rows, table.reindex(columns=[SECONDS])[SECONDS], strict=True))
+    named = [find(rows, "logistic"), *(find_version(rows, version) for version in VARIANTS)]
+    times = [f"{seconds[row]:.1f} for {row.label}" for row in named if not np.isnan(seconds[row])]
+    return f"A fold takes, in processor seconds: {'; '.join(times)}." if times else NOT_YET
 
 
 def _networks(report: Report) -> None:
@@ -141,7 +157,10 @@ def _networks(report: Report) -> None:
         "Times are on one thread, tuning and scoring included; compare only rows of the same hardware. "
         "Fits on a GPU share it, and their times include the wait."
     )
-    section.table("cost", "The cost of each method", pd.DataFrame([_cost(results, row) for row in rows]), note)
+    costs, table = report.section("cost", "Cost"), pd.DataFrame([_cost(results, row) for row in rows])
+    table = table[[column for column in COST_COLUMNS if column in table]]
+    costs.answer(_cost_answer(table, rows))
+    costs.table("cost", "The cost of each method", table, note)
     whole = find_version(rows, "paper")
     fused = [row for row in rows if METHODS[row.method].family == "network" and row.atlases == whole.atlases]
     runs = {row: finished for row in fused if (finished := results.finished(*row.experiments))}
@@ -150,6 +169,8 @@ def _networks(report: Report) -> None:
             "A line per fold. Our variant trains for a fixed number of epochs; the others stop on the validation loss."
         )
         section.figure("loss", "Loss by epoch", _curves(runs), note)
+    else:
+        section.not_run(whole.absent or NOT_COMPUTED.note)
     if whole in runs:
         epochs = [len(one.outcome["train_loss"]) for one in runs[whole]]
         ours = f"{np.mean(epochs):.0f} on average, from {min(epochs)} to {max(epochs)}"
@@ -159,13 +180,14 @@ def _networks(report: Report) -> None:
             .most_epochs
         )
         capped = f"{epochs.count(cap)} of {len(epochs)} folds reached our cap of {cap}; the paper has none."
-        section.say(f"The epochs of the paper's AIDFusion: {ours}. {capped}")
+        section.answer(f"The epochs that {whole.label} trains for: {ours}. {capped}")
         finding = verdicts.about(epochs, fact("epochs"), ours)
         finding = finding.resting_on({"the model": results.scored(*whole.experiments)})
         report.findings["epochs"] = finding.noting(capped).provided(len(epochs) == len(whole.fits))
 
 
 def summarise(results: Results) -> Report:
+    """Return the report: the tables, figures and findings of the fits that have run."""
     report = Report(results, "Convergence and cost")
     _solver(report)
     _networks(report)

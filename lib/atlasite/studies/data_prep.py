@@ -19,6 +19,7 @@ AGE_TOLERANCE = 1
 
 
 def plan(dataset: Dataset) -> list[Fit]:
+    """Return the fits that this study needs: none."""
     return []
 
 
@@ -43,7 +44,7 @@ def _people(cohort: Cohort) -> pd.DataFrame:
 
 
 def measure(dataset: Dataset) -> Summary:
-    """All that this notebook shows of the signals, the confounds and the label volumes. None of it is one scan's."""
+    """Return what this notebook shows of the signals, confounds and label volumes. None of it is one scan's."""
     from atlasite.studies.anatomy import measure_volumes
 
     cohort, people, constant = dataset.cohort, _people(dataset.cohort), constant_regions(dataset.cohort)
@@ -82,13 +83,20 @@ def _cohort(report: Report) -> None:
     people, summary = _people(cohort), report.results.summary
     section = report.section("cohort", "The cohort")
     share, sites = people["Class"].value_counts(normalize=True), people["Site"].nunique()
-    section.say(
+    section.answer(
         f"There are {len(cohort)} scans of {people['person'].nunique()} people from {sites} site{'s' * (sites > 1)}. "
         f"The largest class, {share.index[0]}, has {share.iloc[0]:.1%} of the scans."
     )
     section.table("classes", "Classes", summary["classes"])
-    section.table("sites", "Age and sex by site and class", summary["sites"])
     counts = pd.crosstab(people["Site"], people["Class"])
+    if sites > 1:
+        sizes = counts.sum(axis=1)
+        shares = counts[share.index[0]] / sizes
+        section.answer(
+            f"The sites have {sizes.min()} to {sizes.max()} scans, and {share.index[0]} makes up {shares.min():.0%} to "
+            f"{shares.max():.0%} of them."
+        )
+    section.table("sites", "Age and sex by site and class", summary["sites"])
     figure, [[axes]] = figures.panels(size=(7, 3.2))
     for at, label in enumerate(counts):
         axes.bar(range(len(counts)), counts[label], bottom=counts.iloc[:, :at].sum(axis=1), label=label)
@@ -103,7 +111,7 @@ def _cohort(report: Report) -> None:
 def _quality(report: Report) -> None:
     cohort, section = report.results.dataset.cohort, report.section("quality", "Exclusions and faults")
     (with_constant, twice), counts = (report.results.summary[name] for name in ("faults", "constant_regions"))
-    section.say(
+    section.answer(
         f"Excluded: {len(cohort.excluded)}. Scans with a constant region, whose correlations count as 0: "
         f"{with_constant}. Groups of identical scans, which no split separates: {twice}. "
         "A run on the data writes the ids to the logs folder."
@@ -130,6 +138,7 @@ def _connectivity(report: Report) -> None:
 
 
 def summarise(results: Results) -> Report:
+    """Return the report: the tables, figures and findings of the fits that have run."""
     from atlasite.studies.anatomy import describe_atlases
 
     report = Report(results, "The data")

@@ -1,4 +1,4 @@
-"""The scans that the two chapters 00 teach with: a part of the cohort at hand, or else a synthetic one."""
+"""The example scans of the two notebooks 00: a part of the cohort at hand, or else a synthetic one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from atlasite.runner.datasets import Dataset
 from atlasite.runner.preparation import AbsentError
 from atlasite.studies.workspace import Workspace
 
-# These keep a chapter within two minutes on one core.
+# These keep a notebook within two minutes on one core.
 MOST_SCANS = 200
 MOST_REGIONS = 200
 MOST_SITES = 5
@@ -24,7 +24,7 @@ NO_SIGNALS = "No cohort's signals are at hand"
 
 
 def at_hand(dataset: str, data_dir: str, output_dir: str, overrides: Sequence[str], alone: bool) -> Dataset | None:
-    """The dataset, if its signals are there. This downloads and writes nothing."""
+    """Return the dataset, if its signals are there. This downloads and writes nothing."""
     try:
         found = Workspace.open(dataset, data_dir, output_dir, overrides, alone, read_only=True).dataset
     except AbsentError:
@@ -47,6 +47,8 @@ def _has_every_class(cohort: Cohort) -> bool:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Example:
+    """The scans that a notebook 00 works on, and where they come from."""
+
     cohort: Cohort
     name: str = ""  # the dataset's
     reason: str = ""  # why the dataset is not used
@@ -54,7 +56,7 @@ class Example:
 
     @classmethod
     def of_two_atlases(cls, dataset: Dataset | None) -> Self:
-        """A sample of the scans under two atlases whose centroids are known."""
+        """Return a sample of the scans under two atlases whose centroids are known."""
         if dataset is None:
             reason = NO_SIGNALS
         else:
@@ -68,7 +70,7 @@ class Example:
 
     @classmethod
     def of_several_sites(cls, dataset: Dataset | None) -> Self:
-        """The large sites under one atlas, with the dataset's focus site as the target."""
+        """Return the large sites under one atlas, with the dataset's focus site as the target."""
         if dataset is None:
             reason = NO_SIGNALS
         else:
@@ -88,5 +90,5 @@ class Example:
         return "synthetic data" if self.cohort.synthetic else self.name
 
     def __repr__(self) -> str:
-        opening = f"{self.reason}, so this chapter makes its own." if self.reason else f"From {self.name}."
+        opening = f"{self.reason}, so this notebook makes its own." if self.reason else f"From {self.name}."
         return f"{opening} {self.cohort.summary.partition(';')[0]}."

@@ -11,11 +11,13 @@ from atlasite.methods.registry import METHODS
 from atlasite.report import verdicts
 from atlasite.report.published import cells, fact, number
 from atlasite.report.report import Report
+from atlasite.report.tables import significant, written_out
 from atlasite.report.verdicts import NOT_COMPUTED, Finding
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Finished, Results
-from atlasite.studies.comparisons import ComparisonTable, judge, of_the_paper
+from atlasite.studies import answers
+from atlasite.studies.comparisons import ComparisonTable, describe, judge, of_the_paper
 from atlasite.studies.rows import Row, fits_of, kfold
 
 # Appendix F.
@@ -38,14 +40,14 @@ def _model(dataset: Dataset) -> Any:
 
 
 def own_settings(dataset: Dataset) -> dict[str, Any]:
-    """Those of the grid. Its rates are for the paper's schedule, so under ours they are not searched."""
+    """Return the model's own values of the grid's settings. The rates count only under the paper's schedule."""
     model = _model(dataset)
     settings = model.get_params() | {"lambda_subject": model.recipe.lambda_subject, "init_lr": model.first_rate}
     return {name: settings[name] for name in GRID if model.recipe.schedule == "plateau" or not name.endswith("_lr")}
 
 
 def candidates(dataset: Dataset) -> list[dict[str, Any]]:
-    """The parameter file's settings, then seeded draws from the grid. A larger budget only adds to the list."""
+    """Return the parameter file's settings, then seeded draws from the grid. A larger budget adds to the list."""
     own = own_settings(dataset)
     grid = [dict(zip(own, values, strict=True)) for values in product(*(GRID[name] for name in own))]
     grid = [one for one in grid if one.get("init_lr", 1) >= one.get("min_lr", 0) and one != own]
@@ -54,6 +56,7 @@ def candidates(dataset: Dataset) -> list[dict[str, Any]]:
 
 
 def search_rows(dataset: Dataset) -> list[Row]:
+    """Return a row for each candidate. Its test scores are reported only in the folds that choose it."""
     rows = [
         kfold(dataset, "aidfusion", dataset.atlases, f"candidate_{at}", **(settings if at else {}))
         for at, settings in enumerate(candidates(dataset))
@@ -62,11 +65,12 @@ def search_rows(dataset: Dataset) -> list[Row]:
 
 
 def reference_rows(dataset: Dataset) -> list[Row]:
+    """Return the majority class, logistic regression and the unchanged AIDFusion."""
     return [kfold(dataset, method, dataset.atlases) for method in ("majority", "logistic", "aidfusion")]
 
 
 def sensitivity_rows(dataset: Dataset) -> list[Row]:
-    """Each λ a tenth and ten times as large, and the grid's other values of k.
+    """Return rows with each λ a tenth and ten times as large, and with the grid's other values of k.
 
     Our variant's λ are also made a hundred and a thousand times as large, to show where each begins to hurt.
     """
@@ -79,6 +83,7 @@ def sensitivity_rows(dataset: Dataset) -> list[Row]:
 
 
 def plan(dataset: Dataset) -> list[Fit]:
+    """Return the fits that this study needs."""
     return fits_of(reference_rows(dataset), search_rows(dataset), sensitivity_rows(dataset))
 
 
@@ -99,17 +104,25 @@ def _search(report: Report) -> None:
     # Each fold picks by its own validation scans, so that its test scans have no say in its model.
     accuracy = (100 * _validation(by_fold, folds, "accuracy")).round(3)
     picks = np.lexsort((_validation(by_fold, folds, "cross_entropy"), -accuracy), axis=0)[0]
-    table = pd.DataFrame(candidates(dataset)).map(lambda value: f"{value:g}")
+    table = pd.DataFrame(candidates(dataset)).map(significant).rename(columns=lambda name: name.replace("_", " "))
     table["Validation accuracy (%)"] = accuracy.mean(axis=1)
     table["Folds that chose it"] = np.bincount(picks, minlength=len(rows))
     note = f"Over {len(folds)} folds. The first row is the parameter file's. Ties go to the lower cross-entropy."
-    section.table("candidates", "Candidates, on validation data", table, note)
+    means = accuracy.mean(axis=1)
+    section.answer(
+        f"On validation scans the {len(rows)} candidates score {means.min():.1f}% to {means.max():.1f}%. The parameter "
+        f"file's settings score {means[0]:.1f}%, and {(picks == 0).sum()} of {len(folds)} folds choose them."
+    )
+    section.table("candidates", f"Candidates for {reference_rows(dataset)[-1].label}, on validation data", table, note)
 
-    searched = kfold(dataset, "aidfusion", dataset.atlases, "searched")
+    searched = replace(kfold(dataset, "aidfusion", dataset.atlases, "searched"), derived=True)
     chosen = [by_fold[pick][fold] for pick, fold in zip(picks, folds, strict=True)]
     report.results = results.adopting(searched.experiments[0], chosen, len(dataset.folds))
-    contest = ComparisonTable(report.results, [*reference_rows(dataset), searched], searched)
-    contest.present(section, "searched", "Each fold's choice, on its test scans", figure=False)
+    comparison = ComparisonTable(report.results, [*reference_rows(dataset), searched], searched)
+    answer = answers.what_matters(comparison, {comparison.rows[-2]: "keeping the parameter file's settings instead"})
+    if comparison.against(comparison.rows[-2:-1]):
+        answer = f"With the search, it scores {describe(comparison.scores[searched])} on test scans. {answer}"
+    comparison.present(section, "searched", "Each fold's choice, on its test scans", answer, figure=False)
     if len(rows) > 1 and dataset.paper_cohort:
         rival = 1 + accuracy[1:].mean(axis=1).argmax()
         ours = f"{accuracy[0].mean():.1f}% on validation data; the best other, {accuracy[rival].mean():.1f}%"
@@ -120,9 +133,15 @@ def _search(report: Report) -> None:
         )
 
 
-def _stable(contest: ComparisonTable, rows: list[Row]) -> Finding:
+def _is_tenfold(row: Row, own: dict[str, Any]) -> bool:
+    """Return whether a row changes a λ no more than the paper's claim does."""
+    name, _, value = row.variant.partition("=")
+    return name in LAMBDAS and round(float(value) / own[name]) <= 10
+
+
+def _stable(comparison: ComparisonTable, rows: list[Row]) -> Finding:
     """Whether every change of a λ provably stays within the paper's margin, or one provably leaves it."""
-    margin, comparisons = fact("sensitivity_points") / 100, contest.against(rows)
+    margin, comparisons = fact("sensitivity_points") / 100, comparison.against(rows)
     if not comparisons:
         return NOT_COMPUTED
     name, largest = max(comparisons.items(), key=lambda entry: abs(entry[1].difference))
@@ -133,7 +152,7 @@ def _stable(contest: ComparisonTable, rows: list[Row]) -> Finding:
         finding = replace(finding, verdict="reproduced")
     elif any(one.significant and np.abs(one.interval).min() > margin for one in comparisons.values()):
         finding = replace(finding, verdict="not reproduced")
-    return contest.resting_on(finding, rows)
+    return comparison.resting_on(finding, rows)
 
 
 def _sensitivity(report: Report) -> None:
@@ -144,14 +163,20 @@ def _sensitivity(report: Report) -> None:
         if cell := cells("table13").get(row.variant, {}).get("aidfusion"):
             published[row] = cell
             report.findings[f"table13/{row.variant}/aidfusion"] = judge(results, row, number(cell))
-    contest = ComparisonTable(results, [*references, *changed], references[-1], published)
+    comparison = ComparisonTable(results, [*references, *changed], references[-1], published)
     section = report.section("sensitivity", "Sensitivity")
-    contest.present(section, "sensitivity", f"{references[-1].title} with one setting changed", about=changed)
-    stable = _stable(contest, [row for row in changed if row.variant.startswith("lambda")])
+    settings = {row: written_out(row.variant).replace("_", " ").replace("=", " = ") for row in changed}
+    answer = answers.what_matters(comparison, {row: f"setting {words}" for row, words in settings.items()}, "setting")
+    if comparison.against(changed):
+        answer = f"{references[-1].label} scores {describe(comparison.scores[references[-1]])}. {answer}"
+    title = f"{references[-1].title} with one setting changed"
+    report.answer = comparison.present(section, "sensitivity", title, answer, about=changed)
+    stable = _stable(comparison, [row for row in changed if _is_tenfold(row, own_settings(dataset))])
     report.findings["table13/stable"] = of_the_paper(stable, references[-1])
 
 
 def summarise(results: Results) -> Report:
+    """Return the report: the tables, figures and findings of the fits that have run."""
     report = Report(results, "Hyperparameters")
     _search(report)
     _sensitivity(report)

@@ -16,10 +16,13 @@ from atlasite.report.verdicts import Finding, span
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
+from atlasite.studies import answers
 from atlasite.studies.comparisons import (
     METRIC_TITLES,
+    NOT_YET,
     ComparisonTable,
     by_site,
+    describe,
     find_version,
     first_of,
     judge,
@@ -27,7 +30,7 @@ from atlasite.studies.comparisons import (
     plotted,
     progress,
 )
-from atlasite.studies.main_results import PROTOCOL_TITLES, malrr_and_rivals, site_designs
+from atlasite.studies.main_results import PROTOCOL_TITLES, adaptation_answer, malrr_and_rivals, site_designs
 from atlasite.studies.rows import Row, SiteDesign, fits_of
 
 TARGET_FOLDS = 2
@@ -40,20 +43,22 @@ WHOLE, THINNED = READINGS = ("whole site", "thinned site")
 
 
 def all_site_designs(dataset: Dataset) -> list[SiteDesign]:
+    """Return the two protocols over all sites: ours, with source labels only, and the paper's."""
     return [SiteDesign.among(dataset, dataset.sites, folds) for folds in (None, TARGET_FOLDS)]
 
 
 def site_rows(design: SiteDesign, atlas: str) -> list[Row]:
+    """Return maLRR and its rivals under one design and atlas."""
     return malrr_and_rivals(design, [atlas], RIVALS)
 
 
 def few_sources_row(dataset: Dataset) -> Row:
-    """Notebook 02's fits for the focus site."""
+    """Return notebook 02's fits for the focus site."""
     return site_designs(dataset)[1].paper_row("malrr", dataset.site_atlases[:1], "large_sites").at(dataset.focus_site)
 
 
 def unbalanced_rows(dataset: Dataset, atlas: str, share: int, tested_on: str = THINNED) -> list[Row]:
-    """Trained with ``share`` percent of each site's positive scans. A larger share holds the scans of a smaller one."""
+    """Return rows trained with ``share`` percent of each site's positive scans. Larger shares hold smaller ones."""
     if dataset.positive is None:
         return []
     cohort, everyone = dataset.cohort, all_site_designs(dataset)[1]
@@ -73,6 +78,7 @@ def unbalanced_rows(dataset: Dataset, atlas: str, share: int, tested_on: str = T
 
 
 def plan(dataset: Dataset) -> list[Fit]:
+    """Return the fits that this study needs."""
     atlases = dataset.site_atlases
     return fits_of(
         *(site_rows(design, atlas) for atlas in atlases for design in all_site_designs(dataset)),
@@ -85,10 +91,10 @@ def _paper_cells(dataset: Dataset, table: str) -> dict[str, dict[str, str]]:
     return cells(table) if dataset.paper_cohort == "ABIDE" else {}
 
 
-def site_scores(contest: ComparisonTable) -> pd.DataFrame:
-    """The reference at each site, for ``figures.score_plot``, with the value that the paper has for its protocol."""
-    results, row = contest.results, contest.reference
-    majority = next((one for one in contest.rows if one.method == "majority"), None)
+def site_scores(comparison: ComparisonTable) -> pd.DataFrame:
+    """Return the reference's score at each site, for ``figures.score_plot``, with the published value."""
+    results, row = comparison.results, comparison.reference
+    majority = next((one for one in comparison.rows if one.method == "majority"), None)
     published, lines = _paper_cells(results.dataset, f"sites_{'+'.join(row.atlases)}"), {}
     for experiment in row.experiments:
         site = experiment.target_site
@@ -115,23 +121,32 @@ def _all_sites(report: Report, design: SiteDesign) -> None:
     section = report.section(protocol, f"All sites: {PROTOCOL_TITLES[protocol]}")
     for atlas in design.dataset.site_atlases:
         rows, table = site_rows(design, atlas), f"sites_{atlas}"
-        contest = ComparisonTable(results, rows, find_version(rows, "paper" if design.folds else "convex"))
+        comparison = ComparisonTable(results, rows, find_version(rows, "paper" if design.folds else "convex"))
         title = f"{len(design.targets)} sites, {atlas}, {PROTOCOL_TITLES[protocol]}"
-        contest.present(section, f"{protocol}_{atlas}", title)
+        answer = f"Under {atlas}: {adaptation_answer(comparison, RIVALS)}"
+        answer = comparison.present(section, f"{protocol}_{atlas}", title, answer)
+        if design.folds and not report.answer:
+            report.answer = answer
         published = _paper_cells(design.dataset, table) if protocol == "target_folds" else {}
-        if contest.scores:
+        if comparison.scores:
+            section.answer(answers.across_sites(comparison, design.targets))
             sites = by_site(results, rows, sorted(design.targets), published)
             section.table(f"{protocol}_{atlas}_by_site", f"{title}, by target site", sites, metric_note(results, rows))
             if published:
-                figure = figures.score_figure(site_scores(contest))
-                section.figure(f"{atlas}_sites", f"maLRR at each of {title}", figure, "The largest site is first.")
+                figure = figures.score_figure(site_scores(comparison))
+                section.figure(
+                    f"{atlas}_sites",
+                    f"{comparison.reference.label} at each of {title}",
+                    figure,
+                    "The largest site is first.",
+                )
         if protocol == "target_folds" and cells(table):
-            report.findings[f"{table}/best"] = contest.beats(first_of(rows, RIVALS))
+            report.findings[f"{table}/best"] = comparison.beats(first_of(rows, RIVALS))
         if published:
-            report.findings[table] = _pooled(results, contest.reference, published)
+            report.findings[table] = _pooled(results, comparison.reference, published)
         for site in published:
             if claim := claims().get(name := f"{table}/{site}/malrr"):
-                report.findings[name] = judge(results, contest.reference.at(site), claim.value)
+                report.findings[name] = judge(results, comparison.reference.at(site), claim.value)
 
 
 def _fewer_sources(report: Report) -> None:
@@ -144,13 +159,17 @@ def _fewer_sources(report: Report) -> None:
     many = [row.at(dataset.focus_site) for row in first_of(rows, (*REFERENCES, "malrr"))]
     cell = _paper_cells(dataset, f"sites_{dataset.site_atlases[0]}").get(dataset.focus_site, {}).get("malrr")
     published = {many[-1]: cell, few: claims()["focus/svm"].published} if cell else {}
-    contest = ComparisonTable(report.results, [*many, few], few, published)
+    comparison = ComparisonTable(report.results, [*many, few], few, published)
     title = (
         f"{dataset.focus_site} from {len(dataset.large_sites) - 1} large sources and from all {len(dataset.sites) - 1}"
     )
-    contest.present(section, "sources", title)
+    answer = answers.what_matters(comparison, {many[-1]: "adding the small sites"})
+    if comparison.against(many[-1:]):
+        score = describe(comparison.scores[few])
+        answer = f"From the large sites, maLRR as published scores {score} on {dataset.focus_site}. {answer}"
+    comparison.present(section, "sources", title, answer)
     note = "The rival is maLRR from all sources. As in the paper, the folds are five and two."
-    report.findings["fewer_sources"] = contest.beats(many[-1:]).noting(note)
+    report.findings["fewer_sources"] = comparison.beats(many[-1:]).noting(note)
 
 
 def _unbalanced_groups(dataset: Dataset) -> dict[tuple[str, int, str], list[Row]]:
@@ -158,15 +177,19 @@ def _unbalanced_groups(dataset: Dataset) -> dict[tuple[str, int, str], list[Row]
 
 
 def share_scores(results: Results) -> pd.DataFrame:
-    """A line for each atlas, share, reading and method. ``method`` is the name whose title is ``Method``."""
+    """Return a line for each atlas, share, reading and method. ``Method`` is the title of ``method``."""
     lines = []
     for case, rows in _unbalanced_groups(results.dataset).items():
         for row in rows:
             scored = results.scored(*row.experiments)
             metrics = [100 * scored.metrics[metric] if scored else np.nan for metric in METRIC_TITLES]
             names = (row.method, replace(row, variant="default").title)
-            lines.append((*case, *names, progress(scored), *metrics, span(scored.interval) if scored else ""))
-    columns = ["Atlas", "Share (%)", "Tested on", "method", "Method", "Folds", *METRIC_TITLES.values()]
+            is_papers = case[1:] == (SHARES[0], WHOLE) and not row.is_ours
+            published = _paper_cells(results.dataset, "unbalanced").get(case[0], {}).get(row.method, "") * is_papers
+            lines.append(
+                (*case, *names, progress(scored), published, *metrics, span(scored.interval) if scored else "")
+            )
+    columns = ["Atlas", "Share (%)", "Tested on", "method", "Method", "Folds", "Published", *METRIC_TITLES.values()]
     return pd.DataFrame(lines, columns=[*columns, "Accuracy's interval"])
 
 
@@ -174,6 +197,7 @@ def _draw_case(panel: Axes, case: pd.DataFrame, metric: str, published: dict[str
     for ((method, _), lines), marker in zip(case.groupby(["method", "Method"], sort=False), "_osv^<>PX", strict=False):
         colour, partial = figures.colour_of(str(method)), lines[lines["Folds"].str.contains(" of ")]
         style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 5}
+        style |= {"linewidth": 2.4, "zorder": 3} if method == "malrr" else {"linewidth": 1}
         dashes = "--" if method == "majority" else ":" if marker == "X" else "-"
         panel.plot(lines["Share (%)"], lines[metric], linestyle=dashes, label=lines["Method"].iloc[0], **style)
         panel.plot(partial["Share (%)"], partial[metric], linestyle="", markerfacecolor="white", **style)
@@ -210,14 +234,28 @@ def _unbalanced(report: Report) -> None:
         _unbalanced_groups(dataset),
         f"{dataset.focus_site} with a share of each site's {dataset.positive} scans",
     )
+    least, most = (groups[dataset.site_atlases[0], share, WHOLE][-2] for share in (SHARES[0], SHARES[-1]))
+    trend = ComparisonTable(results, [least, most], most)
+    if len(trend.scores) == 2:
+        low, high = (100 * trend.scores[row].accuracy for row in (least, most))
+        ours = f"{low:.1f} at {SHARES[0]}%, {high:.1f} at {SHARES[-1]}%"
+        change = answers.what_matters(trend, {least: f"keeping {SHARES[0]}% of them instead"})
+        section.answer(
+            f"With {SHARES[-1]}% of the {dataset.positive} scans, maLRR as published scores {high:.1f}% on the whole "
+            f"site. {change}"
+        )
+        report.findings["unbalanced/trend"] = trend.beats([least]).noting(f"On the whole site it is {ours}.")
+    else:
+        section.answer(NOT_YET)
     _draw_shares(section, table, title, dataset)
-    section.table("unbalanced", title, table.drop(columns="method"), metric_note(results, chain(*groups.values())))
+    shown = table.drop(columns="method") if table["Published"].any() else table.drop(columns=["method", "Published"])
+    section.table("unbalanced", title, shown, metric_note(results, chain(*groups.values())))
 
     for atlas in (name for name in dataset.site_atlases if cells("unbalanced").get(name)):
         fewest = {row.method: row for row in groups[atlas, SHARES[0], WHOLE] if not row.is_ours}
-        contest = ComparisonTable(results, list(fewest.values()), fewest["malrr"])
-        report.findings[f"unbalanced/{atlas}/best"] = contest.beats([fewest[method] for method in UNBALANCED_RIVALS])
-        majority = contest.scores.get(fewest["majority"])
+        comparison = ComparisonTable(results, list(fewest.values()), fewest["malrr"])
+        report.findings[f"unbalanced/{atlas}/best"] = comparison.beats([fewest[method] for method in UNBALANCED_RIVALS])
+        majority = comparison.scores.get(fewest["majority"])
         note = (
             f"Tested on the whole site, where the majority class scores {100 * majority.accuracy:.2f}."
             if majority
@@ -225,16 +263,10 @@ def _unbalanced(report: Report) -> None:
         )
         for method, cell in cells("unbalanced").get(atlas, {}).items():
             report.findings[f"unbalanced/{atlas}/{method}"] = judge(results, fewest[method], number(cell)).noting(note)
-    least, most = (groups[dataset.site_atlases[0], share, WHOLE][-2] for share in (SHARES[0], SHARES[-1]))
-    trend = ComparisonTable(results, [least, most], most)
-    if len(trend.scores) == 2:
-        low, high = (100 * trend.scores[row].accuracy for row in (least, most))
-        ours = f"{low:.1f} at {SHARES[0]}%, {high:.1f} at {SHARES[-1]}%"
-        section.say(f"On the whole site, maLRR's accuracy is {ours} of the {dataset.positive} scans.")
-        report.findings["unbalanced/trend"] = trend.beats([least]).noting(f"On the whole site it is {ours}.")
 
 
 def summarise(results: Results) -> Report:
+    """Return the report: the tables, figures and findings of the fits that have run."""
     report = Report(results, "All sites")
     for design in all_site_designs(results.dataset):
         _all_sites(report, design)

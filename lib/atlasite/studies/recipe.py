@@ -5,7 +5,8 @@ from typing import Any
 from atlasite.methods.aidfusion.variants import PAPER
 from atlasite.report.report import Report
 from atlasite.runner.datasets import Dataset
-from atlasite.studies.comparisons import ComparisonTable, find_version
+from atlasite.studies import answers
+from atlasite.studies.comparisons import ComparisonTable, describe, find_version
 from atlasite.studies.rows import Row, kfold, version_row
 
 RELEASED: dict[str, Any] = {"variant": "released"}
@@ -22,6 +23,7 @@ ABIDE_FILE = RELEASED | {"dropout": 0.0, "batch_size": 51, "batch_fraction": Non
 
 
 def recipe_rows(dataset: Dataset) -> list[Row]:
+    """Return the rows from the authors' code to our variant, each with one more change than the last."""
     atlases = dataset.atlases
     return [
         kfold(dataset, "majority", atlases),
@@ -34,12 +36,21 @@ def recipe_rows(dataset: Dataset) -> list[Row]:
 
 
 def present(report: Report) -> None:
+    """Add the table to the report of notebook 02."""
     section, rows = report.section("recipe", "From the authors' recipe to ours"), recipe_rows(report.results.dataset)
-    section.say(
-        "The authors' ABIDE file has no dropout and batches of 51; their launch script has a dropout of 0.5. From "
-        "there, each row adds one change of ours: a readout that weights each region; a short cosine schedule; the "
-        "paper's normalised graph, head and initial weights, with a weak L_SC that is trained; half the width; and "
-        "calibration on held-out scans."
-    )
-    contest = ComparisonTable(report.results, rows, find_version(rows, "released"))
-    contest.present(section, "recipe", "AIDFusion from the authors' recipe to ours, one change at a time")
+    released = find_version(rows, "released")
+    comparison = ComparisonTable(report.results, rows, released)
+    words = [
+        "the authors' ABIDE file",
+        "our readout",
+        "our readout with our schedule",
+        "our variant at full width and uncalibrated",
+        "our variant uncalibrated",
+        "our whole variant",
+    ]
+    changed = [row for row in rows if row.method == "aidfusion" and row is not released]
+    answer = answers.what_matters(comparison, dict(zip(changed, words, strict=True)))
+    if comparison.against(changed):
+        answer = f"The authors' code scores {describe(comparison.scores[released])}. {answer}"
+    title = "AIDFusion from the authors' recipe to ours, one change at a time"
+    comparison.present(section, "recipe", title, answer, about=changed)

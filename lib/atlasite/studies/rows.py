@@ -10,6 +10,7 @@ import numpy as np
 from atlasite.data.splits import Split, leave_site_out, rarest_class, stratified_folds
 from atlasite.evaluation.protocols import can_leave_out
 from atlasite.methods.registry import METHODS
+from atlasite.report.tables import written_out
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Experiment, Fit, Protocol
 
@@ -22,12 +23,29 @@ UNBALANCED = ("logistic", "svm")
 
 @dataclass(frozen=True, eq=False)
 class Row:
+    """One line of a table, and the fits behind it.
+
+    Attributes
+    ----------
+    method, atlases, variant
+        As in ``results.csv``.
+    fits
+        One for each fold or target site.
+    absent
+        Why it has no fits, and the remedy.
+    version
+        Of AIDFusion or maLRR: a key of ``VERSION_TITLES``.
+    derived
+        Whether its study works out its scores from other rows' fits, so that it has none of its own in the ledger.
+    """
+
     method: str
     atlases: tuple[str, ...]
     variant: str
     fits: tuple[Fit, ...] = ()
-    absent: str = ""  # why it has no fits, and the remedy
-    version: str = ""  # of AIDFusion or maLRR: a key of ``VERSION_TITLES``
+    absent: str = ""
+    version: str = ""
+    derived: bool = False
 
     @property
     def is_ours(self) -> bool:
@@ -45,28 +63,39 @@ class Row:
         return METHODS[self.method].adapts or any(fit.settings.get("centre_sites") for fit in self.fits)
 
     @property
-    def title(self) -> str:
-        version = f" ({VERSION_TITLES[self.version]})" if self.version else ""
+    def label(self) -> str:
+        """Its name in a sentence, which says whose version of a paper's method it is."""
+        whose = VERSION_TITLES.get(self.version, "")
+        if self.is_ours and self.version in ("paper", "released"):
+            whose += ", changed by us"
         change = self.variant.removeprefix("default").removeprefix(self.version).strip("_").replace("_", " ")
-        return f"{METHODS[self.method].title}{version}{', ' * bool(change)}{change}{' †' * self.adapts}"
+        return f"{METHODS[self.method].title}{f' ({whose})' * bool(whose)}{', ' * bool(change)}{written_out(change)}"
+
+    @property
+    def title(self) -> str:
+        """Its name in a table, where † marks a method that adapts."""
+        return self.label + " †" * self.adapts
 
     def with_fits(self, **changes: Any) -> "Row":
-        """With these fields changed in each of its fits."""
+        """Return the row with these fields changed in each of its fits."""
         return replace(self, fits=tuple(replace(fit, **changes) for fit in self.fits))
 
     def keeping(self, *names: str) -> "Row":
-        """Its records keep the bulky diagnostics whose names start so, for a figure."""
+        """Return the row with records that keep the bulky diagnostics whose names start so, for a figure."""
         return self.with_fits(keeps=names)
 
     def at(self, *sites: str) -> "Row":
+        """Return the row with only the fits that are tested on these sites."""
         return replace(self, fits=tuple(fit for fit in self.fits if fit.experiment.target_site in sites))
 
 
 def fits_of(*groups: Iterable[Row]) -> list[Fit]:
+    """Return all the fits of these lists of rows, as a study's ``plan`` does."""
     return [fit for rows in groups for row in rows for fit in row.fits]
 
 
 def lacking(atlases: Sequence[str]) -> str:
+    """Return the reason why a row on these missing atlases cannot run, with the remedy."""
     return f"The cohort has no series under {', '.join(atlases)}; `atlasite extract` makes them (docs/datasets.md)."
 
 
@@ -96,7 +125,21 @@ def _empty_row(dataset: Dataset, method: str, atlases: Sequence[str], variant: s
 
 
 def kfold(dataset: Dataset, method: str, atlases: Sequence[str], variant: str = "default", /, **settings: Any) -> Row:
-    """Stratified cross-validation over the whole cohort, on the folds that every method shares."""
+    """Return a row of stratified cross-validation over the whole cohort, on the folds that every method shares.
+
+    Parameters
+    ----------
+    dataset
+        The cohort and its parameters.
+    method
+        A name from ``docs/parameters.md``.
+    atlases
+        The atlases that the method sees.
+    variant
+        A name for the row, which it needs if it has other settings than usual.
+    **settings
+        The method's settings, on top of the parameter file's.
+    """
     row = _empty_row(dataset, method, atlases, variant, settings)
     if row.absent:
         return row
@@ -109,14 +152,14 @@ def kfold(dataset: Dataset, method: str, atlases: Sequence[str], variant: str = 
 
 
 def version_row(dataset: Dataset, version: str, atlases: Sequence[str] = ()) -> Row:
-    """The ``kfold`` row of one variant of AIDFusion, whichever the parameter file names for the other studies."""
+    """Return the ``kfold`` row of one variant of AIDFusion, whichever variant the parameter file names."""
     if version == _version(dataset, "aidfusion", {}):
         return kfold(dataset, "aidfusion", atlases or dataset.atlases)
     return kfold(dataset, "aidfusion", atlases or dataset.atlases, version, variant=version)
 
 
 def without_global_signal(dataset: Dataset, method: str, atlases: Sequence[str]) -> Row:
-    """As ``kfold``, with the global signal regressed out of each scan."""
+    """Return a ``kfold`` row with the global signal regressed out of each scan."""
     row = kfold(dataset, method, atlases, "global_signal_regressed")
     if row.fits and not all(dataset.cohort.scans.under(name).is_series for name in row.atlases):
         return replace(row, fits=(), absent="Regressing out the global signal needs time series.")
@@ -124,7 +167,7 @@ def without_global_signal(dataset: Dataset, method: str, atlases: Sequence[str])
 
 
 def reseeded(dataset: Dataset, method: str, atlases: Sequence[str], count: int) -> list[Row]:
-    """The row of ``kfold``, then ``count`` − 1 more on the same folds. No two of their fits share a seed."""
+    """Return the ``kfold`` row, then ``count`` − 1 more on the same folds. No two of their fits share a seed."""
     rows = [kfold(dataset, method, atlases)]
     for repeat in range(1, count):
         row, first = kfold(dataset, method, atlases, f"seed_{repeat + 1}"), repeat * len(dataset.folds)
@@ -151,6 +194,7 @@ class SiteDesign:
 
     @classmethod
     def among(cls, dataset: Dataset, sites: Sequence[str], folds: int | None = None) -> "SiteDesign":
+        """Return the design in which each of these sites is the target in turn, and the others are its sources."""
         return cls(dataset, np.flatnonzero(np.isin(dataset.cohort.sites, sites)), sites, folds)
 
     @property
@@ -181,6 +225,7 @@ class SiteDesign:
         return {site: self._splits(site) for site in self.targets}
 
     def row(self, method: str, atlases: Sequence[str], variant: str = "default", /, **settings: Any) -> Row:
+        """Return a method's row under this design. The arguments are those of ``kfold``."""
         row = _empty_row(self.dataset, method, atlases, variant, settings)
         if row.absent:
             return row
@@ -195,7 +240,7 @@ class SiteDesign:
         return replace(row, fits=tuple(fits), absent=absent)
 
     def paper_row(self, method: str, atlases: Sequence[str], change: str = "", /, **settings: Any) -> Row:
-        """A row of maLRR's paper: Algorithm 1 or one of its rivals, with no search and no balancing of the classes."""
+        """Return a row of maLRR's paper: Algorithm 1 or a rival, with no search and no balancing of the classes."""
         if METHODS[method].family != "adaptation":
             return self.row(method, atlases, change or "default", **settings)
         fixed = {"search_budget": 1, "class_weight": self.dataset.settings_of(method).get("class_weight")}

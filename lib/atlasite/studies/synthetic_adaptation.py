@@ -29,12 +29,14 @@ DRAWN = ("malrr", PAPER, "rdalr")
 
 
 def experiment(method: str, generator: str = "default") -> Experiment:
+    """Return a method's experiment on the domains of one generator."""
     if method == PAPER:
         return Experiment("malrr", TOY_DATA, "site_out", f"{PAPER}_{generator}".removesuffix("_default"), "target")
     return Experiment(method, TOY_DATA, "site_out", generator, "target")
 
 
 def title(method: str) -> str:
+    """Return a method's name in a table, with whose solver it has."""
     version = {PAPER: "paper", "malrr": "convex"}.get(method)
     return METHODS[experiment(method).method].title + (f" ({VERSION_TITLES[version]})" if version else "")
 
@@ -45,7 +47,7 @@ def _published() -> dict[str, str]:
 
 
 def plan(dataset: Dataset) -> list[Fit]:
-    """A fold is a seed of the generator."""
+    """Return the fits that this study needs. A fold is a seed of the generator."""
     seeds = range(dataset.effort.synthetic_seeds)
     return [
         Fit(
@@ -60,7 +62,7 @@ def plan(dataset: Dataset) -> list[Fit]:
 
 
 def domain_gap(outcome: FitRecord) -> float:
-    """The mean distance between domains' centres of one class, over the spread of all adapted points."""
+    """Return the mean distance between domains' centres of one class, over the spread of all adapted points."""
     points, sites, classes = outcome["adapted"], outcome["sites"], outcome["classes"]
     centres = [
         [points[(sites == site) & (classes == label)].mean(axis=0) for site in np.unique(sites)] for label in (0, 1)
@@ -97,22 +99,19 @@ def _table(finished: dict[str, list[Finished]]) -> pd.DataFrame:
         "Method": {method: title(method) for method in accuracy},
         "Seeds": {method: str(len(fits) or "not run") for method, fits in finished.items()},
         "Solution": {method: _collapse(fits) for method, fits in finished.items()},
+        "Published": _published(),
         "Accuracy (%)": accuracy.mean(),
         "95% interval": {method: span(_interval(one), 1) for method, one in accuracy.items()},
         "Lowest": accuracy.min(),
         "Highest": accuracy.max(),
         "Lead": {method: 100 * one.difference for method, one in leads.items()},
         "p (Holm)": {method: one.p_value for method, one in leads.items()},
-        "Seeds with a warning": {
-            name: sum(bool(one.outcome.warnings) for one in fits) for name, fits in finished.items()
-        },
-        "Published": _published(),
     }
     return pd.DataFrame(columns, index=accuracy.columns)
 
 
 def draw(axes: Axes, results: Results, methods: Sequence[str], generator: str) -> None:
-    """Each method's mean accuracy, with its interval over the seeds."""
+    """Draw each method's mean accuracy, with its interval over the seeds."""
     finished = {method: results.finished(experiment(method, generator)) for method in ("majority", *methods)}
     accuracy, seeds, lines = _accuracies(finished), results.dataset.effort.synthetic_seeds, {}
     for method in methods:
@@ -125,11 +124,23 @@ def draw(axes: Axes, results: Results, methods: Sequence[str], generator: str) -
     figures.score_plot(axes, table, chance=accuracy["majority"].mean() if finished["majority"] else None)
 
 
+def _answer(table: pd.DataFrame, domains: str) -> str:
+    accuracy, ranked = table["Accuracy (%)"], table["Accuracy (%)"].rank(ascending=False, method="min")
+    said = []
+    for method in (PAPER, "malrr"):
+        if ranked.notna()[method]:
+            place = f"place {ranked[method]:.0f} of {accuracy.count()}"
+            said.append(f"{title(method)} scores {accuracy[method]:.1f}%, in {place}")
+        else:
+            said.append(f"{title(method)} {table['Solution'][method] or 'has not run'}")
+    if accuracy.count() and (best := str(accuracy.idxmax())) not in (PAPER, "malrr"):
+        said.append(f"{title(best)} is highest, at {accuracy[best]:.1f}%")
+    return f"With {domains}: {'; '.join(said)}."
+
+
 def _accuracy(section: Section, results: Results, generator: str, finished: dict[str, list[Finished]]) -> None:
     table, domains = _table(finished), f"domains {GENERATORS[generator]}"
-    if table["Accuracy (%)"].count():
-        best = table.loc[table["Accuracy (%)"].idxmax()]
-        section.say(f"With {domains}, {best['Method']} has the highest mean accuracy: {best['Accuracy (%)']:.1f}%.")
+    section.answer(_answer(table, domains))
     note = (
         "Intervals are over seeds. Lead: the row's accuracy minus that of maLRR with our solver, with a paired t-test. "
         "Each α is the one that best carries each source's labels to the other. "
@@ -142,6 +153,14 @@ def _accuracy(section: Section, results: Results, generator: str, finished: dict
     draw(axes, results, COMPARED[1:], generator)
     figures.legend_below(figure)
     section.figure(name, f"Accuracy with {domains}", figure, "The published values come from another generator.")
+    warned = {name: [one for one in fits if one.outcome.warnings] for name, fits in finished.items()}
+    section.warn(
+        [
+            f"{title(name)}, with {len(fits)} seeds: {fits[0].outcome.warnings[0]}"
+            for name, fits in warned.items()
+            if fits
+        ]
+    )
 
 
 def _judge(report: Report, finished: dict[str, list[Finished]]) -> None:
@@ -179,13 +198,13 @@ def _pictures(report: Report, convex: list[Finished], malrr: list[Finished], rda
                 panel.scatter(*chosen.T, s=10, color=colour, marker=marker, alpha=0.6, label=f"{site}, class {label}")
         panel.set(title=name, xlabel="Dimension 1", ylabel="Dimension 2")
     figures.legend_below(figure, columns=3)
-    section.figure("domains", "Three domains, with the first seed", figure)
 
     gap, rdalr_gap = (np.mean([domain_gap(one.outcome) for one in fits]) for fits in (convex, rdalr))
-    section.say(
+    section.answer(
         f"The gap between the domains' class centres, in units of the points' spread, is {gap:.2f} after maLRR with "
         f"our solver, and {rdalr_gap:.2f} after RDALR."
     )
+    section.figure("domains", "Three domains, with the first seed", figure)
     if collapse := _collapse(malrr):
         section.say(
             f"The paper's Algorithm 1 {collapse}: it shrinks the sources towards zero, so its gap means nothing."
@@ -198,6 +217,7 @@ def _pictures(report: Report, convex: list[Finished], malrr: list[Finished], rda
 
 
 def summarise(results: Results) -> Report:
+    """Return the report: the tables, figures and findings of the fits that have run."""
     report = Report(results, "Synthetic adaptation", synthetic=True)
     runs = {one: {method: results.finished(experiment(method, one)) for method in COMPARED} for one in GENERATORS}
     _pictures(report, *(runs["default"][method] for method in DRAWN))
@@ -207,6 +227,7 @@ def summarise(results: Results) -> Report:
             _accuracy(section, results, generator, finished)
     if any(runs["default"].values()):
         _judge(report, runs["default"])
+        report.answer = _answer(_table(runs["default"]), f"domains {GENERATORS['default']}")
     else:
         section.not_run(NOT_COMPUTED.note)
     return report

@@ -1,7 +1,7 @@
 """A dataset, its ledger and its output folder: what a notebook opens first."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,8 +16,8 @@ from atlasite.errors import InputError
 from atlasite.io.store import read_cohort
 from atlasite.params import Params, load_params
 from atlasite.report import earlier
-from atlasite.report.index import write_index, write_tally
-from atlasite.report.records import save_report
+from atlasite.report.index import write_index
+from atlasite.report.records import read_records, save_report
 from atlasite.report.report import Report
 from atlasite.runner import rosters, schedule
 from atlasite.runner.datasets import Dataset
@@ -25,31 +25,46 @@ from atlasite.runner.fits import Fit, Job, make_job
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.machine import usable_cores
 from atlasite.runner.preparation import AbsentError, NoCohortError, prepare, prepared_file
+from atlasite.runner.progress import say
 from atlasite.runner.results import Results, Tally, read_summary, update_summary
 from atlasite.runner.schedule import take_over
-from atlasite.studies import NOTEBOOKS, notebook_of, study_of
+from atlasite.studies import NOTEBOOKS, choose_notebooks, notebook_of, study_of
 from atlasite.studies.comparisons import ComparisonTable
 from atlasite.studies.rows import Row, fits_of
 
 
 def cache_folder(output_dir: Path) -> Path:
+    """Return the folder of prepared cohorts, locks and logs of failures."""
     return output_dir / ".cache"
 
 
 def lock(output_dir: Path, name: str) -> FileLock:
-    """Held while writing to one of the output folders. The system frees it if the holder dies."""
+    """Return the lock to hold while writing to an output folder. The system frees it if the holder dies."""
     (folder := cache_folder(output_dir) / "locks").mkdir(parents=True, exist_ok=True)
     return FileLock(folder / f"{name}.lock")
 
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
+    """A dataset with its ledger and its output folder.
+
+    Attributes
+    ----------
+    dataset, ledger
+        The cohort with its parameters, and the record of its fits.
+    output_dir
+        Holds the dataset's output folder, and the cache.
+    alone
+        True in a notebook opened in Jupyter. In a run, the command has computed the fits and will write the index.
+    read_only
+        Whether to show what the ledger holds, and neither download, fit nor write.
+    """
+
     dataset: Dataset
     output_dir: Path
     ledger: Ledger
-    # True in a notebook opened alone. Under the runner, the parent has prepared and computed, and will merge.
     alone: bool = False
-    read_only: bool = False  # shows what the ledger holds, and neither downloads, fits nor writes
+    read_only: bool = False
 
     @classmethod
     def prepared(
@@ -62,7 +77,7 @@ class Workspace:
         download: bool = True,
         allow_cached: bool = False,
     ) -> Self:
-        """With the cohort's signals if they are at hand, or else with what the ledger knows of it.
+        """Return the workspace, with the cohort's signals if they are at hand, or else with what the ledger knows.
 
         ``allow_cached`` accepts an earlier run's copy of a cohort whose files have gone.
         """
@@ -93,6 +108,7 @@ class Workspace:
         alone: bool,
         read_only: bool = False,
     ) -> Self:
+        """Return the workspace that the values in a notebook's first cell describe."""
         params, data, outputs = load_params(dataset, overrides), Path(data_dir), Path(output_dir)
         if not alone and (file := prepared_file(params, cache_folder(outputs))).exists():
             read = Dataset(params, read_cohort(file), file, data)
@@ -114,6 +130,7 @@ class Workspace:
         return self.dataset.has_signals and not self.read_only
 
     def register(self) -> None:
+        """Enter the cohort in the ledger, so that its tables can be made without its signals."""
         if self.can_compute:
             rosters.register(self.dataset, self.ledger)
 
@@ -127,7 +144,7 @@ class Workspace:
         return plans
 
     def require(self, notebooks: Iterable[str]) -> None:
-        """Raises the reason if the cohort does not allow one of these, such as too few scans for the folds."""
+        """Raise the reason if the cohort does not allow one of these, such as too few scans for the folds."""
         for name in notebooks:
             if name not in self.plans:
                 study_of(name).plan(self.dataset)
@@ -140,7 +157,7 @@ class Workspace:
         return keeps
 
     def needless(self) -> set[str]:
-        """The keys of the fits that the ledger has made needless, such as permutations after a test has stopped."""
+        """Return the keys of the fits that are no longer needed, such as permutations after a test has stopped."""
         keys: set[str] = set()
         for name, fits in self.plans.items():
             if any(fit.round for fit in fits):
@@ -154,7 +171,7 @@ class Workspace:
         return [fit for fit in fits if not (fit.round and make_job(self.dataset, fit).key in needless)]
 
     def jobs(self, fits: Iterable[Fit]) -> list[Job]:
-        """The fits that the parameters allow. Each keeps what any notebook draws of it, so that it runs only once."""
+        """Return the fits that the parameters allow. Each keeps what any notebook draws of it, so it runs once."""
         jobs = schedule.wanted_jobs(self.dataset, self._needed(fits))
         return [replace(job, keeps=tuple(sorted({*job.keeps, *self._keeps.get(job.key, ())}))) for job in jobs]
 
@@ -172,7 +189,7 @@ class Workspace:
             update_summary(notebook_of(study), study.measure, self.dataset, self.ledger)
 
     def recorded(self, study: ModuleType, fits: Iterable[Fit]) -> Results:
-        """What the ledger holds of these fits."""
+        """Return what the ledger holds of these fits."""
         summary = read_summary(notebook_of(study), self.dataset, self.ledger)
         if self.read_only and self.dataset.has_signals and hasattr(study, "measure"):
             summary |= study.measure(self.dataset)
@@ -181,7 +198,7 @@ class Workspace:
         return Results(notebook_of(study), self.dataset, self._needed(fits), self.ledger, summary)
 
     def results(self, study: ModuleType, fits: Iterable[Fit] | None = None) -> Results:
-        """The study's fits, or those given. A notebook opened alone first computes any that the ledger lacks."""
+        """Return the study's fits, or those given. A notebook opened alone first computes any that are lacking."""
         fits = study.plan(self.dataset) if fits is None else list(fits)
         ran = {}
         if self.alone and self.can_compute:
@@ -193,11 +210,24 @@ class Workspace:
         results.computed = {job.key for job, failure in ran.items() if failure is None}
         return results
 
-    def contest(
+    def compare(
         self, report: Report, rows: Sequence[Row], reference: Row | None = None, *, compute: bool = False
     ) -> ComparisonTable:
-        """A comparison that a notebook declares, from the ledger. ``compute`` first adds the fits that it lacks."""
-        study, fits = study_of(report.results.study), fits_of(rows)
+        """Return a table of a reader's own choice of rows, from the ledger.
+
+        Parameters
+        ----------
+        report
+            The notebook's. It knows the published values.
+        rows
+            Such as ``[*report.comparisons["fusion"].rows, kfold(data, "svm", ["cc200"])]``.
+        reference
+            The row that the others are tested against. By default the last logistic regression, or else the last row.
+        compute
+            Whether to fit what the ledger lacks. That needs the data, and writes only to the ledger.
+        """
+        every = [*rows, *([reference] if reference else [])]
+        study, fits = study_of(report.results.study), fits_of([row for row in every if not row.derived])
         if compute:
             with threadpool_limits(1):
                 able = self.prepared(self.dataset.params, self.dataset.data_dir, self.output_dir, download=False)
@@ -208,19 +238,31 @@ class Workspace:
             results = replace(able, alone=True).results(study, fits)
         else:
             results = Results(report.results.study, self.dataset, fits, self.ledger)
+        for experiment in (experiment for row in every if row.derived for experiment in row.experiments):
+            folds = len(report.results.planned[experiment])
+            results = results.adopting(experiment, report.results.finished(experiment), folds)
         return ComparisonTable.declared(results, rows, reference, report)
 
+    contest = compare  # its other documented name
+
+    def shown(self) -> dict[str, Results]:
+        """Return what the ledger gives now for each study that has outputs in the folder."""
+        names = (name for name in read_records(self.folder) if name in self.plans)
+        return {name: self.recorded(study_of(name), self.plans[name]) for name in names}
+
+    def make_room(self, results: Mapping[str, Results]) -> None:
+        """Set the folder's outputs aside, and say so, if ``results`` lack anything that they show."""
+        if aside := earlier.make_room(self.folder, results, self.dataset, self.ledger):
+            say(f"{self.folder.name}: the ledger and parameters do not give the outputs that were here; see {aside}.")
+
     def save(self, report: Report) -> None:
-        """Write the report's tables and figures, unless those that are there rest on fits which it lacks."""
+        """Write the report's tables and figures, unless the workspace is read-only."""
         if self.read_only:
             return
         with lock(self.output_dir, self.folder.name):
-            if self.alone and (aside := earlier.make_room(self.folder, self.dataset, self.ledger)):
-                print(f"The outputs of another cohort of this name are now in {aside}.")
-            if missing := earlier.unreplaced(report.results, self.folder, self.ledger):
-                print(f"Nothing was saved: the ledger lacks {missing} of the fits behind the tables that are there.")
-                return
+            if self.alone:
+                self.make_room(self.shown() | {report.results.study: report.results})
             save_report(report, self.folder)
             if self.alone:
-                write_tally(self.folder, Tally.of([report.results], report.results.computed), {report.results.study: 0})
-                write_index(self.folder)
+                run = Tally.of([report.results], report.results.computed)
+                write_index(self.folder, choose_notebooks(None), run)

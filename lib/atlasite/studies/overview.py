@@ -1,0 +1,131 @@
+"""The index's first screen: each paper's main accuracy beside ours, and which method to use.
+
+These are the parts of ``Report.opening``: ``AIDFusion``, ``maLRR`` and ``figure`` from notebook 02, and ``advice``
+from notebook 11.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from atlasite.report import figures
+from atlasite.report.claims import ClaimRow
+from atlasite.report.published import claims, number
+from atlasite.report.report import Report, Section
+from atlasite.report.verdicts import CONTRARY, span
+from atlasite.studies.answers import gap
+from atlasite.studies.comparisons import ComparisonTable, describe, find, plotted, progress
+from atlasite.studies.rows import Row
+
+
+@dataclass(frozen=True)
+class Line:
+    """One version of a paper's method, or the linear model beside it, with the id of the claim that it tests."""
+
+    name: str
+    row: Row
+    claim: str = ""
+
+
+def _claim(report: Report, line: Line) -> ClaimRow | None:
+    """Return the line's claim, if the paper made it about this cohort."""
+    dataset, claim = report.results.dataset, claims().get(line.claim)
+    if claim and dataset.paper_cohort in claim.cohorts and not dataset.cohort.synthetic:
+        return report.claim_rows()[line.claim]
+    return None
+
+
+def _cells(report: Report, line: Line) -> dict[str, str]:
+    scored, claim = report.results.scored(*line.row.experiments), _claim(report, line)
+    ours = "not run"
+    if scored:
+        partial = "" if scored.complete else f", {progress(scored)} folds"
+        ours = f"{100 * scored.accuracy:.1f} ({span(scored.interval)}){partial}"
+    published = f"{number(claim['published']):.2f}" if claim else ""
+    return {"name": line.name, "ours": ours, "published": published, "verdict": claim["verdict"] if claim else ""}
+
+
+def _outcome(claim: ClaimRow) -> str:
+    if claim["verdict"] in CONTRARY:
+        lower = number(claim["ours"]) < number(claim["published"])
+        return f"{'falls short of' if lower else 'exceeds'} the published accuracy on our data"
+    if claim["verdict"] == "reproduced":
+        return "reproduces the published accuracy"
+    return "has not run yet" if claim["verdict"] == "not run" else "is inconclusive"
+
+
+def _answer(report: Report, lines: Sequence[Line]) -> str:
+    if all(line.row.absent for line in lines):
+        return f"Not run. {lines[0].row.absent}"
+    judged = [f"{line.name}, it {_outcome(claim)}." for line in lines if (claim := _claim(report, line))]
+    return " ".join(judged) or "The paper has no accuracy for these data, so they neither reproduce nor refute it."
+
+
+def present_papers(report: Report, section: Section, papers: Mapping[str, tuple[str, Sequence[Line]]]) -> None:
+    """Add each paper's main result to the index's first screen and to a section, with one figure of them all.
+
+    Parameters
+    ----------
+    report
+        Notebook 02's, with its findings.
+    section
+        Receives the answers and the figure.
+    papers
+        For each paper: what its accuracies are measured on, and its lines.
+    """
+    drawn: list[dict[str, Any]] = []
+    for paper, (setting, lines) in papers.items():
+        possible = [line for line in lines if not line.row.absent]
+        cells = [_cells(report, line) for line in possible]
+        report.opening[paper] = {"setting": setting, "answer": _answer(report, lines), "lines": cells}
+        section.answer(f"{paper}. {report.opening[paper]['answer']}")
+        for line, texts in zip(possible, cells, strict=True):
+            known = {"published": number(texts["published"])} if texts["published"] else {}
+            scores = plotted(report.results.scored(*line.row.experiments))
+            drawn.append({"name": line.name, "method": line.row.method, "atlases": paper, **scores, **known})
+    if any("accuracy" in line for line in drawn):
+        figure, [[axes]] = figures.panels(size=(6.6, 0.5 + 0.2 * len(drawn)))
+        figures.score_plot(axes, pd.DataFrame(drawn).set_index("name"))
+        figures.legend_below(figure)
+        title = "Published against our runs" if any("published" in line for line in drawn) else "The two methods"
+        note = " ".join(f"{paper}: {setting}." for paper, (setting, _) in papers.items())
+        report.opening["figure"] = section.figure("overview", title, figure, note)
+
+
+def _choice(table: ComparisonTable, setting: str) -> str:
+    finished = (row for row in table.rows if table.complete([row]) and table.name(row) in table.leads)
+    leads = {row: table.leads[table.name(row)] for row in finished}
+    rivals = {row: lead for row, lead in leads.items() if row.method != "majority"}
+    if not rivals:
+        return ""
+    score = describe(table.scores[table.reference])
+    if ahead := [row for row, lead in rivals.items() if lead.significant and lead.difference > 0]:
+        best = max(ahead, key=lambda row: rivals[row].difference)
+        if best.method == "confounds":
+            return f"None, on this evidence. {setting}, the confounds alone beat logistic regression on connectivity."
+        needs = " It needs a batch of the new site's scans." * best.adapts
+        return f"Use {best.label}. {setting}, logistic regression scores {score}, and it is {gap(rivals[best])}.{needs}"
+    majority = leads.get(find(table.rows, "majority"))
+    others = f"no other model is significantly more accurate ({len(rivals)} tested)"
+    if not (majority and majority.significant and majority.difference < 0):
+        return (
+            f"This cohort does not tell. {setting}, logistic regression scores {score}, which is not shown to beat "
+            f"always naming the largest class, and {others}."
+        )
+    tangent = find(table.rows, "logistic", "tangent")
+    default = ""
+    if tangent in rivals:
+        default = f" On tangent connectivity, the default of atlasite fit, it scores {describe(table.scores[tangent])}."
+    return f"Use logistic regression. {setting}, it scores {score}, and {others}.{default}"
+
+
+def advice(table: ComparisonTable, setting: str) -> str:
+    """Return which method to use: the table's reference, logistic regression, unless another is significantly ahead.
+
+    Only rows with all their fits count, and ``setting`` says what they were tested on. Empty if none can be compared.
+    """
+    waiting = sum(not row.absent and not table.complete([row]) for row in table.rows)
+    choice = _choice(table, setting)
+    return choice + f" This may change, with {waiting} more yet to finish." * bool(choice and waiting)
