@@ -9,4 +9,4 @@ dependencies:
   - pip
   - pip:
       - -c constraints.txt
-      - -e .[cluster,dgl,lab]
+      - -e .[dgl,lab]

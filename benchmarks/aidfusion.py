@@ -28,7 +28,7 @@ from atlasite import AIDFusion, synthetic_cohort
 from atlasite.data.scans import Scans
 from atlasite.methods.common.training.layers import EDGE_THRESHOLD
 from atlasite.methods.common.training.loop import make_optimiser
-from atlasite.runner.pool import WORKER_ENVIRONMENT
+from atlasite.runner.executor.local import WORKER_ENVIRONMENT
 
 ATLASES = ("schaefer100", "aal116")
 BATCH = 51

@@ -8,7 +8,7 @@ from aidfusion import BATCH, alone, prepare
 from torch import Tensor
 
 from atlasite import cli
-from atlasite.runner.gpus import survey_gpus
+from atlasite.runner.executor.hardware import choose_gpus
 
 
 def errors(device: str) -> tuple[float, float]:
@@ -27,7 +27,7 @@ def errors(device: str) -> tuple[float, float]:
 
 
 def main() -> int:
-    for device in ("cpu", *(gpu.device for gpu in survey_gpus()[0])):
+    for device in ("cpu", *(gpu.device for gpu in choose_gpus("auto")[0])):
         loss, gradient = alone(errors, device)
         print(f"- Against float64, on {device}: the loss is off by {loss:.0e} and its gradient by {gradient:.0e}")
     return cli.main(["doctor", "--benchmark"])

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from atlasite.runner.processes import WORKER_ENVIRONMENT
+from atlasite.runner.executor.local import WORKER_ENVIRONMENT
 
 SIZES = (870, 8700)
 TIME_POINTS, REGIONS = 150, 116

@@ -65,7 +65,7 @@ install() {
     [[ -z $own_torch || $own_torch == "$pinned_torch" ]] || echo "Keeping its torch $own_torch." >&2
     sed "s/^torch==.*/torch==${own_torch:-$pinned_torch}/" "$root/constraints.txt" >"$venv/constraints.txt"
     # pip's own --log lists every file of every release: 40 MB, and half as long again.
-    pip install --progress-bar off -c "$venv/constraints.txt" -e "${root}[cluster,dgl,lab${extra:+,$extra}]" \
+    pip install --progress-bar off -c "$venv/constraints.txt" -e "${root}[dgl,lab${extra:+,$extra}]" \
         >"$venv/install.log" 2>&1 || explain_failure
     echo "$recipe" | tee "$venv/.atlasite-base" >"$stamp"
 }

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 from bs4 import BeautifulSoup
 
 from atlasite.params import load_params
+from atlasite.runner.executor.workers import attempt
 from atlasite.runner.fitting import run_job
 from atlasite.runner.ledger import Ledger
-from atlasite.runner.pool import attempt
 from atlasite.runner.preparation import prepare
 from atlasite.runner.rosters import register
 from atlasite.runner.schedule import make_schedule
@@ -41,7 +41,7 @@ def keep_in_process(monkeypatch):
     It spares the glass brains' outlines too, which take a second each. The smoke run draws them.
     """
 
-    def run_here(function, batches, devices, for_gpu, admit, memory):
+    def run_here(function, batches, devices, admit, **_):
         return ((job, attempt(function, job, "cpu")) for batch in batches for job in batch if admit(job))
 
     def execute(workspace, names, workers):
@@ -49,7 +49,7 @@ def keep_in_process(monkeypatch):
             workspace.save(study_of(name).summarise(workspace.results(study_of(name))))
         return {}
 
-    monkeypatch.setattr("atlasite.runner.hardware.run_locally", run_here)
+    monkeypatch.setattr("atlasite.runner.executor.hardware.run_locally", run_here)
     monkeypatch.setattr(building, "_execute", execute)
     monkeypatch.setattr("atlasite.report.report.render", lambda figure, title: {"png": b""})
     monkeypatch.setattr("nilearn.plotting.displays._axes.plot_brain_schematics", lambda *_, **__: (-99, 99, -99, 99))

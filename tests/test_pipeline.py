@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 
+import distributed
 import psutil
 import pytest
 
@@ -101,7 +102,6 @@ def test_failed_fits_are_reported_and_the_others_go_on(tmp_path, in_process, cap
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path, unbroken):
-    distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
     with distributed.LocalCluster(n_workers=0, **local) as cluster:
         worker = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--host", "127.0.0.1"]

@@ -16,10 +16,10 @@ from atlasite.files import PARTIAL_FILES, write_text
 from atlasite.params import Params, builtin_datasets, load_params
 from atlasite.report.earlier import refuse_foreign
 from atlasite.runner import verification
+from atlasite.runner.executor.hardware import Hardware
+from atlasite.runner.executor.workers import Failure
 from atlasite.runner.fits import Job
-from atlasite.runner.hardware import Hardware
 from atlasite.runner.ledger import PUBLIC, Ledger
-from atlasite.runner.pool import Failure
 from atlasite.runner.preparation import AbsentError, is_present, prepared_file
 from atlasite.runner.progress import duration, say
 from atlasite.runner.results import Tally

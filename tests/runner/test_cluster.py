@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
+import distributed
 import pytest
 
 from atlasite import InputError
-from pretend_cards import pretend_gpus
-
-distributed = pytest.importorskip("distributed")
-from atlasite.runner import cluster  # noqa: E402
+from atlasite.runner.executor import cluster, dispatch
+from pretend_gpus import pretend_gpus
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,14 @@ def run_job(job, device):
     return device
 
 
+def run(local, batches, device, wait=300, **options):
+    options["wants_gpu"] = lambda job: job.uses_device
+    return cluster.run_on_cluster(run_job, batches, local.scheduler_address, device, wait, **options)
+
+
 @pytest.fixture
 def local(tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "run_job", run_job)
+    monkeypatch.setattr(dispatch, "POLL_SECONDS", 0.02)
     monkeypatch.setattr(cluster, "POLL_SECONDS", 0.02)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
@@ -35,39 +39,39 @@ def local(tmp_path, monkeypatch):
         yield one
 
 
-def test_a_worker_claims_a_card_and_leaves_it_only_when_it_fails(local, monkeypatch, capsys):
+def test_a_worker_claims_a_gpu_and_leaves_it_only_when_it_fails(local, monkeypatch, capsys):
     pretend_gpus(monkeypatch, 2, failing=[0])
-    batch = [Job("linear", False), Job("first"), Job("large"), Job("small"), Job("fault"), Job("last")]
-    found = [device for _, device in cluster.run_on_cluster(local.scheduler_address, [batch], "auto")]
-    assert found == ["cpu", "cuda:1", "cpu", "cuda:1", "cpu", "cpu"]
+    batches = [[Job(title)] for title in ("first", "large", "small", "fault", "last")]
+    found = {job.title: device for job, device in run(local, batches, "auto")}
+    assert found == {"first": "cuda:1", "large": "cpu", "small": "cuda:1", "fault": "cpu", "last": "cpu"}
     told = capsys.readouterr().err
-    assert all(words in told for words in ("networks on cuda:1", "moves large to", "moves its fits to"))
+    assert all(words in told for words in ("uses cuda:1", "too large for cuda:1", "A worker leaves cuda:1"))
 
 
-@pytest.mark.parametrize("cards", [0, 1])
-def test_a_run_that_asks_for_a_card_stops_if_none_works(local, monkeypatch, cards):
-    pretend_gpus(monkeypatch, cards, failing=[0])
+@pytest.mark.parametrize("gpus", [0, 1])
+def test_a_run_that_asks_for_a_gpu_stops_if_none_works(local, monkeypatch, gpus):
+    pretend_gpus(monkeypatch, gpus, failing=[0])
     with pytest.raises(InputError, match="--device is cuda, but on worker"):
-        next(cluster.run_on_cluster(local.scheduler_address, [[Job("first")]], "cuda"))
+        next(run(local, [[Job("first")]], "cuda"))
 
 
 def test_a_run_gives_up_when_the_workers_have_gone(local):
-    batches = [[Job(title)] for title in ("first", "refused", "second")]
-    run = cluster.run_on_cluster(local.scheduler_address, batches, "cpu", lambda job: job.title != "refused", wait=0.2)
-    assert next(run)[0].title == "first"
+    ended = run(local, [[Job("fit")]] * 99, "cpu", wait=0.2)
+    next(ended)
     local.scale(0)
     local.sync(local._correct_state)
     with pytest.raises(InputError, match=r"no worker for .* Finished fits are kept"):
-        next(run)
+        list(ended)
 
 
-def test_a_run_ends_when_the_scheduler_does(local, monkeypatch):
+def test_a_run_ends_when_the_scheduler_does_and_no_fit_is_blamed(local, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
-    run = cluster.run_on_cluster(local.scheduler_address, [[Job("first")], [Job("second")]], "cpu", lambda job: True)
-    next(run)
+    ended = run(local, [[Job("fit")]] * 99, "cpu")
+    next(ended)
     local.close()
     with pytest.raises(InputError, match="Lost the scheduler"):
-        next(run)
+        for _, result in ended:
+            assert result == "cpu"
 
 
 def test_a_scheduler_without_atlasite_is_named(local, monkeypatch):
@@ -76,4 +80,4 @@ def test_a_scheduler_without_atlasite_is_named(local, monkeypatch):
 
     monkeypatch.setattr(distributed.Client, "run_on_scheduler", lacking)
     with pytest.raises(InputError, match=r"scheduler at .* lacks atlasite"):
-        next(cluster.run_on_cluster(local.scheduler_address, [[Job("a")]], "cpu"))
+        next(run(local, [[Job("a")]], "cpu"))

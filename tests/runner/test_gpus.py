@@ -1,8 +1,9 @@
 import pytest
 
 from atlasite import InputError
-from atlasite.runner.gpus import Gpu, choose_gpus, claim_card
-from pretend_cards import pretend_gpus, without_worker_processes
+from atlasite.runner.executor.cluster import claim_gpu
+from atlasite.runner.executor.hardware import Gpu, choose_gpus
+from pretend_gpus import pretend_gpus, without_worker_processes
 
 
 @pytest.fixture(autouse=True)
@@ -11,7 +12,7 @@ def in_this_process(monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
 
-def test_only_cards_that_work_are_chosen_and_the_reason_is_given(monkeypatch):
+def test_only_gpus_that_work_are_chosen_and_the_reason_is_given(monkeypatch):
     pretend_gpus(monkeypatch, 2, failing=[0])
     chosen, reason = choose_gpus("auto")
     assert chosen == [Gpu("cuda:1", "Mock", 16e9)]
@@ -19,7 +20,7 @@ def test_only_cards_that_work_are_chosen_and_the_reason_is_given(monkeypatch):
 
 
 @pytest.mark.parametrize(("count", "cause"), [(0, "finds no CUDA GPU"), (1, "no kernel image")])
-def test_with_no_working_card_auto_takes_the_cpu_and_cuda_stops(monkeypatch, count, cause):
+def test_with_no_working_gpu_auto_takes_the_cpu_and_cuda_stops(monkeypatch, count, cause):
     pretend_gpus(monkeypatch, count, failing=[0])
     chosen, reason = choose_gpus("auto")
     assert (chosen, "on the CPU" in reason, cause in reason) == ([], True, True)
@@ -27,12 +28,12 @@ def test_with_no_working_card_auto_takes_the_cpu_and_cuda_stops(monkeypatch, cou
         choose_gpus("cuda")
 
 
-def test_the_workers_of_one_machine_take_its_working_cards_in_turn(monkeypatch):
+def test_the_workers_of_one_machine_take_its_working_gpus_in_turn(monkeypatch):
     pretend_gpus(monkeypatch, 3, failing=[1])
-    claims = [claim_card() for _ in range(4)]
-    assert [device for device, *_ in claims] == ["cuda:0", "cuda:2"] * 2
+    claims = [claim_gpu() for _ in range(4)]
+    assert [index for index, *_ in claims] == [0, 2] * 2
     claims[1][1].release()
-    assert claim_card()[0] == "cuda:2"
+    assert claim_gpu()[0] == 2
     pretend_gpus(monkeypatch, 1, failing=[0])
-    device, _, [fault] = claim_card()
-    assert (device, "no kernel image" in fault) == ("cpu", True)
+    index, _, [error] = claim_gpu()
+    assert (index, "no kernel image" in error) == (None, True)

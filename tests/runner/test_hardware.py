@@ -1,12 +1,11 @@
-"""From the command's flags to what the pool is given."""
+"""From the command's flags to what the dispatcher is given."""
 
 import pytest
 
 from atlasite.cli import main
-from atlasite.runner import hardware
-from atlasite.runner.gpus import Gpu
-from atlasite.runner.hardware import Hardware
-from pretend_cards import pretend_gpus, without_worker_processes
+from atlasite.runner.executor import hardware
+from atlasite.runner.executor.hardware import Gpu, Hardware
+from pretend_gpus import pretend_gpus, without_worker_processes
 
 
 @pytest.fixture
@@ -23,18 +22,25 @@ def test_every_gpu_gets_several_workers_within_the_cores():
     assert Hardware(2).devices([]) == ["cpu", "cpu"]
 
 
-def test_the_pool_gets_the_working_cards_and_the_memory(run, monkeypatch, capsys):
-    given = []
-    monkeypatch.setattr(hardware, "run_locally", lambda *arguments: (_ for _ in given.extend(arguments) or ()))
+def test_the_dispatcher_gets_the_working_gpus_and_the_memory(run, monkeypatch, capsys):
+    given, run_here = [], hardware.run_locally
+
+    def record(function, batches, devices, **options):
+        if not options:  # the GPUs are being tried
+            return run_here(function, batches, devices)
+        given.extend([[job for [job] in batches], devices, options["wants_gpu"], options["limits"]])
+        return (_ for _ in ())
+
+    monkeypatch.setattr(hardware, "run_locally", record)
     pretend_gpus(monkeypatch, 2, failing=[0])
     run("--jobs", "3", "--fits-per-gpu", "2", "--memory", "7.5GB")
     assert capsys.readouterr().out.count("Networks train on cuda:1") == 1
-    _, others, devices, for_gpu, _, memory = given
+    jobs, devices, wants_gpu, memory = given
     assert devices == ["cuda:1", "cuda:1", "cpu"]
     assert memory.capacity == {"cpu": 7.5e9, "cuda:1": 0.9 * 16e9}
-    assert {job.method.name for [job] in for_gpu} == {"aidfusion"}
-    assert {job.method.name for [job] in others} == {"majority", "logistic"}
-    needs = {job.row.atlases[1]: memory.need(job, "cuda:1")["cuda:1"] for [job] in for_gpu}
+    assert {job.method.name for job in jobs if wants_gpu(job)} == {"aidfusion"}
+    assert {job.method.name for job in jobs if not wants_gpu(job)} == {"majority", "logistic"}
+    needs = {job.row.atlases[1]: memory.need(job, "cuda:1")["cuda:1"] for job in jobs if wants_gpu(job)}
     assert needs["schaefer100to8"] < needs["schaefer100to12"]
 
 

@@ -2,8 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from atlasite.runner import memory
-from atlasite.runner.memory import HEADROOM, fit_memory, usable_memory, working_memory
+from atlasite.runner import machine
+from atlasite.runner.fits import Job, working_memory
+from atlasite.runner.machine import HEADROOM, usable_memory
 
 NETWORK = {"width": 100, "batch_fraction": 0.1}
 
@@ -13,8 +14,9 @@ def test_the_estimate_covers_the_peaks_of_the_benchmark_without_doubling_them(re
     assert measured < working_memory(regions, scans, NETWORK) < 2 * measured
 
 
-def test_a_16_gb_card_takes_one_fit_of_abide_under_schaefer1000_but_four_under_schaefer100():
-    large, small = (fit_memory(working_memory((116, size), 871, NETWORK), 0, "cuda:0") for size in (1000, 100))
+def test_a_16_gb_gpu_takes_one_fit_of_abide_under_schaefer1000_but_four_under_schaefer100():
+    jobs = (SimpleNamespace(memory=working_memory((116, size), 871, NETWORK), cohort_file=None) for size in (1000, 100))
+    large, small = (Job.memory_needed(job, "cuda:0") for job in jobs)
     assert 4 * small["cuda:0"] < large["cuda:0"] < HEADROOM * 16e9 < 2 * large["cuda:0"]
 
 
@@ -32,8 +34,8 @@ def test_usable_memory_is_within_the_allocation(tmp_path, monkeypatch, variables
     for name, content in (files | {"own": groups}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(str(content))
-    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-    monkeypatch.setattr(memory, "OWN_CGROUP", tmp_path / "own")
-    monkeypatch.setattr(memory, "os", SimpleNamespace(environ=variables))
+    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "OWN_CGROUP", tmp_path / "own")
+    monkeypatch.setattr(machine, "os", SimpleNamespace(environ=variables))
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2**36))
     assert usable_memory() == HEADROOM * gibibytes * 2**30

@@ -11,8 +11,8 @@ from atlasite.methods.registry import METHODS
 from atlasite.report.claims import claim_row, folded
 from atlasite.report.published import claims
 from atlasite.report.verdicts import NOT_COMPUTED
+from atlasite.runner.executor.local import run_locally
 from atlasite.runner.notebooks import NotebookRun, execute_notebook
-from atlasite.runner.pool import run_locally
 from atlasite.studies import METHOD_NOTEBOOKS, NOTEBOOKS
 from runs import broken_links, command
 

@@ -46,14 +46,13 @@ def _line(title: str, text: str) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    """Prints Markdown. The status is 1 if a device that torch sees is unsound."""
+    """Print the report as Markdown. Return 1 if a device that torch sees fails its check, and otherwise 0."""
     import torch
 
-    from atlasite.methods.common.training.builds import installed_cards
+    from atlasite.methods.common.training.builds import installed_gpus
     from atlasite.runner import checkup
-    from atlasite.runner.gpus import choose_gpus
-    from atlasite.runner.machine import LIBRARIES, describe_machine, usable_cores
-    from atlasite.runner.memory import usable_memory
+    from atlasite.runner.executor.hardware import choose_gpus
+    from atlasite.runner.machine import LIBRARIES, describe_machine, usable_cores, usable_memory
 
     machine = describe_machine("cpu")
     _line("Versions", ", ".join(f"{name} {machine[name]}" for name in ("atlasite", "python", *LIBRARIES)))
@@ -63,16 +62,16 @@ def execute(args: argparse.Namespace) -> int:
     _line("Machine", f"{machine['system']}, {machine['processor']}; {usable}")
     _line("Disk", f"{_disk(args.data_dir)} for data, {_disk(args.output_dir)} for outputs")
     _line("Torch's CUDA", torch.version.cuda or "none in this build")
-    for card in installed_cards():
-        _line("Card", f"{card.name}, compute capability {card.capability}, driver {card.driver}")
+    for gpu in installed_gpus():
+        _line("GPU", f"{gpu.name}, compute capability {gpu.capability}, driver {gpu.driver}")
     gpus, reason = choose_gpus("auto")
     _line("Choice", reason)
 
-    cards = [gpu.device for gpu in gpus]
-    sound = len(cards) == torch.cuda.device_count()
-    for device, passed, found in checkup.try_devices(cards):
+    gpus = [gpu.device for gpu in gpus]
+    all_passed = len(gpus) == torch.cuda.device_count()
+    for device, passed, found in checkup.try_devices(gpus):
         _line(f"A tiny fit on {device}", found)
-        sound &= passed
-    for paragraph in checkup.benchmark(cards, usable_cores(), checkup.Trial()) if args.benchmark else ():
+        all_passed &= passed
+    for paragraph in checkup.benchmark(gpus, usable_cores(), checkup.Trial()) if args.benchmark else ():
         print(f"\n{paragraph}", flush=True)
-    return int(not sound)
+    return int(not all_passed)

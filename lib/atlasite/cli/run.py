@@ -71,7 +71,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     from atlasite import InputError, pipeline
     from atlasite.methods.user_model import load_method, taking_scans
-    from atlasite.runner.hardware import Hardware
+    from atlasite.runner.executor.hardware import Hardware
     from atlasite.runner.machine import usable_cores
     from atlasite.studies import choose_notebooks
 

@@ -1,5 +1,6 @@
 """What a study asks for (``Fit``), and what a worker is sent to compute it (``Job``)."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -10,11 +11,17 @@ from atlasite.evaluation.analyses import Analysis
 from atlasite.methods.registry import BALANCING_REVISION, METHODS, TOY, Method
 from atlasite.params import RESERVED
 from atlasite.runner.datasets import Dataset, digest_of
-from atlasite.runner.memory import working_memory
 
 Protocol = Literal["kfold", "site_out", "target_folds"]
 # Stands where an experiment on maLRR's two-dimensional domains would name its atlases.
 TOY_DATA = ("synthetic2d",)
+
+# The bytes that a fit takes. docs/performance.md has the measurements.
+PROCESS = 0.5e9  # a worker with its libraries
+PER_ENTRY = 12  # of each scan's connectivity matrices, copies included
+PER_HIDDEN_UNIT = 128  # of each region in a network's batch: its activations in every layer, and their gradients
+# What CUDA itself takes, on the GPU and on the machine. These two are allowances, not measurements.
+CUDA_ON_GPU, CUDA_ON_HOST = 0.7e9, 1.5e9
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,14 @@ class Job:
         method = {"method": self.method.name, "revision": self.method.revision}
         return {"title": self.title, **method, "settings": self.changes, "seed": self.seed}
 
+    def memory_needed(self, device: str) -> dict[str, float]:
+        """Return the bytes that it takes of the machine, under ``cpu``, and of ``device`` if that is a GPU."""
+        host = PROCESS + (self.cohort_file.stat().st_size if self.cohort_file else 0)
+        if device == "cpu":
+            return {"cpu": host + self.memory}
+        # A GPU's inputs are first made on the machine.
+        return {"cpu": host + CUDA_ON_HOST + self.memory / 2, device: CUDA_ON_GPU + self.memory}
+
 
 def as_floats(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: float(value) if type(value) is int else value for key, value in settings.items()}
@@ -133,6 +148,25 @@ def _work(dataset: Dataset, fit: Fit, method: Method, settings: dict[str, Any]) 
     if fit.analysis:
         repeats *= fit.analysis.cost(method, settings)
     return method.cost * repeats * len(fit.train) / 1000 * regions / 100
+
+
+def working_memory(regions: Sequence[int], scans: int, settings: Mapping[str, Any]) -> float:
+    """Return the estimated bytes that fitting adds to a worker's memory.
+
+    Parameters
+    ----------
+    regions : sequence of int
+        The size of each atlas.
+    scans : int
+        How many scans the fit learns from.
+    settings : mapping
+        All of the method's settings.
+    """
+    hidden_units = 0.0
+    if "batch_fraction" in settings:  # a network; where its variant decides, count the paper's batch and width
+        batch = settings.get("batch_size") or scans * (settings["batch_fraction"] or 0.1)
+        hidden_units = batch * sum(regions) * (settings["width"] or 100)
+    return PER_ENTRY * scans * sum(size**2 for size in regions) + PER_HIDDEN_UNIT * hidden_units
 
 
 def make_job(dataset: Dataset, fit: Fit) -> Job:

@@ -2,19 +2,19 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from atlasite.methods.registry import METHODS
 from atlasite.migrations.fits import cached_fit_name, upgrade_header
 from atlasite.runner.datasets import Dataset
+from atlasite.runner.executor.hardware import Hardware
+from atlasite.runner.executor.workers import Failure
 from atlasite.runner.fits import Experiment, Fit, Job, make_job
-from atlasite.runner.hardware import Hardware
+from atlasite.runner.fitting import run_job
 from atlasite.runner.ledger import DAMAGE, FitRecord, Ledger, read_entry
-from atlasite.runner.pool import Failure
 from atlasite.runner.progress import Progress
 
 # Every table shows these, whichever methods were chosen.
@@ -147,16 +147,16 @@ def make_schedule(groups: Iterable[tuple[Ledger, Sequence[Job]]], *, fresh: bool
 
 def run_fits(
     schedule: PendingFits, hardware: Hardware, deadline: float | None = None
-) -> Iterator[tuple[Job, FitRecord | Failure]]:
+) -> Generator[tuple[Job, FitRecord | Failure], None, None]:
     """Yield each pending fit as it ends. None starts that should end after ``deadline``, on the monotonic clock."""
     if not schedule.pending:
         return
     shares = {job: schedule.estimates(job) for job in schedule.pending}
 
-    def in_time(job: Job, has_gpus: bool) -> bool:
+    def ends_in_time(job: Job, has_gpus: bool) -> bool:
         return deadline is None or time.monotonic() + schedule.estimates(job, has_gpus) <= deadline
 
-    finishing: Any = hardware.run(schedule.batches(), None if deadline is None else in_time)
+    finishing = hardware.run(run_job, schedule.batches(), ends_in_time)
     with closing(finishing), Progress("fits", len(shares), sum(shares.values())) as progress:
         for job, result in finishing:
             if isinstance(result, Failure):
@@ -181,7 +181,7 @@ def compute(
         due = {
             job: ledger for job, ledger in schedule.pending.items() if job.round == number and job.key not in skipped
         }
-        finishing: Any = run_fits(replace(schedule, pending=due), hardware, deadline)
+        finishing = run_fits(replace(schedule, pending=due), hardware, deadline)
         with closing(finishing):
             for job, result in finishing:
                 ran[job] = result if isinstance(result, Failure) else None

@@ -8,9 +8,9 @@ import pandas as pd
 
 from atlasite.methods.registry import METHODS
 from atlasite.runner.datasets import Dataset
+from atlasite.runner.executor.workers import Failure
 from atlasite.runner.fits import Fit, make_job
 from atlasite.runner.ledger import Ledger
-from atlasite.runner.pool import Failure
 from atlasite.runner.results import Finished
 from atlasite.runner.schedule import Hardware, make_schedule, run_fits
 

@@ -13,8 +13,9 @@ from atlasite.report import earlier
 from atlasite.report.index import write_index
 from atlasite.report.records import inputs_of, read_records
 from atlasite.report.tables import to_csv
+from atlasite.runner.executor.local import run_locally
+from atlasite.runner.executor.workers import Failure
 from atlasite.runner.notebooks import NotebookRun, execute_notebook
-from atlasite.runner.pool import Failure, run_locally
 from atlasite.runner.progress import Progress, say
 from atlasite.runner.results import Tally
 from atlasite.studies import METHOD_NOTEBOOKS, choose_notebooks, studies_among, study_of

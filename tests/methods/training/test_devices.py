@@ -6,7 +6,7 @@ import torch
 from atlasite import InputError
 from atlasite.methods.common.training import builds
 from atlasite.methods.common.training.devices import resolve_device
-from pretend_cards import pretend_gpus
+from pretend_gpus import pretend_gpus
 
 
 @pytest.mark.parametrize(
@@ -31,12 +31,12 @@ def test_a_missing_device_is_explained(monkeypatch, name, gpus, message):
 V100, H100 = "Tesla V100-SXM2-16GB, 7.0, 580.65.06", "NVIDIA H100 80GB HBM3, 9.0, 580.65.06"
 
 
-def test_auto_passes_over_a_card_that_fails_a_real_operation(monkeypatch):
+def test_auto_passes_over_a_gpu_that_fails_a_real_operation(monkeypatch):
     pretend_gpus(monkeypatch, 2, failing=[0])
     assert resolve_device("auto") == torch.device("cuda:1")
 
 
-def test_a_card_that_the_build_has_no_code_for_is_explained(monkeypatch):
+def test_a_gpu_that_the_build_has_no_code_for_is_explained(monkeypatch):
     pretend_gpus(monkeypatch, 1, failing=[0], listed=[V100])
     explained = r"no kernel image.*pip install torch==2\.13\.0\+cu126 --index-url INDEX.*for cu126\.$"
     with pytest.warns(UserWarning, match=f"Training on the CPU.*{explained}"):
@@ -70,7 +70,7 @@ def test_the_build_to_install(monkeypatch, listed, installed, advice):
 
 
 @pytest.mark.parametrize(("listed", "installed"), [([H100], "13.0"), ([H100], "12.6"), (["No devices"], None)])
-def test_a_suitable_build_or_an_unknown_card_gets_no_advice(monkeypatch, listed, installed):
+def test_a_suitable_build_or_an_unknown_gpu_gets_no_advice(monkeypatch, listed, installed):
     pretend_gpus(monkeypatch, 0, listed=listed)
     assert builds.build_advice(installed) == ""
 

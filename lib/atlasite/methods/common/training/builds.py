@@ -1,4 +1,4 @@
-"""Which build of torch this machine's NVIDIA cards and driver need."""
+"""Which build of torch this machine's NVIDIA GPUs and driver need."""
 
 import subprocess
 import sys
@@ -11,38 +11,56 @@ BUILDS = {"13.0": (580, 7.5, 13), "12.6": (525, 5.0, 10), "12.9": (525, 7.5, 13)
 
 
 @dataclass(frozen=True)
-class Card:
+class InstalledGpu:
+    """A GPU as NVIDIA's driver describes it.
+
+    Attributes
+    ----------
+    name : str
+        Its model.
+    capability : float
+        Its compute capability, such as 7.5.
+    driver : int
+        The major version of the driver.
+    """
+
     name: str
     capability: float
     driver: int
 
 
 @cache
-def installed_cards() -> list[Card]:
-    """As the driver lists them, whatever torch can use."""
+def installed_gpus() -> list[InstalledGpu]:
+    """Return the GPUs that nvidia-smi lists, whether or not torch can use them."""
     query = ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"]
     try:
         lines = subprocess.run(query, capture_output=True, text=True, check=True, timeout=30).stdout.splitlines()
         rows = [line.rsplit(", ", 2) for line in lines]
-        return [Card(name, float(capability), int(driver.split(".")[0])) for name, capability, driver in rows]
+        return [InstalledGpu(name, float(capability), int(driver.split(".")[0])) for name, capability, driver in rows]
     except (OSError, ValueError, subprocess.SubprocessError):
         return []
 
 
 def build_advice(installed: str | None) -> str:
-    """What to install instead of the build for CUDA ``installed``; nothing if that one suits the cards."""
-    if not (cards := installed_cards()):
+    """Return advice on which build of torch to install, or an empty string if the installed one suits the GPUs.
+
+    Parameters
+    ----------
+    installed : str or None
+        The CUDA version of the installed build, as in ``torch.version.cuda``.
+    """
+    if not (gpus := installed_gpus()):
         return ""
-    for_cards = {
+    for_gpus = {
         cuda: driver
         for cuda, (driver, oldest, too_new) in BUILDS.items()
-        if all(oldest <= card.capability < too_new for card in cards)
+        if all(oldest <= gpu.capability < too_new for gpu in gpus)
     }
-    if not for_cards:
-        return f"No one build of torch {TORCH} serves {' and '.join(dict.fromkeys(card.name for card in cards))}."
-    suitable = [cuda for cuda, driver in for_cards.items() if cards[0].driver >= driver]
+    if not for_gpus:
+        return f"No one build of torch {TORCH} serves {' and '.join(dict.fromkeys(gpu.name for gpu in gpus))}."
+    suitable = [cuda for cuda, driver in for_gpus.items() if gpus[0].driver >= driver]
     if not suitable:
-        return f"Torch {TORCH} needs NVIDIA's driver {min(for_cards.values())} or later: have it updated."
+        return f"Torch {TORCH} needs NVIDIA's driver {min(for_gpus.values())} or later: have it updated."
     if installed in suitable:
         return ""
     tag = f"cu{suitable[0].replace('.', '')}"

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import torch
 
 from atlasite.errors import InputError
-from atlasite.methods.common.training.builds import build_advice, installed_cards
+from atlasite.methods.common.training.builds import build_advice, installed_gpus
 
 
 def _exercise(index: int) -> None:
@@ -17,8 +17,14 @@ def _exercise(index: int) -> None:
     (ones @ ones).relu().sum().item()
 
 
-def card_fault(index: int) -> str:
-    """Why a visible GPU cannot be used, or nothing. Torch also lists cards that are busy or that it has no code for."""
+def gpu_error(index: int) -> str:
+    """Return why a visible GPU cannot be used, or an empty string if it passes a small operation.
+
+    Parameters
+    ----------
+    index : int
+        Among the GPUs that torch lists, which include those that are busy or that it has no code for.
+    """
     try:
         _exercise(index)
     except RuntimeError as error:
@@ -27,44 +33,55 @@ def card_fault(index: int) -> str:
     return ""
 
 
-def why_no_card() -> str:
-    """For when torch sees no GPU."""
+def why_no_gpu() -> str:
+    """Return a sentence on why torch sees no GPU, with the remedy if there is one."""
     finding = f"torch {torch.__version__} finds no CUDA GPU"
-    if not (cards := installed_cards()):
+    if not (gpus := installed_gpus()):
         return f"{finding}, and nvidia-smi lists none."
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) in ("", "-1", "NoDevFiles"):
         return f"{finding}, since CUDA_VISIBLE_DEVICES is {visible!r}."
     advice = build_advice(torch.version.cuda) or "Check CUDA_VISIBLE_DEVICES, and that this job was given a GPU."
-    return f"{finding}, though there is {cards[0].name} with driver {cards[0].driver}. {advice}"
+    return f"{finding}, though there is {gpus[0].name} with driver {gpus[0].driver}. {advice}"
 
 
-def _first_working_card() -> torch.device:
-    faults = []
+def _first_working_gpu() -> torch.device:
+    errors = []
     if torch.cuda.is_available():
         for index in dict.fromkeys([torch.cuda.current_device(), *range(torch.cuda.device_count())]):
-            if not (fault := card_fault(index)):
+            if not (error := gpu_error(index)):
                 return torch.device("cuda", index)
-            faults.append(fault)
-    if faults or installed_cards():
-        warnings.warn(f"Training on the CPU: {' '.join(faults) or why_no_card()}", stacklevel=3)
+            errors.append(error)
+    if errors or installed_gpus():
+        warnings.warn(f"Training on the CPU: {' '.join(errors) or why_no_gpu()}", stacklevel=3)
     return torch.device("cpu")
 
 
 def resolve_device(name: str) -> torch.device:
-    """The device for ``cpu``, ``cuda``, ``cuda:N`` or ``auto``, which is a GPU if one works."""
+    """Return the torch device that a name stands for.
+
+    Parameters
+    ----------
+    name : str
+        ``cpu``, ``cuda``, ``cuda:N``, or ``auto`` for a GPU if one works and otherwise the CPU.
+
+    Raises
+    ------
+    InputError
+        If there is no such device, or it does not work.
+    """
     if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", name):
         raise InputError(f"There is no device {name!r}. Choose auto, cpu, cuda or cuda:N.")
     if name == "cpu":
         return torch.device("cpu")
     if name == "auto":
-        return _first_working_card()
+        return _first_working_gpu()
     if not torch.cuda.is_available():
-        raise InputError(f"The device is {name!r}, but {why_no_card()} Use cpu or auto to go on without one.")
+        raise InputError(f"The device is {name!r}, but {why_no_gpu()} Use cpu or auto to go on without one.")
     index = int(name.partition(":")[2] or torch.cuda.current_device())
     if index >= (count := torch.cuda.device_count()):
         raise InputError(f"The device is {name!r}, but the last visible GPU is cuda:{count - 1}. Choose a visible one.")
-    if fault := card_fault(index):
-        raise InputError(fault)
+    if error := gpu_error(index):
+        raise InputError(error)
     return torch.device("cuda", index)
 
 
