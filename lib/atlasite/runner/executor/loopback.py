@@ -12,7 +12,6 @@ from typing import Any
 
 from distributed.comm.registry import backends
 from distributed.comm.tcp import TCPBackend, TCPConnector, TCPListener
-from tornado.iostream import StreamClosedError
 
 HOST, PROTOCOL = "127.0.0.1", "atlasite"
 
@@ -38,7 +37,7 @@ class _Listener(TCPListener):
         try:
             if hmac.compare_digest(await stream.read_bytes(len(_secret())), _secret()):
                 return stream
-        except StreamClosedError:
+        except OSError:  # the other side has closed
             return None
         stream.close()
         return None
