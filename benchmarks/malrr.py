@@ -21,7 +21,7 @@ from atlasite.data.atlases import builtin_atlas
 from atlasite.data.scans import Scans, Signals
 from atlasite.methods.malrr.domains import Domains
 from atlasite.methods.malrr.reduction import reduce_sites
-from atlasite.methods.malrr.solver import solve_malrr
+from atlasite.methods.malrr.solver import solve_as_published
 
 # The first site is the target.
 FIVE_SITES = (172, 120, 85, 67, 56)
@@ -40,14 +40,14 @@ def compare_speed(edges: int) -> None:
     features = reduce_sites(np.random.default_rng(0).standard_normal((len(sites), edges)), sites, None)[1]
     domains = Domains(features, sites, sites == sites[0])
     start = perf_counter()
-    iterations = len(solve_malrr(domains, n_rows=ROWS, mu=1.0, max_iter=ITERATIONS).residuals)
+    iterations = len(solve_as_published(domains, n_rows=ROWS, mu=1.0, max_iter=ITERATIONS).residuals)
     fast = (perf_counter() - start) / iterations
 
     literal_malrr = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "malrr_reference.py"))["literal_malrr"]
     start = perf_counter()
     first = next(literal_malrr(features[domains.is_target].T, domains.sources, ROWS, mu=1.0))
     literal = perf_counter() - start
-    difference = np.abs(first["P"] - solve_malrr(domains, n_rows=ROWS, mu=1.0, max_iter=1).projection).max()
+    difference = np.abs(first["P"] - solve_as_published(domains, n_rows=ROWS, mu=1.0, max_iter=1).projection).max()
     print(f"One iteration, 5 sites, {edges:,} edges, {ROWS} rows (P differs by {difference:.0e})")
     print(f"  literal formulas {literal:.1f} s, solver {fast * 1000:.1f} ms: {literal / fast:.0f} times faster")
 

@@ -16,7 +16,7 @@ def random_domains(features, sizes, seed=0):
 
 
 def forget():
-    for one in (memo.EDGES, memo.REDUCTIONS, memo.ADAPTATIONS):
+    for one in (memo.EDGES, memo.REDUCTIONS, memo.ADAPTATIONS, memo.SEARCHES):
         one.clear()
 
 

@@ -117,7 +117,7 @@ def _unseen_sites(report: Report, rows: list[Row]) -> None:
     if len(everywhere) < len(rows):
         large = ComparisonTable.against_logistic(results, [row.at(*dataset.large_sites) for row in rows])
         section.say(
-            f"The authors' code is tested on {', '.join(dataset.large_sites)} only, so here is every method on those."
+            f"The authors' code is tested on {', '.join(dataset.large_sites)} only. Here is every method there."
         )
         title = f"Leaving out each of the {len(dataset.large_sites)} large sites"
         large.present(section, "site_out_large", title, _answer(large))

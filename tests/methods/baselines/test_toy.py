@@ -6,7 +6,6 @@ from atlasite import InputError, MaLRR
 from atlasite.data.toy_domains import toy_domains
 from atlasite.methods.baselines import toy
 from atlasite.methods.baselines.toy import ToyAdaptation
-from atlasite.methods.malrr.domains import Adaptation
 
 
 def test_the_domains_are_one_pair_of_classes_turned_and_moved():
@@ -17,7 +16,8 @@ def test_the_domains_are_one_pair_of_classes_turned_and_moved():
         assert (first + second) / 2 == pytest.approx(centre, abs=0.05)
 
 
-@pytest.mark.parametrize("method", [*toy.REFERENCES, *toy.solvers()])
+@pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")
+@pytest.mark.parametrize("method", [*toy.REFERENCES, *toy.adapting_methods()])
 def test_the_targets_labels_change_no_score(method, monkeypatch):
     found = ToyAdaptation(method, n_per_class=15).run()
     points, classes, sites = toy_domains(0, 15)
@@ -28,9 +28,10 @@ def test_the_targets_labels_change_no_score(method, monkeypatch):
     assert (flipped["scores"] == found["scores"]).all() and (flipped["labels"] != found["labels"]).all()
 
 
-def test_malrr_is_the_public_adapter_and_a_polynomial_svm():
+def test_malrr_is_the_public_adapter_and_a_polynomial_svm(monkeypatch):
+    monkeypatch.setattr(toy, "ALPHA_FACTORS", [0.3])
     points, classes, sites = toy_domains(3, 20)
-    adapted = MaLRR(None).fit_transform(points, sites=sites, target="target")
+    adapted = MaLRR(None, alpha=0.3).fit_transform(points, sites=sites, target="target")
     expected = SVC(kernel="poly").fit(adapted[:80], classes[:80]).decision_function(adapted[80:])
     np.testing.assert_allclose(ToyAdaptation("malrr", 20, 3).run()["scores"], expected)
 
@@ -41,19 +42,10 @@ def test_without_shifts_the_domains_share_their_centre():
 
 
 @pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")
-def test_malrr_takes_the_lowest_sound_objective_or_is_called_collapsed(monkeypatch):
-    assert ToyAdaptation("malrr").run()["collapsed"]
-    assert not ToyAdaptation("rdalr").run()["collapsed"]
-
-    def solve(domains, beta, mu):
-        """Leaving the data alone costs 9.35. Only β = 10 both keeps the sources and beats that."""
-        length, objective = {1: (0.01, 6), 10: (1 + mu, 9 - mu / 10), 100: (1, 10)}[beta]
-        return Adaptation(length * domains.features, objective=np.array([objective]))
-
-    monkeypatch.setattr("atlasite.methods.malrr.plane.solve_malrr", solve)
+def test_algorithm_1_collapses_where_the_convex_solver_does_not():
     found = ToyAdaptation("malrr").run()
-    assert not found["collapsed"]
-    np.testing.assert_allclose(found["adapted"], 11 * ToyAdaptation("pca").run()["adapted"])
+    assert not found["collapsed"] and np.mean((found["scores"] > 0) == found["labels"]) > 0.85
+    assert ToyAdaptation("malrr", solver="paper").run()["collapsed"]
 
 
 def test_an_unknown_method():

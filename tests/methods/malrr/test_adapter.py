@@ -35,7 +35,7 @@ def test_transform_repeats_the_targets_rows(settings, width):
     X, adapter = data(100), clone(MaLRR(**settings))
     adapted = adapter.fit_transform(X, sites=SITES, target="b")
     assert adapted.shape == (45, width)
-    assert adapter.converged_ and adapter.residuals_.shape == (adapter.n_iter_, 4)
+    assert adapter.converged_ and adapter.residuals_.shape == (adapter.n_iter_, 4 if "n_rows" in settings else 2)
     np.testing.assert_allclose(adapter.transform(X[SITES == "b"][:3]), adapted[SITES == "b"][:3], atol=1e-10)
     with pytest.raises(InputError, match="100 features"):
         adapter.transform(X[:, :5])

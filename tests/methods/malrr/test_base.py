@@ -18,9 +18,9 @@ from atlasite.methods.baselines.malrr1 import MaLRR1
 from atlasite.methods.baselines.pooled import CentredPCA
 from atlasite.methods.baselines.rdalr import RDALR
 from atlasite.methods.baselines.tca import TCA
-from atlasite.methods.malrr.tuning import candidates
 
 ATLAS = "aal116to24"
+UNTUNED = {"search_budget": 1, "class_weight": None}
 every_method = pytest.mark.parametrize("method", [MaLRRClassifier, CentredPCA, LRR, RDALR, TCA, MaLRR1])
 
 
@@ -39,7 +39,7 @@ def test_finds_the_planted_effect_but_not_shuffled_labels(method, cohort):
     sources, target = hold_out(cohort)
 
     def auc(labels):
-        model = method(ATLAS, n_components=10).fit(sources.scans, labels, target.scans)
+        model = method(ATLAS, n_components=10, **UNTUNED).fit(sources.scans, labels, target.scans)
         return roc_auc_score(target.labels, model.decision_function(target.scans))
 
     rng = np.random.default_rng(0)
@@ -50,7 +50,7 @@ def test_finds_the_planted_effect_but_not_shuffled_labels(method, cohort):
 @every_method
 def test_deferred_adaptation_equals_a_fit_for_each_site(method, cohort):
     train, test = cohort[:84], cohort[84:]
-    model = method(ATLAS, n_components=8)
+    model = method(ATLAS, n_components=8, **UNTUNED)
     deferred = clone(model).fit(train.scans, train.labels).decision_function(test.scans)
     for site in np.unique(test.sites):
         scans = test.scans[test.sites == site]
@@ -64,7 +64,7 @@ def test_deferred_adaptation_equals_a_fit_for_each_site(method, cohort):
 def test_tiny_sites_and_six_classes(method, classifier):
     small = atlasite.synthetic_cohort(30, classes=list("abcdef"), atlases=[ATLAS])
     scans = Scans(small.ids, small.persons, ["t"] * 5 + ["lone"] + ["s"] * 24, small.scans.signals)
-    model = method(classifier=classifier).fit(scans[5:], small.labels[5:], scans[:5])
+    model = method(classifier=classifier, search_budget=1).fit(scans[5:], small.labels[5:], scans[:5])
     scores = (model.decision_function if classifier == "svm" else model.predict_proba)(scans[:5])
     assert scores.shape == (5, 6) and np.isfinite(scores).all()
     assert list(model.predict(scans[:5])) == list(model.classes_[scores.argmax(axis=1)])
@@ -74,7 +74,7 @@ def test_tiny_sites_and_six_classes(method, classifier):
 def test_a_sites_only_scan_is_scored_without_adaptation_and_changes_no_other_score():
     small = atlasite.synthetic_cohort(40, atlases=["aal116to6"])
     scans = Scans(small.ids, small.persons, ["lone"] + ["a"] * 19 + ["b"] * 20, small.scans.signals)
-    model = MaLRRClassifier(n_components=None).fit(scans[5:], small.labels[5:])
+    model = MaLRRClassifier(n_components=None, **UNTUNED).fit(scans[5:], small.labels[5:])
     with pytest.warns(UserWarning, match="Site lone has one scan"):
         scores = model.decision_function(scans[:5])
     np.testing.assert_array_equal(scores[1:], model.decision_function(scans[1:5]))
@@ -92,7 +92,7 @@ def test_a_sites_only_scan_is_scored_without_adaptation_and_changes_no_other_sco
 @every_method
 def test_further_scans_of_the_target_are_scored_one_by_one(method, cohort):
     sources, target = hold_out(cohort)
-    model = method(ATLAS, n_components=10).fit(sources.scans, sources.labels, target.scans[:20])
+    model = method(ATLAS, n_components=10, search_budget=1).fit(sources.scans, sources.labels, target.scans[:20])
     scores = model.decision_function(target.scans)
     assert len(set(scores)) == len(target)
     np.testing.assert_allclose(model.decision_function(target.scans[:20]), scores[:20], atol=1e-10)
@@ -113,7 +113,7 @@ def test_neither_order_nor_the_memo_changes_a_bit(cohort):
 def test_fits_on_the_same_scans_share_one_solve(cohort, solves):
     sources, target = hold_out(cohort)
     train = cohort[~np.isin(cohort.ids, target.ids[:10])]
-    model = MaLRRClassifier(ATLAS, n_components=10)
+    model = MaLRRClassifier(ATLAS, n_components=10, **UNTUNED)
     unlabelled = model.fit(sources.scans, sources.labels, target.scans).decision_function(target.scans[:10])
     labelled = model.fit(train.scans, train.labels, target.scans).decision_function(target.scans[:10])
     model.set_params(classifier="knn").fit(train.scans, train.labels, target.scans[:10])
@@ -125,7 +125,7 @@ def test_fits_on_the_same_scans_share_one_solve(cohort, solves):
 
 def test_deferred_predictions_solve_once_for_each_site_and_follow_the_labels(cohort, solves):
     train, test = cohort[:84], cohort[84:]
-    model = MaLRRClassifier(ATLAS, n_components=8).fit(train.scans, train.labels)
+    model = MaLRRClassifier(ATLAS, n_components=8, **UNTUNED).fit(train.scans, train.labels)
     predicted, status = model.predict(test.scans), model.diagnostics(test.scans)
     assert list(predicted == "patient") == list(model.decision_function(test.scans) > 0)
     assert list(status["sites"]) == ["site1", "site2", "site3"]
@@ -137,36 +137,48 @@ def test_deferred_predictions_solve_once_for_each_site_and_follow_the_labels(coh
 
 def test_tuning_scores_folds_of_source_sites_and_never_sees_the_target(cohort, solves):
     sources, target = hold_out(cohort)
-    model = MaLRRClassifier(ATLAS, n_components=8, alpha=0.01, search_budget=8)
+    model = MaLRRClassifier(ATLAS, n_components=8, class_weight=None, search_budget=4)
     model.fit(sources.scans, sources.labels, target.scans)
-    grid, scores = candidates({"alpha": 0.01, "beta": 1.0}, 8), model.search_scores_
-    assert len(solves) == 8 * 2 + 1 and model.penalties_ == grid[scores.argmax()] != grid[0]
-    assert solves[-1].items() >= model.penalties_.items()
+    alphas, scores = [1, 1 / 3, 3, 0.1], model.search_scores_
+    assert [one["alpha"] for one in solves] == [*np.repeat(alphas, 2), alphas[scores.argmax()]]
+    assert model.penalties_["alpha"] == alphas[scores.argmax()] and model.penalties_["beta"] > 0
 
-    plain, predicted = MaLRRClassifier(ATLAS, n_components=8, **model.penalties_), sources.labels.copy()
+    forget()
     train = cohort[~np.isin(cohort.ids, target.ids[:10])]
     assert list(clone(model).fit(train.scans, train.labels, target.scans[:5]).search_scores_) == list(scores)
+    plain = MaLRRClassifier(ATLAS, n_components=8, alpha=model.choice_.alpha, C=model.choice_.C, **UNTUNED)
+    predicted = sources.labels.copy()
     for kept, held in site_folds(sources.scans, 3):
         plain.fit(sources.scans[kept], sources.labels[kept], sources.scans[held])
         predicted[held] = plain.predict(sources.scans[held])
     assert balanced_accuracy_score(sources.labels, predicted) == pytest.approx(scores.max(), abs=0.1)
 
 
-def test_the_grid_starts_at_the_given_setting_and_is_finite():
-    assert candidates({"alpha": 2.0}, 3) == [{"alpha": 2.0}, {"alpha": 20.0}, {"alpha": 0.2}]
-    assert len({tuple(one.values()) for one in candidates({"alpha": 1.0, "beta": 1.0}, 1000)}) == 49
+def test_a_given_setting_is_kept_and_the_others_are_searched(cohort):
+    sources, target = hold_out(cohort)
+    given = MaLRRClassifier(ATLAS, alpha=2.0, C=0.5).fit(sources.scans, sources.labels, target.scans)
+    assert (given.choice_.alpha, given.choice_.C) == (2.0, 0.5)
+    assert len(given.search_scores_) == 2  # 50 components, and the fewer than 100 that the sources have
+    untuned = MaLRRClassifier(ATLAS, **UNTUNED).fit(sources.scans, sources.labels, target.scans).choice_
+    assert (untuned.n_components, untuned.alpha, untuned.C, untuned.offsets) == (50, 1, 1, None)
+
+
+def test_a_single_source_site_is_tuned_on_folds_of_its_people(cohort):
+    source, target = (cohort[cohort.sites == site] for site in ("site2", "site1"))
+    model = MaLRRClassifier(ATLAS, n_components=8).fit(source.scans, source.labels, target.scans)
+    assert len(model.search_scores_) == 5 and model.search_scores_.max() > 0.6
 
 
 def test_works_in_a_grid_search(cohort):
     search = GridSearchCV(
-        MaLRRClassifier(ATLAS), {"n_components": [1, 8]}, cv=2, scoring="roc_auc", error_score="raise"
+        MaLRRClassifier(ATLAS, **UNTUNED), {"n_components": [1, 8]}, cv=2, scoring="roc_auc", error_score="raise"
     )
     assert search.fit(cohort.scans, cohort.labels).best_params_ == {"n_components": 8}
 
 
 def test_bad_input(cohort):
     sources, target = hold_out(cohort)
-    model = MaLRRClassifier(ATLAS, n_components=5)
+    model = MaLRRClassifier(ATLAS, n_components=5, **UNTUNED)
     with pytest.raises(NotFittedError):
         model.predict(target.scans)
     with pytest.raises(InputError, match="Refit"):
@@ -182,8 +194,6 @@ def test_bad_input(cohort):
         model.predict(target.scans)
     with pytest.raises(InputError, match="Lower n_rows"):
         clone(model).set_params(n_rows=6).fit(sources.scans, sources.labels)
-    with pytest.raises(InputError, match="search_budget=1"):
-        clone(model).set_params(search_budget=2).fit(target.scans, target.labels)
     with pytest.raises(InputError, match="trained on 24 regions"):
         other = Scans(target.ids, target.persons, target.sites, {ATLAS: target.scans.under("ho110to16")})
         model.fit(sources.scans, sources.labels).predict(other)

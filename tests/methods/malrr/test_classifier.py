@@ -13,24 +13,27 @@ from atlasite.methods.malrr.domains import CollapseWarning
 ATLAS = "aal116to24"
 
 
-def test_is_an_svm_on_the_adapted_edges_of_several_atlases(cohort):
-    atlases, settings = [ATLAS, "ho110to16"], {"n_components": 10, "mu": 1.0, "beta": 10.0}
+@pytest.mark.parametrize("solver", ["convex", "paper"])
+def test_is_an_svm_on_the_adapted_edges_of_several_atlases(cohort, solver):
+    atlases, settings = [ATLAS, "ho110to16"], {"solver": solver, "n_components": 10, "mu": 1.0, "beta": 10.0}
     sources, target = hold_out(cohort)
     edges = np.hstack([cohort.scans.edges(name, "fisher_z") for name in atlases])
     adapted = MaLRR(**settings).fit_transform(edges, sites=cohort.sites, target="site1")
     svm = SVC(kernel="linear", tol=1e-6).fit(adapted[cohort.sites != "site1"], sources.labels)
-    model = MaLRRClassifier(atlases, measure="fisher_z", **settings).fit(sources.scans, sources.labels, target.scans)
+    model = MaLRRClassifier(atlases, measure="fisher_z", search_budget=1, class_weight=None, **settings).fit(
+        sources.scans, sources.labels, target.scans
+    )
     expected = svm.decision_function(adapted[cohort.sites == "site1"])
     np.testing.assert_allclose(model.decision_function(target.scans), expected, atol=0.01)
 
 
-@pytest.mark.parametrize("settings", [{"n_components": 200}, {"n_components": 200, "n_rows": 60}])
+@pytest.mark.parametrize("settings", [{"n_components": 200}, {"n_components": 200, "n_rows": 60, "beta": 10.0}])
 def test_edge_maps(cohort, settings):
     sources, target = hold_out(cohort)
-    model = MaLRRClassifier(ATLAS, mu=1.0, beta=10.0, **settings).fit(sources.scans, sources.labels, target.scans)
+    model = MaLRRClassifier(ATLAS, mu=1.0, search_budget=1, **settings).fit(sources.scans, sources.labels, target.scans)
     found, edges = model.diagnostics(target.scans), target.scans.edges(ATLAS)
     centred, scores = edges - edges.mean(axis=0), model.decision_function(target.scans)
-    assert found["residuals"].shape == (len(found["objective"]), 4)
+    assert found["residuals"].shape == (len(found["objective"]), 4 if "n_rows" in settings else 2)
     assert found["converged"] and not found["collapsed"]
     np.testing.assert_allclose(centred @ found["edge_weight"], scores - scores.mean(), atol=1e-4)
     if "n_rows" in settings:
@@ -43,14 +46,18 @@ def test_edge_maps(cohort, settings):
 @pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")  # as raw edges do
 @pytest.mark.parametrize("deferred", [False, True])
 @pytest.mark.parametrize(
-    "settings", [{"n_components": 8, "search_budget": 2}, {"n_components": None, "n_rows": 5, "classifier": "knn"}]
+    "settings",
+    [
+        {"n_components": 8, "search_budget": 2},
+        {"n_components": None, "n_rows": 5, "classifier": "knn", "search_budget": 1},
+    ],
 )
 def test_a_restored_model_predicts_the_same(cohort, deferred, settings):
     sources, target = hold_out(cohort)
     model = MaLRRClassifier(ATLAS, **settings).fit(sources.scans, sources.labels, None if deferred else target.scans)
     score = "predict_proba" if "classifier" in settings else "decision_function"
     expected, file = getattr(model, score)(target.scans), io.BytesIO()
-    np.savez(file, allow_pickle=False, **model.export_state())
+    np.savez(file, **model.export_state())
     file.seek(0)
     forget()
     restored = MaLRRClassifier(**model.get_params()).restore_state(dict(np.load(file)))
@@ -64,7 +71,7 @@ def test_a_restored_model_predicts_the_same(cohort, deferred, settings):
 )
 def test_warns_every_time(cohort, settings, warning):
     sources, target = hold_out(cohort)
-    model = MaLRRClassifier(ATLAS, n_components=8, **settings)
+    model = MaLRRClassifier(ATLAS, n_components=8, search_budget=1, **settings)
     for _ in range(2):
         with pytest.warns(warning, match="site1"):
             model.fit(sources.scans, sources.labels, target.scans)
@@ -78,11 +85,10 @@ def test_one_class_for_the_whole_target_lowers_the_bar_for_collapse():
     assert verdicts == [[True, True], [False, True], [False, False]]
 
 
-@pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")  # as a target of six scans may
 def test_converges_on_real_scans(real_data):
     sources, target = hold_out(atlasite.load_cohort(real_data / "ABIDE_pcp", atlases=["aal116"]), "NYU")
     model = MaLRRClassifier().fit(sources.scans, sources.labels, target.scans)
     found = model.diagnostics(target.scans)
     assert found["converged"]
-    assert len(set(model.predict(target.scans))) == 2 or found["collapsed"]
+    assert len(set(model.predict(target.scans))) == 2 and not found["collapsed"]
     assert found["edge_weight"].shape == found["edge_magnitude"].shape == (6670,)

@@ -6,7 +6,7 @@ import pytest
 
 from adaptation_helpers import random_domains
 from atlasite import InputError
-from atlasite.methods.malrr.solver import solve_malrr
+from atlasite.methods.malrr.solver import solve_as_published
 from malrr_reference import literal_malrr
 
 
@@ -23,7 +23,7 @@ from malrr_reference import literal_malrr
 def test_follows_the_literal_formulas(features, rows, sizes, settings, iterations):
     domains = random_domains(features, sizes)
     target, sources = domains.features[domains.is_target].T, domains.sources
-    result = solve_malrr(domains, n_rows=rows, max_iter=iterations, **settings)
+    result = solve_as_published(domains, n_rows=rows, max_iter=iterations, **settings)
     course = list(islice(literal_malrr(target, sources, rows or features, **settings), len(result.residuals)))
     last = course[-1]
     rebuilt = [last["P"] @ target @ codes for codes in last["Z"]]
@@ -45,7 +45,7 @@ def test_follows_the_literal_formulas(features, rows, sizes, settings, iteration
 
 def test_puts_the_sources_in_the_targets_span():
     domains = random_domains(12, (5, 30, 25))
-    result = solve_malrr(domains, beta=10.0)
+    result = solve_as_published(domains, beta=10.0)
     target, sources = result.adapted[domains.is_target], result.adapted[~domains.is_target]
     assert result.converged and not domains.collapsed(result.adapted)
     assert np.linalg.matrix_rank(target, 1e-9) == np.linalg.matrix_rank(result.adapted, 1e-9) == 4
@@ -56,9 +56,9 @@ def test_puts_the_sources_in_the_targets_span():
 def test_forms_no_features_by_features_matrix():
     domains = random_domains(5000, (10, 10, 10))
     tracemalloc.start()
-    solve_malrr(domains, n_rows=5, max_iter=3)
+    solve_as_published(domains, n_rows=5, max_iter=3)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5000**2 * 8 / 20
     with pytest.raises(InputError, match="n_rows"):
-        solve_malrr(domains)
+        solve_as_published(domains)

@@ -7,7 +7,8 @@ from sklearn.base import clone
 from atlasite import InputError, SiteFusion
 from atlasite.data.scans import Scans
 from atlasite.data.splits import site_folds
-from atlasite.methods.sitefusion.ridge import calibrate, class_targets, held_out_scores
+from atlasite.methods.common.calibration import calibrate
+from atlasite.methods.sitefusion.ridge import class_targets, held_out_scores
 from atlasite.methods.sitefusion.views import View
 
 

@@ -3,7 +3,8 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 
-from atlasite.methods.sitefusion.ridge import calibrate, class_targets, dual_path, held_out_scores
+from atlasite.methods.common.calibration import calibrate
+from atlasite.methods.sitefusion.ridge import class_targets, dual_path, held_out_scores
 
 
 def test_the_dual_path_solves_the_normal_equations_with_free_site_intercepts():

@@ -58,7 +58,7 @@ class MaLRR(BaseEstimator):
         that the sources cannot collapse through it; for Algorithm 1 it is 1.
     mu : float, default 1e-5
         Algorithm 1's first penalty on the constraints.
-    max_iter : int, default 1000
+    max_iter : int, default 5000
         The most iterations.
 
     Attributes
@@ -90,7 +90,7 @@ class MaLRR(BaseEstimator):
     alpha: PositiveFloat = 1.0
     beta: PositiveFloat | Auto = "auto"
     mu: PositiveFloat = 1e-5
-    max_iter: PositiveInt = 1000
+    max_iter: PositiveInt = 5000
 
     def fit(self, X: ArrayLike, y: Any = None, *, sites: ArrayLike, target: Any) -> Self:
         self.fit_transform(X, sites=sites, target=target)

@@ -225,4 +225,4 @@ class LowRankClassifier(AdaptingClassifier):
 
     alpha: PositiveFloat | Auto = "auto"
     mu: PositiveFloat = 1e-5
-    max_iter: PositiveInt = 1000
+    max_iter: PositiveInt = 5000

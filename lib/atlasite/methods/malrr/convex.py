@@ -98,7 +98,7 @@ def _held(course: np.ndarray, length: int) -> np.ndarray:
 
 
 def solve_convex(
-    domains: Domains, *, alpha: float = 1.0, beta: float | None = None, max_iter: int = 1000
+    domains: Domains, *, alpha: float = 1.0, beta: float | None = None, max_iter: int = 5000
 ) -> Adaptation:
     """Adapt each source to the target. With no ``beta``, it is the least at which no source's projection shrinks.
 
