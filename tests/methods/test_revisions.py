@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import atlasite
-from atlasite.methods.registry import METHODS, TOY
+from atlasite.methods.registry import BALANCING_REVISION, METHODS, TOY
 from atlasite.runner.fitting import fit_and_score
 
 PINNED = Path(__file__).with_name("revisions.json")
@@ -19,7 +19,9 @@ ATLASES = ["aal116to10", "schaefer100to8"]
 # Few steps, so that no method has the time to magnify a rounding error.
 SMALL = {"width": 8, "max_epochs": 2, "pretrain_epochs": 2, "hidden": [8, 4], "n_components": 5, "n_dimensions": 3}
 SMALL |= {"max_iter": 12, "mu": 0.5, "k": 3, "batch_fraction": 0.3, "atlas": ATLASES[0], "atlases": ATLASES}
-CASES = {name: (name, {}) for name in METHODS} | {"aidfusion/released": ("aidfusion", {"variant": "released"})}
+CASES = {name: (name, {}) for name in METHODS} | {f"aidfusion/{name}": ("aidfusion", {"variant": name}) for name in ("paper", "released")}
+CASES |= {"malrr/paper": ("malrr", {"solver": "paper", "search_budget": 1})}
+CASES |= {f"{name}/unbalanced": (name, {"class_weight": None}) for name in ("logistic", "svm", "combat", "mida", "sitefusion", "confounds")}
 
 
 def scores_of(method, extra):
@@ -41,9 +43,10 @@ def scores_of(method, extra):
 def observe(case):
     name, extra = CASES.get(case, ("toy", {}))
     method = METHODS.get(name, TOY)
-    defaults = {name: repr(value) for name, value in method.defaults.items()}
+    defaults = {name: repr(value) for name, value in method.defaults.items() if name not in extra}
+    balanced = (method.defaults | extra).get("class_weight")
     return {
-        "revision": method.revision,
+        "revision": [method.revision, BALANCING_REVISION] if balanced else method.revision,
         "scores": np.float64(scores_of(method, extra)).round(6).tolist(),
         "defaults": defaults,
     }

@@ -15,8 +15,8 @@ def test_equals_two_dgl_layers_per_atlas():
         nodes = matrices[1]
         for layer in (encoder.first, encoder.second):
             nodes = dgl_convolution(matrices[1].abs() >= 0.3, nodes, layer).relu()
-        readouts += [nodes.mean(dim=0), nodes.amax(dim=0)]
-    torch.testing.assert_close(network(inputs)[1], network.head(torch.cat(readouts)))
+        readouts += [nodes.mean(dim=0)]
+    torch.testing.assert_close(network(inputs)[1], network.head(sum(readouts)))
 
 
 def test_mgrl_on_one_atlas_is_the_gcn(cohort):

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.optimize import brentq
+from scipy.special import expit
 from scipy.linalg import inv, sqrtm
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -24,7 +26,7 @@ def test_the_fit_in_the_span_equals_a_plain_fit_on_the_edges(cohort, n_classes):
     if n_classes == 3:
         labels[cohort.sites == "site1"] = "other"
     train, test = cohort.scans[:80], cohort.scans[80:]
-    model = Logistic().fit(train, labels[:80])
+    model = Logistic(class_weight=None).fit(train, labels[:80])
     edges = np.hstack([cohort.scans.edges(name) for name in cohort.scans.atlases])
     plain = LogisticRegression(C=model.model_.c, tol=1e-9, max_iter=10_000).fit(edges[:80], labels[:80])
     np.testing.assert_allclose(model.predict_proba(test), plain.predict_proba(edges[80:]), atol=5e-3)
@@ -78,10 +80,12 @@ def test_balanced_classes_weigh_the_fit_and_the_choice_of_c_as_in_scikit_learn(c
     edges, folds = uneven.scans.edges(ATLAS), inner_folds(uneven.scans, uneven.labels, 5, 0)
     edges -= edges.mean(axis=0)
     plain = LogisticRegression(C=model.model_.c, class_weight="balanced", tol=1e-4, max_iter=300, random_state=0)
-    expected = plain.set_params(**solver).fit(edges, uneven.labels).predict_proba(edges)
-    np.testing.assert_allclose(model.predict_proba(uneven.scans), expected, atol=2e-2)
-    held_out = cross_val_predict(plain, edges, uneven.labels, cv=folds, method="predict_proba")
-    loss = log_loss(uneven.labels, held_out, sample_weight=compute_sample_weight("balanced", uneven.labels))
+    scores = cross_val_predict(plain.set_params(**solver), edges, uneven.labels, cv=folds, method="decision_function")
+    worth = compute_sample_weight("balanced", uneven.labels)
+    offset = brentq(lambda shift: np.average(expit(scores + shift), weights=worth) - 0.5, -9, 9)
+    expected = expit(plain.fit(edges, uneven.labels).decision_function(edges) + offset)
+    np.testing.assert_allclose(model.predict_proba(uneven.scans)[:, 1], expected, atol=2e-2)
+    loss = log_loss(uneven.labels, expit(scores + offset), sample_weight=worth)
     assert model.model_.inner_loss == pytest.approx(loss, abs=5e-3)
 
 

@@ -23,6 +23,6 @@ def test_centred_pca_equals_the_steps_in_scikit_learn(cohort):
     reduced = PCA(10, svd_solver="full").fit_transform(centred)
     reduced /= np.sqrt((reduced**2).sum(axis=1).mean())
     svm = SVC(kernel="linear").fit(reduced[cohort.sites != "site1"], sources.labels)
-    model = CentredPCA(ATLAS, n_components=10).fit(sources.scans, sources.labels, target.scans)
+    model = CentredPCA(ATLAS, n_components=10, C=1, class_weight=None).fit(sources.scans, sources.labels, target.scans)
     expected = svm.decision_function(reduced[cohort.sites == "site1"])
     np.testing.assert_allclose(model.decision_function(target.scans), expected, atol=0.01)

@@ -20,7 +20,7 @@ def plain_closeness(linked):
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "sigmoid", "shortest_path"])
 def test_each_kernel_equals_scikit_learns_machine(cohort, kernel):
-    model = SVM([ATLAS], kernels=[kernel]).fit(cohort.scans[:80], cohort.labels[:80])
+    model = SVM([ATLAS], kernels=[kernel], class_weight=None).fit(cohort.scans[:80], cohort.labels[:80])
     rows = cohort.scans.edges(ATLAS)
     if kernel == "shortest_path":
         rows = np.stack([upper_triangle(plain_closeness(abs(r) >= 0.3)) for r in cohort.scans.connectivity(ATLAS)])
@@ -43,7 +43,7 @@ def test_the_kernel_with_the_best_inner_accuracy_wins(cohort):
     edges, folds = cohort.scans.edges(ATLAS), inner_folds(cohort.scans, cohort.labels, 5, 0)
 
     def accuracy(kernels):
-        model = SVM([ATLAS], kernels=kernels).fit(cohort.scans, cohort.labels)
+        model = SVM([ATLAS], kernels=kernels, class_weight=None).fit(cohort.scans, cohort.labels)
         plain = SVC(C=model.c_, kernel=model.kernel_, gamma="auto")
         return cross_val_score(plain, edges, cohort.labels, cv=folds).mean()
 

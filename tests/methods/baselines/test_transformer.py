@@ -1,13 +1,13 @@
 import torch
 
 from atlasite import AIDFusion
-from atlasite.methods.aidfusion.layers import DisentangleTransformer
+from atlasite.methods.aidfusion.layers import ProjectedTransformer
 from atlasite.methods.baselines.transformer import MGT
 from neural_helpers import randomised, small
 
 
 def test_the_layer_equals_torchs_encoder_layer():
-    ours = randomised(DisentangleTransformer(6, 0, 0.5))
+    ours = randomised(ProjectedTransformer(6, 0, 0.5))
     theirs = randomised(torch.nn.TransformerEncoderLayer(6, 1, 6, batch_first=True))
     attention = theirs.self_attn
     attention.in_proj_weight.data = torch.cat([ours.query.weight, ours.key.weight, ours.value.weight])
@@ -21,8 +21,8 @@ def test_the_layer_equals_torchs_encoder_layer():
 
 
 def test_mgt_is_aidfusion_with_every_component_off(cohort):
-    components = ["incompatible_nodes", "message_passing", "subject_consistency", "population_consistency"]
-    bare = small(AIDFusion, **dict.fromkeys(components, False)).fit(cohort.scans, cohort.labels)
+    components = ["identity_embedding", "incompatible_nodes", "message_passing", "subject_consistency", "population_consistency"]
+    bare = small(AIDFusion, variant="paper", **dict.fromkeys(components, False)).fit(cohort.scans, cohort.labels)
     mgt = small(MGT).fit(cohort.scans, cohort.labels)
     weights = {name: one for name, one in bare.network_.state_dict().items() if not name.startswith("pools.")}
     mgt.network_.load_state_dict(weights)

@@ -26,12 +26,20 @@ def general_solution(domains, alpha, beta):
 
 @pytest.mark.parametrize("sizes", [(9, 6, 8), (4, 7, 3)], ids=["large target", "small target"])
 @pytest.mark.parametrize(("alpha", "beta"), [(1, 1), (0.3, 0.2), (3, 10), (1, None)])
-def test_it_reaches_the_minimum_and_algorithm_1_does_no_better(sizes, alpha, beta):
+def test_it_reaches_the_minimum_that_a_general_solver_finds(sizes, alpha, beta):
     domains = random_domains(5, sizes)
     found = solve_convex(domains, alpha=alpha, beta=beta)
     assert found.converged
     assert found.objective[-1] == pytest.approx(general_solution(domains, alpha, found.beta)[0], rel=1e-3)
-    assert found.objective[-1] <= solve_as_published(domains, alpha=alpha, beta=found.beta).objective[-1] * (1 + 1e-3)
+
+
+@pytest.mark.parametrize("sizes", [(40, 30, 25), (8, 30, 25)], ids=["large target", "small target"])
+@pytest.mark.parametrize("beta", [1, None])
+def test_algorithm_1_stops_above_it(sizes, beta):
+    """In very few dimensions it need not: its P may turn to a basis in which the L1 norms are a little smaller."""
+    domains = random_domains(20, sizes)
+    found = solve_convex(domains, beta=beta)
+    assert found.objective[-1] < solve_as_published(domains, beta=found.beta).objective[-1]
 
 
 def test_the_default_beta_is_the_least_that_leaves_every_projection_alone():
