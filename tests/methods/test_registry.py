@@ -1,4 +1,4 @@
-"""A method is one file: its description beside its estimator is all that the rest of the package needs."""
+"""A method is one file: with its line in the table of methods, that is all that the rest of the package needs."""
 
 import re
 import subprocess
@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import atlasite
-from atlasite import InputError
 from atlasite.cli import main
+from atlasite.methods import baselines
 from atlasite.methods.common.base import Savable
-from atlasite.methods.registry import METHODS, described_in, method
+from atlasite.methods.registry import METHODS, Method
 from atlasite.studies import beyond_the_papers
 from cohort_files import write_plain
 from runs import open_dataset, results_of
@@ -23,16 +23,14 @@ PAGE = Path(__file__).parents[2] / "docs/development.md"
 
 @pytest.fixture
 def centroid(tmp_path, monkeypatch):
-    """The example of the developers' page, found as a file of the package would be."""
-    (folder := tmp_path / "more_methods").mkdir()
-    (folder / "centroid.py").write_text(re.search(r"```python\n(.*?)```", PAGE.read_text(), re.S)[1])
-    monkeypatch.syspath_prepend(tmp_path)
-    [found] = described_in(folder, "more_methods")
-    assert "more_methods.centroid" not in sys.modules
+    """The example of the developers' page: its file, as if it were in the package, and its line of the table."""
+    source, line = re.findall(r"```python\n(.*?)```", PAGE.read_text().partition("## Adding a method")[2], re.S)[:2]
+    (tmp_path / "centroid.py").write_text(source)
+    monkeypatch.setattr(baselines, "__path__", [*baselines.__path__, str(tmp_path)])
+    [found] = eval(line, {"Method": Method})
     monkeypatch.setitem(METHODS, found.name, found)
     yield found
-    for name in ("more_methods", "more_methods.centroid"):
-        sys.modules.pop(name, None)
+    sys.modules.pop(found.module, None)
 
 
 def test_a_new_method_is_in_a_runs_tables(centroid, tmp_path):
@@ -59,11 +57,6 @@ def test_a_new_method_is_fitted_saved_and_loaded(centroid, tmp_path):
 @pytest.mark.parametrize("name", METHODS)
 def test_a_description_names_its_class_and_whether_that_can_be_saved(name):
     assert issubclass(METHODS[name].estimator, Savable) == METHODS[name].savable
-
-
-def test_a_name_cannot_be_taken_twice():
-    with pytest.raises(InputError, match="both named 'svm'"):
-        method("svm", "Another")(dict)
 
 
 def test_listing_the_methods_imports_none():

@@ -19,9 +19,14 @@ ATLASES = ["aal116to10", "schaefer100to8"]
 # Few steps, so that no method has the time to magnify a rounding error.
 SMALL = {"width": 8, "max_epochs": 2, "pretrain_epochs": 2, "hidden": [8, 4], "n_components": 5, "n_dimensions": 3}
 SMALL |= {"max_iter": 12, "mu": 0.5, "k": 3, "batch_fraction": 0.3, "atlas": ATLASES[0], "atlases": ATLASES}
-CASES = {name: (name, {}) for name in METHODS} | {f"aidfusion/{name}": ("aidfusion", {"variant": name}) for name in ("paper", "released")}
+CASES = {name: (name, {}) for name in METHODS} | {
+    f"aidfusion/{name}": ("aidfusion", {"variant": name}) for name in ("paper", "released")
+}
 CASES |= {"malrr/paper": ("malrr", {"solver": "paper", "search_budget": 1})}
-CASES |= {f"{name}/unbalanced": (name, {"class_weight": None}) for name in ("logistic", "svm", "combat", "mida", "sitefusion", "confounds")}
+CASES |= {
+    f"{name}/unbalanced": (name, {"class_weight": None})
+    for name in ("logistic", "svm", "combat", "mida", "sitefusion", "confounds")
+}
 
 
 def scores_of(method, extra):

@@ -1,24 +1,19 @@
 """Every method, by the name that it has in parameter files, tables and saved models.
 
-A method is described once, by ``@method(...)`` above its estimator. The descriptions in this package are read from the
-source text, because importing the networks just to list them would make every command wait for torch.
+The table at the end names each estimator without importing it, so that a command need not wait for torch.
 """
 
-import ast
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from inspect import signature
-from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from atlasite.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from atlasite.data.cohort import Cohort
 
-Estimator = TypeVar("Estimator", bound=type)
 # Like a method's revision, for what `class_weight="balanced"` does in all of them.
 BALANCING_REVISION = 2
 # What notebook 12 validates and `atlasite fit` fits, unless they are given a method.
@@ -29,7 +24,7 @@ RECOMMENDED = "logistic"
 class Method:
     name: str
     title: str
-    path: str  # module:class
+    location: str  # module:class, within this package
     cost: float = 1  # roughly: seconds on one core for 1,000 training scans under 100 regions; a network's per epoch
     # "network": takes a parameter file's `networks` settings. "adaptation": takes its `adaptation` settings.
     family: Literal["network", "adaptation", "other"] = "other"
@@ -37,6 +32,10 @@ class Method:
     stable: bool = True  # False if it magnifies rounding errors, so that another machine gives other scores
     takes: Literal["scans", "confounds", "labels"] = "scans"  # only with "scans" does it read an atlas
     savable: bool = False  # whether `atlasite fit` offers it; its class is then a `Savable`
+
+    @property
+    def path(self) -> str:
+        return f"{__package__}.{self.location}"
 
     @property
     def module(self) -> str:
@@ -81,33 +80,6 @@ def path_of(estimator: type) -> str:
     return f"{estimator.__module__}:{estimator.__qualname__}"
 
 
-def method(name: str, title: str, **description: Any) -> Callable[[Estimator], Estimator]:
-    """Describe the estimator below, with literal values for any other fields of ``Method``."""
-
-    def register(estimator: Estimator) -> Estimator:
-        _add(Method(name, title, path_of(estimator), **description))
-        return estimator
-
-    return register
-
-
-def _add(new: Method) -> None:
-    if (taken := METHODS.setdefault(new.name, new)).path != new.path:
-        raise InputError(f"{taken.path} and {new.path} are both named {new.name!r}. Rename one.")
-
-
-def described_in(folder: Path, package: str) -> Iterator[Method]:
-    """The methods in a package's files, none of which is imported."""
-    for file in sorted(folder.rglob("*.py")):
-        source, module = file.read_bytes(), ".".join([package, *file.relative_to(folder).with_suffix("").parts])
-        for node in ast.parse(source).body if b"\n@method(" in source else ():
-            for call in getattr(node, "decorator_list", ()):
-                if ast.unparse(call).startswith("method("):
-                    name, title = map(ast.literal_eval, call.args)
-                    fields = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-                    yield Method(name, title, f"{module}:{node.name}", **fields)  # type: ignore[attr-defined]
-
-
 class _Methods(dict[str, Method]):
     """The package's methods. A user's own is not listed among them, but can be looked up by its name."""
 
@@ -125,8 +97,35 @@ def savable() -> list[str]:
     return [name for name, one in METHODS.items() if one.savable]
 
 
-METHODS = _Methods({one.name: one for one in described_in(Path(__file__).parent, "atlasite.methods")})
+_network = partial(Method, family="network", stable=False)
+_adaptation = partial(Method, family="adaptation")
+_TABLE = (
+    _network("aidfusion", "AIDFusion", "aidfusion.estimator:AIDFusion", cost=2, revision=3, savable=True),
+    _adaptation("malrr", "maLRR", "malrr.classifier:MaLRRClassifier", cost=2, revision=2, stable=False, savable=True),
+    Method("sitefusion", "SiteFusion", "sitefusion.estimator:SiteFusion", cost=5, savable=True),
+    Method("majority", "Majority class", "baselines.majority:Majority", cost=0.01, takes="labels"),
+    Method("confounds", "Confounds alone", "baselines.confounds:Confounds", cost=0.5, takes="confounds"),
+    Method("logistic", "Logistic regression", "baselines.logistic:Logistic", cost=2, savable=True),
+    Method("svm", "SVM", "baselines.svm:SVM", cost=5),
+    Method("combat", "ComBat", "baselines.combat:ComBat", cost=4, savable=True),
+    Method("mida", "MIDA", "baselines.mida:MIDA", cost=4),
+    _network("gcn", "GCN", "baselines.gcn:GCN", cost=0.6, revision=2),
+    _network("mgrl", "MGRL", "baselines.gcn:MGRL", cost=0.6, revision=2),
+    _network("transformer", "Transformer", "baselines.transformer:Transformer", cost=1, revision=3),
+    _network("mgt", "MGT", "baselines.transformer:MGT", cost=1, revision=3),
+    _network("brainnetcnn", "BrainNetCNN", "baselines.brainnetcnn:BrainNetCNN", cost=1),
+    _network("metaformer", "METAFormer", "baselines.metaformer:METAFormer", cost=0.5),
+    _network("leenet", "LeeNet", "baselines.leenet:LeeNet", cost=0.6),
+    Method("baseline1", "Baseline-1", "baselines.pooled:Baseline1", cost=1),
+    _adaptation("pca", "Centring + PCA", "baselines.pooled:CentredPCA", cost=0.5, revision=2),
+    _adaptation("lrr", "LRR", "baselines.lrr:LRR", cost=1, revision=2),
+    _adaptation("rdalr", "RDALR", "baselines.rdalr:RDALR", cost=1.5, revision=2, stable=False),
+    _adaptation("tca", "TCA", "baselines.tca:TCA", cost=0.5, revision=2),
+    Method("dae", "DAE", "baselines.dae:DAE", cost=6, stable=False),
+    _adaptation("malrr1", "maLRR-1", "baselines.malrr1:MaLRR1", cost=1.5, revision=2, stable=False),
+)
+METHODS = _Methods({one.name: one for one in _TABLE})
 # Stands for the model of `atlasite run --method FILE.py:NAME`.
-USER_METHOD = Method("your_method", "Your method", "atlasite.methods.user_model:UserModel")
+USER_METHOD = Method("your_method", "Your method", "user_model:UserModel")
 # Runs a method on the two-dimensional domains of maLRR's supplement, and not on a cohort.
-TOY = Method("toy", "Synthetic domains", "atlasite.methods.baselines.toy:ToyAdaptation", revision=3)
+TOY = Method("toy", "Synthetic domains", "baselines.toy:ToyAdaptation", revision=3)

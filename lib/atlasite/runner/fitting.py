@@ -68,7 +68,7 @@ def _compute(job: Job, model: Any) -> dict[str, np.ndarray]:
 
 
 def run_job(job: Job, device: str) -> FitRecord:
-    estimator = job.method.estimator  # importing it registers a method from outside this package
+    estimator = job.method.estimator
     if (TOY if job.method.name == TOY.name else METHODS[job.method.name]).revision != job.method.revision:
         raise RuntimeError("This worker's atlasite differs from the one that planned the fit. Install the same one.")
     model = estimator(**job.settings | ({"device": device} if job.uses_device else {}))

@@ -76,7 +76,9 @@ def test_message_passing_needs_centroids(cohort):
     assert len(small(AIDFusion, message_passing=False).fit(scans, cohort.labels[:30]).predict(scans)) == 30
 
 
-@pytest.mark.parametrize("settings", [{}, {"variant": "paper"}, {"variant": "released", "centre_sites": True}, {"atlases": ATLASES[:1]}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"variant": "paper"}, {"variant": "released", "centre_sites": True}, {"atlases": ATLASES[:1]}]
+)
 def test_a_saved_state_predicts_the_same(cohort, tmp_path, settings):
     model = small(AIDFusion, **settings).fit(cohort.scans[:40], cohort.labels[:40])
     np.savez(tmp_path / "state.npz", **model.export_state())

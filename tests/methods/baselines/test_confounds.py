@@ -30,7 +30,9 @@ def test_equals_a_plain_regression_with_missing_values_and_an_unseen_site(table)
 @pytest.mark.parametrize(("labels", "shares"), [("aaab", [0.75, 0.25]), ("aabc", [0.5, 0.25, 0.25])])
 def test_one_site_and_no_known_confound_gives_the_class_shares(table, labels, shares):
     table = table[["id", "person"]].assign(site="only", age=None)
-    np.testing.assert_allclose(Confounds(class_weight=None).fit(table, list(labels * 30)).predict_proba(table[:1]), [shares])
+    np.testing.assert_allclose(
+        Confounds(class_weight=None).fit(table, list(labels * 30)).predict_proba(table[:1]), [shares]
+    )
     np.testing.assert_allclose(Confounds().fit(table, list(labels * 30)).predict_proba(table[:1]), 1 / len(shares))
 
 

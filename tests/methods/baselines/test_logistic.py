@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from scipy.linalg import inv, sqrtm
 from scipy.optimize import brentq
 from scipy.special import expit
-from scipy.linalg import inv, sqrtm
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict, cross_val_score

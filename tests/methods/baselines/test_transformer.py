@@ -21,7 +21,13 @@ def test_the_layer_equals_torchs_encoder_layer():
 
 
 def test_mgt_is_aidfusion_with_every_component_off(cohort):
-    components = ["identity_embedding", "incompatible_nodes", "message_passing", "subject_consistency", "population_consistency"]
+    components = [
+        "identity_embedding",
+        "incompatible_nodes",
+        "message_passing",
+        "subject_consistency",
+        "population_consistency",
+    ]
     bare = small(AIDFusion, variant="paper", **dict.fromkeys(components, False)).fit(cohort.scans, cohort.labels)
     mgt = small(MGT).fit(cohort.scans, cohort.labels)
     weights = {name: one for name, one in bare.network_.state_dict().items() if not name.startswith("pools.")}

@@ -139,7 +139,7 @@ def test_works_in_a_grid_search(cohort):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (AIDFusion(init_lr=5e-5), "below min_lr"),
+        (AIDFusion(variant="paper", init_lr=5e-5), "below min_lr"),
         (AIDFusion(dropout=1), "dropout is 1"),
         (AIDFusion(variant="code"), "variant is 'code'"),
         (AIDFusion("aal116to24"), "atlases is"),

@@ -26,7 +26,6 @@ from atlasite.methods.common.training.classifier import VALIDATION_PARTS, MultiA
 from atlasite.methods.common.training.devices import resolve_device, seeded
 from atlasite.methods.common.training.loop import Schedule
 from atlasite.methods.common.training.progress import Place
-from atlasite.methods.registry import method
 from atlasite.settings import check_settings
 
 SIMILARITY_SCANS = 64
@@ -46,7 +45,6 @@ def calibration_folds(scans: Scans, labels: np.ndarray, seed: int) -> list[Split
     return folds[: 1 + np.searchsorted(np.cumsum([len(held_out) for _, held_out in folds]), CALIBRATION_SCANS)]
 
 
-@method("aidfusion", "AIDFusion", family="network", cost=2, revision=3, stable=False, savable=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class AIDFusion(Savable, MultiAtlasClassifier):
     """Classifies scans from their Pearson matrices under several atlases (Xu et al., IEEE JBHI 2025).

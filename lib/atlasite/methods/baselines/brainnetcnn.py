@@ -11,7 +11,6 @@ from torch.nn.functional import leaky_relu
 from atlasite.methods.common.training.classifier import SingleAtlasClassifier
 from atlasite.methods.common.training.layers import Dropout, cache_sized, mlp
 from atlasite.methods.common.training.loop import Network
-from atlasite.methods.registry import method
 
 LEAK = 1 / 3
 
@@ -41,7 +40,6 @@ class BrainNetwork(Network):
         return self.head(self.dropout(graph))
 
 
-@method("brainnetcnn", "BrainNetCNN", family="network", cost=1, stable=False)
 @dataclass(kw_only=True, eq=False, repr=False)
 class BrainNetCNN(SingleAtlasClassifier):
     """``width`` node-to-graph filters, after half as many edge-to-node and a quarter as many edge-to-edge ones."""

@@ -18,10 +18,8 @@ from atlasite.methods.common.edges import Edges
 from atlasite.methods.common.site_adapting import AdaptedLogistic, not_among
 from atlasite.methods.common.sparse_path import log_probabilities
 from atlasite.methods.common.tuning import LinearModel, tuned_logistic
-from atlasite.methods.registry import method
 
 
-@method("combat", "ComBat", cost=4, savable=True)
 class ComBat(Savable, AdaptedLogistic):
     """Harmonise each site's edges without labels, so that one logistic regression serves every site.
 

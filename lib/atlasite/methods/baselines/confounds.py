@@ -11,7 +11,6 @@ from atlasite.errors import InputError
 from atlasite.methods.common.base import TunedClassifier
 from atlasite.methods.common.confound_design import ConfoundDesign
 from atlasite.methods.common.tuning import tuned_logistic
-from atlasite.methods.registry import method
 
 
 def _require(table: Any, columns: list[str]) -> None:
@@ -23,7 +22,6 @@ def _require(table: Any, columns: list[str]) -> None:
         raise InputError("The table of confounds has no rows. Check the selection that made it.")
 
 
-@method("confounds", "Confounds alone", cost=0.5, takes="confounds")
 class Confounds(TunedClassifier):
     """Tuned L2 logistic regression on a table with ``id, person, site`` and any confounds, such as ``age``.
 

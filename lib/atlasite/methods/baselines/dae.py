@@ -18,7 +18,6 @@ from atlasite.methods.common.training.classifier import class_weights
 from atlasite.methods.common.training.devices import resolve_device, seeded
 from atlasite.methods.common.training.loop import Measures, Network, Schedule, TrainingData, train
 from atlasite.methods.malrr.reduction import reduce_sites, site_centre
-from atlasite.methods.registry import method
 
 # The corruption's standard deviation, as a share of the root mean square of the layer's input.
 NOISE = 0.5
@@ -91,7 +90,7 @@ class StackedAutoencoder:
                 encoders.append(denoiser.encoder)
                 layer_input = denoiser.encoder(layer_input).detach()
             self.network = _Stack(encoders, nn.Linear(layer_input.shape[1], int(labels.max()) + 1)).to(self.device)
-            self.network.class_weights = class_weights(class_weight, data.labels)
+            self.network.class_weights = class_weights(class_weight, data.labels, int(labels.max()) + 1)
             self.history |= train(self.network, data, schedule)
 
     def _tensor(self, reduced: np.ndarray) -> Tensor:
@@ -108,7 +107,6 @@ class StackedAutoencoder:
             return self.network.encoder(self._tensor(self.reduction.apply(features - self.centre))).cpu().numpy()
 
 
-@method("dae", "DAE", cost=6, stable=False)
 @dataclass(eq=False, repr=False)
 class DAE(OnEdges, Classifier):
     """Pretrain each layer as a denoising autoencoder on the training scans' edges, then fine-tune with labels.

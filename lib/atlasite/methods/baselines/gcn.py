@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from atlasite.methods.common.training.classifier import MultiAtlasClassifier, NeuralClassifier, SingleAtlasClassifier
 from atlasite.methods.common.training.layers import Dropout, mlp, scan_graphs
 from atlasite.methods.common.training.loop import Network
-from atlasite.methods.registry import method
 
 
 class GraphEncoder(nn.Module):
@@ -48,13 +47,11 @@ class _GraphClassifier(NeuralClassifier):
         return GraphNetwork(self.regions_, len(self.classes_), int(self.width), self.dropout)
 
 
-@method("gcn", "GCN", family="network", cost=0.6, revision=2, stable=False)
 @dataclass(eq=False, repr=False)
 class GCN(_GraphClassifier, SingleAtlasClassifier):
     """Two graph convolutions, the mean over regions, and a two-layer head."""
 
 
-@method("mgrl", "MGRL", family="network", cost=0.6, revision=2, stable=False)
 @dataclass(eq=False, repr=False)
 class MGRL(_GraphClassifier, MultiAtlasClassifier):
     """A GCN per atlas; their readouts are summed before the head."""

@@ -16,7 +16,6 @@ from atlasite.errors import InputError
 from atlasite.methods.common.training.classifier import MultiAtlasClassifier
 from atlasite.methods.common.training.layers import Dropout, mlp, normalise_, propagate
 from atlasite.methods.common.training.loop import Network
-from atlasite.methods.registry import method
 
 SIGNIFICANCE = 0.05
 
@@ -94,7 +93,6 @@ class VotingNetwork(Network):
         return torch.stack(votes).logsumexp(dim=0) - log(len(votes))
 
 
-@method("leenet", "LeeNet", family="network", cost=0.6, stable=False)
 @dataclass(kw_only=True, eq=False, repr=False)
 class LeeNet(MultiAtlasClassifier):
     """A branch per atlas, with ``width`` channels, and a joint one if there are several atlases and all have series."""

@@ -11,10 +11,8 @@ from atlasite.data.scans import Scans
 from atlasite.methods.common.base import Savable, State
 from atlasite.methods.common.edges import EdgeClassifier, Edges
 from atlasite.methods.common.tuning import LinearModel, Penalty, tuned_logistic
-from atlasite.methods.registry import method
 
 
-@method("logistic", "Logistic regression", cost=2, savable=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class Logistic(Savable, EdgeClassifier):
     """Logistic regression on edges, tuned inside the training scans: the baseline of every table.

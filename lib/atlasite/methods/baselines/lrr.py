@@ -10,7 +10,6 @@ from atlasite.methods.malrr.base import LowRankClassifier
 from atlasite.methods.malrr.domains import TOLERANCE, Adaptation, Domains, penalties
 from atlasite.methods.malrr.proximal import largest_entry, shrink_columns, shrink_singular_values, thin_svd
 from atlasite.methods.malrr.reduction import principal_components
-from atlasite.methods.registry import method
 
 # Reduced scans have length about 1. Two that are nearer than this are one scan, and a shorter direction is empty.
 NEGLIGIBLE = 1e-5
@@ -58,7 +57,6 @@ def solve_lrr(domains: Domains, *, alpha: float = ALPHA, mu: float = 1e-5, max_i
     return _Recovery((dictionary * codes).T @ axes, residuals=np.array(residuals), features=domains.features, span=span)
 
 
-@method("lrr", "LRR", family="adaptation", cost=1, revision=2)
 class LRR(LowRankClassifier):
     """Classify the scans' low-rank representation, found with the sources and the target together."""
 

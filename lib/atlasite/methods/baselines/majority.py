@@ -5,10 +5,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans, check_scans
 from atlasite.methods.common.base import Classifier
-from atlasite.methods.registry import method
 
 
-@method("majority", "Majority class", cost=0.01, takes="labels")
 class Majority(Classifier):
     """Predicts the class with most training scans, the first in sorted order on a tie."""
 

@@ -6,7 +6,6 @@ from atlasite.methods.baselines.rdalr import solve_rdalr
 from atlasite.methods.malrr.base import LowRankClassifier
 from atlasite.methods.malrr.domains import Adaptation, Domains
 from atlasite.methods.malrr.proximal import shrink_entries
-from atlasite.methods.registry import method
 
 
 def solve_malrr1(domains: Domains, **settings: Any) -> Adaptation:
@@ -14,7 +13,6 @@ def solve_malrr1(domains: Domains, **settings: Any) -> Adaptation:
     return solve_rdalr(domains, shrink=shrink_entries, **settings)
 
 
-@method("malrr1", "maLRR-1", family="adaptation", cost=1.5, revision=2, stable=False)
 class MaLRR1(LowRankClassifier):
     """Classify after each source is turned, on its own, to fit the target."""
 

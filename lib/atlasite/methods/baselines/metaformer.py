@@ -14,7 +14,6 @@ from atlasite.data.scans import Scans
 from atlasite.methods.common.edges import EdgeMeasure, Edges
 from atlasite.methods.common.training.classifier import DropoutRate, MultiAtlasClassifier
 from atlasite.methods.common.training.loop import Measures, Network, Schedule, TrainingData, train
-from atlasite.methods.registry import method
 
 LAYERS = 2
 HEADS = 4
@@ -68,7 +67,6 @@ class Imputer(Network):
         return {"loss": torch.stack(errors).mean()}
 
 
-@method("metaformer", "METAFormer", family="network", cost=0.5, stable=False)
 @dataclass(kw_only=True, eq=False, repr=False)
 class METAFormer(MultiAtlasClassifier):
     """Averages the atlases' logits. Pretraining lasts at most ``pretrain_epochs``, and at most ``max_epochs``."""

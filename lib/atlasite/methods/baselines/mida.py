@@ -13,7 +13,6 @@ from atlasite.errors import InputError
 from atlasite.methods.common.features import mix_rows, principal_coordinates
 from atlasite.methods.common.site_adapting import AdaptedLogistic, not_among
 from atlasite.methods.common.tuning import tuned_logistic
-from atlasite.methods.registry import method
 
 # μ: the worth of variance, against dependence on the site.
 VARIANCE_WEIGHT = 0.5
@@ -35,7 +34,6 @@ def _project(edges: np.ndarray, mean: np.ndarray, axes: np.ndarray) -> np.ndarra
     return (edges - mean) @ axes
 
 
-@method("mida", "MIDA", cost=4)
 class MIDA(AdaptedLogistic):
     """Projects edges onto directions that vary among scans but not among sites, then fits L2 logistic regression.
 

@@ -11,10 +11,8 @@ from atlasite.methods.common.base import Atlases, Classifier, ClassWeight, choos
 from atlasite.methods.common.edges import EdgeMeasure, OnEdges
 from atlasite.methods.malrr.base import AdaptingClassifier
 from atlasite.methods.malrr.domains import Adaptation, Domains
-from atlasite.methods.registry import method
 
 
-@method("baseline1", "Baseline-1", cost=1)
 @dataclass(eq=False, repr=False)
 class Baseline1(OnEdges, Classifier):
     """A linear SVM with C = 1 on the raw edges of all training scans, solved on their Gram matrix."""
@@ -35,7 +33,6 @@ class Baseline1(OnEdges, Classifier):
         return self.svm_.decision_function(kernel)
 
 
-@method("pca", "Centring + PCA", family="adaptation", cost=0.5, revision=2)
 class CentredPCA(AdaptingClassifier):
     """maLRR's preprocessing and classifier with nothing between them: what maLRR must beat to have added anything."""
 

@@ -9,7 +9,6 @@ import numpy as np
 from atlasite.methods.malrr.base import LowRankClassifier
 from atlasite.methods.malrr.domains import TOLERANCE, Adaptation, Domains, penalties
 from atlasite.methods.malrr.proximal import largest_entry, nearest_orthonormal, shrink_columns, shrink_singular_values
-from atlasite.methods.registry import method
 
 Shrink = Callable[[np.ndarray, float], np.ndarray]
 # Where the data leave a rotation undetermined, this pull towards the last one decides it, not rounding error.
@@ -59,7 +58,6 @@ def solve_rdalr(
     return Adaptation(domains.assemble(np.eye(len(target)), target @ np.hstack(codes)), residuals=residuals)
 
 
-@method("rdalr", "RDALR", family="adaptation", cost=1.5, revision=2, stable=False)
 class RDALR(LowRankClassifier):
     """Classify after RDALR, which may set whole source scans aside as errors."""
 

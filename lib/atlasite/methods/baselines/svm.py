@@ -17,7 +17,6 @@ from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import EdgeClassifier
 from atlasite.methods.common.features import gram
 from atlasite.methods.common.tuning import held_out_losses, mistakes
-from atlasite.methods.registry import method
 
 # C, for a kernel under which the scans have a total variance of 1.
 C_GRID = (0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
@@ -29,7 +28,6 @@ def _variance(matrix: np.ndarray) -> float:
     return variance if variance > 1e-12 * np.abs(matrix).max() else 1.0
 
 
-@method("svm", "SVM", cost=5)
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVM(EdgeClassifier):
     """The edges of the atlases side by side, with one of ``kernels`` and C chosen on ``n_folds`` inner folds.

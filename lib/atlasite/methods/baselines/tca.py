@@ -11,7 +11,6 @@ from atlasite.methods.common.base import Auto
 from atlasite.methods.malrr.base import AdaptingClassifier
 from atlasite.methods.malrr.domains import Adaptation, Domains
 from atlasite.methods.malrr.reduction import leading_eigenpairs
-from atlasite.methods.registry import method
 
 # The kernel is exp(−‖x − y‖² / 2): 2 is the mean squared distance between reduced scans. A linear kernel would see
 # no difference between centred sites, and TCA would be whitened PCA.
@@ -44,7 +43,6 @@ def solve_tca(domains: Domains, *, n_dimensions: int = 50, alpha: float = 1.0) -
     return _Embedding(centred @ weights, features=domains.features, mean_kernel=mean_kernel, weights=weights)
 
 
-@method("tca", "TCA", family="adaptation", cost=0.5, revision=2)
 @dataclass(kw_only=True, eq=False, repr=False)
 class TCA(AdaptingClassifier):
     """Classify ``n_dimensions`` transfer components. ``alpha`` is the ridge, usually written μ.

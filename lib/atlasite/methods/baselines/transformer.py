@@ -2,7 +2,6 @@
 
 from atlasite.methods.aidfusion.network import FusionNetwork
 from atlasite.methods.common.training.classifier import MultiAtlasClassifier, NeuralClassifier, SingleAtlasClassifier
-from atlasite.methods.registry import method
 
 
 class _PlainTransformers(NeuralClassifier):
@@ -10,11 +9,9 @@ class _PlainTransformers(NeuralClassifier):
         return FusionNetwork(self.regions_, len(self.classes_), int(self.width), self.dropout)
 
 
-@method("transformer", "Transformer", family="network", cost=1, revision=3, stable=False)
 class Transformer(SingleAtlasClassifier, _PlainTransformers):
     """A linear map, one layer of self-attention over the regions, their mean, and a two-layer head."""
 
 
-@method("mgt", "MGT", family="network", cost=1, revision=3, stable=False)
 class MGT(MultiAtlasClassifier, _PlainTransformers):
     """A Transformer per atlas; their readouts are summed before the head."""

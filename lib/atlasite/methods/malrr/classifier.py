@@ -21,13 +21,11 @@ from atlasite.methods.malrr.edge_svm import EdgeSVM
 from atlasite.methods.malrr.pool import Pool
 from atlasite.methods.malrr.reduction import Reduction
 from atlasite.methods.malrr.tuning import Choice
-from atlasite.methods.registry import method
 
 # By then the convex solver is close enough to its minimum to compare settings.
 SEARCH_ITERATIONS = 40
 
 
-@method("malrr", "maLRR", family="adaptation", cost=2, revision=2, stable=False, savable=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class MaLRRClassifier(Savable, LowRankClassifier):
     """Adapt the source sites to a target site with maLRR, then classify the target's scans.

@@ -19,14 +19,12 @@ from atlasite.methods.common.edges import EdgeMeasure
 from atlasite.methods.common.features import gram, mix_rows
 from atlasite.methods.common.site_adapting import SiteAdaptingClassifier, not_among, transfer_folds
 from atlasite.methods.common.tuning import LinearModel
-from atlasite.methods.registry import method
 from atlasite.methods.sitefusion.ridge import class_targets, dual_path, held_out_scores
 from atlasite.methods.sitefusion.views import View
 
 STATE_FORMAT = 1
 
 
-@method("sitefusion", "SiteFusion", cost=5, savable=True)
 @dataclass(eq=False, repr=False)
 class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
     """Ridge classification on the edges of several atlases, standardised within each site.

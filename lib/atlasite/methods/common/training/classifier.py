@@ -26,8 +26,8 @@ FITTED_SHARE = 0.9
 PREDICTION_BATCH = 64
 
 
-def class_weights(class_weight: ClassWeight, labels: Tensor) -> Tensor | None:
-    return None if class_weight is None else 1 / labels.bincount()
+def class_weights(class_weight: ClassWeight, labels: Tensor, n_classes: int) -> Tensor | None:
+    return None if class_weight is None else 1 / torch.nn.functional.one_hot(labels, n_classes).sum(dim=0)
 
 
 def share_of_cohort(fraction: float, n_scans: int) -> int:
@@ -79,7 +79,7 @@ class NeuralClassifier(Classifier):
         data = TrainingData(inputs, *(torch.as_tensor(one, device=device) for one in (labels, *split)))
         with seeded(seed, device):
             network = self._build_network().to(device)
-            network.class_weights = class_weights(self.class_weight, data.labels)
+            network.class_weights = class_weights(self.class_weight, data.labels, len(self.classes_))
             return network, self._train(network, data, replace(schedule, shown_as=place if self.verbose else None))
 
     def _schedule(self, n_scans: int) -> Schedule:
