@@ -134,8 +134,8 @@ def test_a_model_for_one_site_is_explained_on_that_sites_scans(planted):
     model.fit(scans[~new], labels[~new], scans[new])
     explanation = atlasite.explain(model, scans)
     assert explanation.edges.equals(atlasite.explain(model, scans[new]).edges)
-    assert "only its 40 of the 120" in explanation.notes[0]
-    assert "nearest to its classifier" in explanation.meaning
+    assert "that site's 40 of the 120" in explanation.notes[0]
+    assert "linear approximation" in explanation.meaning
     with pytest.raises(InputError, match="fitted for site site3"):
         atlasite.explain(model, scans[~new])
 
@@ -171,3 +171,15 @@ def test_a_malrr_file_of_weights_alone_is_explained_as_the_fitted_model_is(plant
     atlasite.save_model(model.fit(scans[~target], labels[~target], scans[target]), tmp_path / "m", scans=scans[~target])
     weights = [atlasite.explain(one, scans).edges["weight"] for one in (atlasite.load_model(tmp_path / "m"), model)]
     np.testing.assert_allclose(*weights, atol=1e-6)
+
+
+@pytest.mark.parametrize("training_sites", [["site1"], ["site1", "site2"]])
+def test_a_saved_malrr_without_a_target_is_explained_as_it_scores(training_sites, planted, tmp_path):
+    scans, labels = planted
+    known = np.isin(scans.sites, training_sites)
+    model = atlasite.MaLRRClassifier(ATLAS, n_components=5, search_budget=1).fit(scans[known], labels[known])
+    loaded = saved(model, scans[known], tmp_path)
+    for site in ("site1", "site3"):
+        given = scans[scans.sites == site]
+        linear = given.edges(ATLAS) @ atlasite.explain(loaded, given).numbered_edges["weight"].to_numpy()
+        assert np.ptp(loaded.decision_function(given) - linear) < 1e-4 < np.ptp(linear)

@@ -77,6 +77,8 @@ def test_the_report_sets_each_finding_beside_shuffled_labels(dataset, tmp_path, 
     assert report.frame("attended_regions")["Shuffled"].notna().all()
     assert set(report.frame("edge_magnitude")["With shuffled labels too"]) == {"yes"}
     assert "no" in set(report.frame("edge_weight")["With shuffled labels too"])
+    assert "So none survives" in report.answer
+    assert "recur for Logistic regression" in report.answer
     table = report.frame("agreement")
     assert len(table) == 6
     assert table.query("Method == `Compared with` == 'Logistic regression'")["p"].item() < 0.05

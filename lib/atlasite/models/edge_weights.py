@@ -11,7 +11,9 @@ from atlasite.data.scans import Scans
 from atlasite.errors import InputError
 from atlasite.methods.common.edges import Edges
 from atlasite.methods.malrr.base import TargetModel
+from atlasite.methods.malrr.domains import Adaptation
 from atlasite.methods.malrr.pool import Pool
+from atlasite.methods.malrr.reduction import Reduction, reduce_sites
 
 EDGE_UNITS = {
     "pearson": "correlation",
@@ -68,34 +70,41 @@ def _sitefusion(model: Any, *_: Any) -> EdgeWeights:
     )
 
 
-def _adapted_weights(model: TargetModel) -> np.ndarray:
-    """(edges, classes) for one target site.
+def _slopes(classifier: Any, adaptation: Adaptation, reduction: Reduction) -> np.ndarray:
+    """(edges, classes) of a classifier of adapted scans.
 
-    Least squares on the adapted scans gives a linear SVM's own weights, and the nearest linear ones for any other.
+    Least squares on those scans gives a linear SVM's own weights, and the nearest linear ones for any other.
     """
-    adapted, projection = model.adaptation.adapted, model.adaptation.projection
-    scores = linear_scores(model.classifier, adapted)
+    adapted, projection = adaptation.adapted, adaptation.projection
+    scores = linear_scores(classifier, adapted)
     slopes = np.linalg.lstsq(adapted - adapted.mean(axis=0), scores - scores.mean(axis=0), rcond=1e-8)[0].T
-    return model.reduction.spread(slopes if projection is None else slopes @ projection).T / model.reduction.scale
+    return reduction.spread(slopes if projection is None else slopes @ projection).T / reduction.scale
+
+
+def _site_slopes(model: Any, site: str, batch: Pool) -> np.ndarray:
+    """For a maLRR model with no target site. It adapts to the site's scans in ``batch``, if there are enough."""
+    training, target = model._fitted, batch[batch.sites == site]
+    if len(target.ids) > 1 and (training.sites != site).any():
+        adapted = model._fit_target(training, target)[0]
+        return _slopes(adapted.classifier, adapted.adaptation, adapted.reduction)
+    reduction, features = reduce_sites(training.edges, training.sites, model.choice_.n_components)
+    return _slopes(model._train(features, model._labels, model.choice_), Adaptation(features), reduction)
 
 
 def _malrr(model: Any, scans: Scans | None, _: Any) -> EdgeWeights:
-    meaning = f"the change in the score for each unit of {EDGE_UNITS[model.measure]}"
+    meaning, where = f"the change in the score for each unit of {EDGE_UNITS[model.measure]}", model.target_site_
     if (svm := model._edge_svm) is not None:
         weights = svm.weights if svm.n_classes == 2 else svm.weights @ svm.pairs() / svm.n_classes
-        meaning += f" in a scan of site {model.target_site_}"
     elif isinstance(fitted := model._fitted, TargetModel):
-        weights, meaning = _adapted_weights(fitted), f"{meaning} in a scan of site {fitted.site}"
-    else:  # it adapts to each site that it scores, and holds its training scans
-        given = fitted if scans is None else Pool.of(scans, model._edges(scans))
-        sizes = {site: size for site, size in zip(*np.unique(given.sites, return_counts=True), strict=True) if size > 1}
-        if not sizes:
-            raise InputError("maLRR's weights belong to the site that it adapts to. Give two scans or more of a site.")
-        each = [_adapted_weights(model._fit_target(fitted, given[given.sites == site])[0]) for site in sizes]
-        weights = np.average(each, axis=0, weights=list(sizes.values()))
-        meaning += f", averaged over the adaptations to {', '.join(sizes)}"
+        weights = _slopes(fitted.classifier, fitted.adaptation, fitted.reduction)
+    else:
+        batch = fitted if scans is None or model._scores_alone else Pool.of(scans, model._edges(scans))
+        sites, sizes = np.unique((fitted if scans is None else scans).sites, return_counts=True)
+        weights = np.average([_site_slopes(model, site, batch) for site in sites], axis=0, weights=sizes)
+        where = ", ".join(sites)
+    meaning += f", averaged over the scans of {where}" if model.target_site_ is None else f" in a scan of site {where}"
     if model.classifier != "svm" or len(model.classes_) > 2:
-        meaning += ", in the linear model that is nearest to its classifier"
+        meaning += ", in a linear approximation of its classifier"
     return EdgeWeights(split_by_atlas(against_the_others(weights).T, model.features_), meaning)
 
 

@@ -137,7 +137,9 @@ def _scorable(estimator: Any, scans: Scans) -> tuple[Scans, list[str]]:
     site = getattr(estimator, "target_site_", None)
     if site is None or site not in scans.sites or (own := scans.sites == site).all():
         return scans, []
-    return scans[own], [f"The model is for site {site}, so only its {own.sum()} of the {len(scans)} scans are used."]
+    return scans[own], [
+        f"It is fitted for site {site}, so only that site's {own.sum()} of the {len(scans)} scans are used."
+    ]
 
 
 def _patterns(estimator: Any, scans: Scans) -> dict[str, np.ndarray]:
@@ -150,7 +152,8 @@ def _patterns(estimator: Any, scans: Scans) -> dict[str, np.ndarray]:
 def explanation_of(model: Any, scans: Scans | None = None) -> Explanation:
     """Return the explanation of a saved model or a fitted classifier, as ``atlasite.explain`` describes."""
     if isinstance(model, SavedModel):
-        method, estimator, scans = model.method, model.estimator, None if scans is None else model._checked(scans)
+        method = model.method
+        estimator, scans = (model.estimator, None) if scans is None else model._prepared(scans)
         atlases = {name: _trained_atlas(name, stored) for name, stored in model._inputs.items()}
         summary = model._familiarity.arrays
         means = {name: summary[f"mean/{name}"] for name in atlases if f"mean/{name}" in summary}

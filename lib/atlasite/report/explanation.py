@@ -45,7 +45,7 @@ def _listed(table: pd.DataFrame, column: str, names: list[str]) -> pd.DataFrame:
     top = pd.concat([_top(rows, LISTED) for *_, rows in _parts(table, column)])
     headings = {name: name.replace("_a", " A").replace("_b", " B") for name in ("class", "atlas", *names)}
     headings = {name: heading[0].upper() + heading[1:] for name, heading in headings.items()}
-    return top[[*headings, SHARE]].rename(columns=headings)
+    return top[["class", "atlas", SHARE, *names]].rename(columns=headings)
 
 
 def _connections(section: Section, explanation: Explanation, kind: str) -> None:
@@ -83,7 +83,8 @@ def _networks(section: Section, explanation: Explanation, kind: str) -> None:
         axes.set_xticks(range(len(names)), names, rotation=90)
         axes.set_yticks(range(len(names)), names)
     figure.colorbar(image, ax=grid, label=f"Mean {kind} ({SHARE})", shrink=0.8)
-    note = "networks.csv has the values. A pair with few edges reaches a large mean more easily."
+    note = "networks.csv has the values. A pair with few edges reaches a large mean more easily. "
+    note += "Regions outside the networks, such as the thalamus and the cerebellum, are under “none”."
     section.figure(f"{kind}_networks", f"The mean {kind} between each two networks", figure, note)
 
 

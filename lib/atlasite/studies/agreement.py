@@ -75,30 +75,34 @@ def recurring(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order[abs(real[order]) > abs(strengths[1:]).max()], real
 
 
-def _agreement(section: Section, weights: dict[str, np.ndarray], atlas: Atlas) -> None:
+def _between(table: pd.DataFrame) -> str:
+    parts = [f"{a} and {b}, r = {row['Other half']:z.2f} ({p_text(row['p'])})" for (a, b), row in table.iterrows()]
+    return f"Trained on different people, the methods' weights correlate as follows: {'; '.join(parts)}."
+
+
+def _agreement(section: Section, weights: dict[str, np.ndarray], atlas: Atlas) -> str:
+    """Return whether each method's weights recur."""
     pairs = sorted(combinations_with_replacement(weights, 2), key=lambda pair: pair[0] != pair[1])
     table = pd.DataFrame([{"Method": a, "Compared with": b} | agreement(weights[a], weights[b]) for a, b in pairs])
-    sentences = []
-    for first, second, same, same_shuffled, other, _, p in table.itertuples(index=False):
-        test = f"r = {other:z.2f} ({p_text(p)})"
-        if first == second:
-            verb = "recur" if p < LEVEL else "are not shown to recur"
-            sentences.append(f"The weights of {first} {verb} in the other half: {test}.")
-        else:
-            sentences.append(
-                f"{first} and {second} agree at r = {same:z.2f} on the same scans ({same_shuffled:z.2f} with "
-                f"shuffled labels), and between the halves at {test}."
-            )
-    section.say(" ".join(sentences).replace(" †", ""))
+    own = [
+        f"{'recur' if row['p'] < LEVEL else 'are not shown to recur'} for {row['Method']}, "
+        f"at r = {row['Other half']:z.2f} ({p_text(row['p'])})"
+        for _, row in table[: len(weights)].iterrows()
+    ]
+    answer = f"In the other half of the cohort, the edges' weights {'; '.join(own)}."
+    section.answer(answer)
+    if len(weights) > 1:
+        section.answer(_between(table[len(weights) :].set_index(["Method", "Compared with"])))
     shown = table.copy()
     shown[table.columns[2:]] = table.iloc[:, 2:].map("{:z.2f}".format, na_action="ignore")
     note = (
         "Pearson correlations over all edges. Methods that are trained on the same scans agree on their noise too, "
         f"so only agreement with the other half counts. p is the real labels' rank among {PAIRS} pairs of fits, so it "
-        f"is at least {1 / PAIRS:g}; it is not corrected for the number of rows. † maLRR sees the target site's "
+        f"is at least {1 / PAIRS:g}; it is not corrected for the number of rows. maLRR sees the target site's "
         "scans in both halves, without the other half's labels."
     )
     section.table("agreement", f"Agreement of the weights on the edges of {atlas.name}", table, note, shown)
+    return answer
 
 
 def _recurring(section: Section, weights: dict[str, np.ndarray], atlas: Atlas, classes: list[str]) -> None:
@@ -107,7 +111,7 @@ def _recurring(section: Section, weights: dict[str, np.ndarray], atlas: Atlas, c
     pairs = np.column_stack(np.triu_indices(len(atlas), 1))
     found = {name: recurring(one) for name, one in weights.items()}
     counts = "; ".join(f"{name}, {len(edges)}" for name, (edges, _) in found.items())
-    section.say(f"Single connections that recur in both halves beyond every shuffle: {counts}.".replace(" †", ""))
+    section.answer(f"Single connections that recur in both halves beyond every shuffle: {counts}.")
     if not (found := {name: (edges, real) for name, (edges, real) in found.items() if len(edges)}):
         return
     lines = [
@@ -130,15 +134,17 @@ def _recurring(section: Section, weights: dict[str, np.ndarray], atlas: Atlas, c
         section.figure("recurring", "Connections that recur in both halves", figure, note)
 
 
-def present_agreement(report: Report) -> None:
-    """Add the section on the two halves."""
+def present_agreement(report: Report) -> str:
+    """Add the section on the two halves, and return its answer; empty if no method has run."""
     results, section = report.results, report.section("agreement", "Do the weights recur, and do the methods agree?")
     atlas, weights = results.dataset.atlases[0], {}
     for row in half_rows(results.dataset):
         if (found := _weights(results, row)) is None:
-            section.not_run(f"{row.title}: {row.absent or NOT_COMPUTED.note}")
+            section.not_run(f"{row.label}: {row.absent or NOT_COMPUTED.note}")
         else:
-            weights[row.title] = found
-    if weights:
-        _agreement(section, weights, results.dataset.cohort.scans.atlas(atlas))
-        _recurring(section, weights, results.dataset.cohort.scans.atlas(atlas), _explained(results))
+            weights[row.label] = found
+    if not weights:
+        return ""
+    answer = _agreement(section, weights, results.dataset.cohort.scans.atlas(atlas))
+    _recurring(section, weights, results.dataset.cohort.scans.atlas(atlas), _explained(results))
+    return answer

@@ -23,16 +23,6 @@ def by_network(attention: np.ndarray, atlas: Atlas) -> pd.Series:
     return pd.Series(attention.mean(axis=0)).groupby(atlas.networks).mean().reindex(NETWORKS).dropna()
 
 
-def attention_by_network(finished: Sequence[Finished]) -> pd.DataFrame:
-    """For each fold, atlas and Yeo-7 network: the mean attention that its regions receive, in ``UNIT``."""
-    lines = []
-    for one in finished:
-        for atlas in map(one.dataset.cohort.scans.atlas, one.fit.experiment.atlases):
-            received = by_network(mean_attention([one], atlas), atlas)
-            lines += [(one.fit.fold, atlas.name, *entry) for entry in received.items()]
-    return pd.DataFrame(lines, columns=["Fold", "Atlas", "Network", "Attention"]).astype({"Attention": float})
-
-
 def draw_attention(axes: Axes, attention: np.ndarray, atlas: Atlas, title: str, **scale: float) -> None:
     labels = ("Region attended to", "Attending region")
     image = figures.region_map(axes, attention, atlas, title, labels=labels, **scale)

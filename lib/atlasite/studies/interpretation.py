@@ -73,11 +73,10 @@ def against_shuffled(real: pd.DataFrame, null: pd.DataFrame, count: int) -> pd.D
 
 
 def _tally(outcomes: pd.Series, what: str) -> str:
-    survive, anyway = ((outcomes == one).sum() for one in OUTCOMES[:2])
+    survive, anyway, undecided = ((outcomes == one).sum() for one in OUTCOMES)
     return (
-        f"Of those {len(outcomes)} {what}, {survive or 'none'} {'survives' if survive < 2 else 'survive'} the "
-        f"comparison with shuffled labels, and {anyway or 'none'} of the rest {'leads' if anyway < 2 else 'lead'} "
-        "with shuffled labels too."
+        f"Of {len(outcomes)} {what}, {survive or 'none'} passed the test against shuffled labels, "
+        f"{anyway or 'none'} led with shuffled labels too, and {undecided or 'none'} stayed undecided."
     )
 
 
@@ -120,14 +119,15 @@ def _attention_table(section: Section, kind: str, tables: list[pd.DataFrame]) ->
         section.table(f"attended_{kind}", f"The {kind} that receive the most attention", table, note, shown)
 
 
-def _attention(report: Report) -> None:
+def _attention(report: Report) -> str:
+    """Add the section, and return its answer."""
     dataset, section = report.results.dataset, report.section("attention", "AIDFusion's attention")
     row = attention_row(dataset)
     for name in dataset.missing(list(fact("attended_networks"))):
         report.findings[f"attention/{name}"] = Finding("not run", note=lacking([name]))
     if not (fits := _by_labels(report, row)):
         section.not_run(row.absent or NOT_COMPUTED.note)
-        return
+        return ""
     atlases, region_tables, network_tables = [dataset.cohort.scans.atlas(name) for name in row.atlases], [], []
     for atlas in atlases:
         attention, (by_region, by_net) = mean_attention(fits[REAL], atlas), _received(fits[REAL], atlas)
@@ -136,25 +136,27 @@ def _attention(report: Report) -> None:
         regions = regions.assign(Attention=attention.mean(axis=0)).iloc[top]
         regions = regions.assign(**{"In a fold's own top ten": recurrence(top, by_region.to_numpy())})
         networks = pd.DataFrame({"Atlas": atlas.name, "Network": leading.index, "Attention": leading})
-        said = {"networks": "", "regions": ""}
+        said = ""
         if SHUFFLED in fits:
             null_regions, null_networks = _received(fits[SHUFFLED], atlas)
             regions = regions.join(against_shuffled(by_region, null_regions, TOP))
-            said["regions"] = _tally(regions["Outcome"], "regions")
             if len(networks):
                 networks = networks.join(against_shuffled(by_net, null_networks, HIGHLIGHTED))
-                said["networks"] = _tally(networks["Outcome"], "networks")
-        first = f"Under {atlas.name}, the {len(top)} most attended regions start with {atlas.regions[top[0]]}."
-        second = f"The most attended networks are {', '.join(leading.index)}." * bool(len(leading))
-        section.say(" ".join(filter(None, [first, said["regions"], second, said["networks"]])))
-        _judge_attention(report, row, atlas, list(leading.index), said["networks"])
+                said = _tally(networks["Outcome"], "such networks")
+        if len(leading):
+            section.say(
+                f"Under {atlas.name}, the most attended networks are {', '.join(leading.index)}. {said}".strip()
+            )
+        _judge_attention(report, row, atlas, list(leading.index), said)
         region_tables.append(regions)
         network_tables.append(networks)
-    if SHUFFLED not in fits:
-        section.say(NO_SHUFFLES)
+    what = f"regions that {row.label} attends to most"
+    answer = _tally(pd.concat(region_tables)["Outcome"], what) if SHUFFLED in fits else ""
+    section.answer(answer or NO_SHUFFLES)
     _draw_attention(section, row.title, fits, atlases)
     _attention_table(section, "networks", network_tables)
     _attention_table(section, "regions", region_tables)
+    return answer
 
 
 def _judge_connections(report: Report, atlas: Atlas, pairs: np.ndarray, said: str) -> None:
@@ -168,7 +170,8 @@ def _judge_connections(report: Report, atlas: Atlas, pairs: np.ndarray, said: st
     report.findings["frequent_regions"] = verdicts.check(found == len(named), ours, "All must appear.").noting(said)
 
 
-def _connections(report: Report) -> None:
+def _connections(report: Report) -> str:
+    """Add the section, and return its answer on the paper's ranking."""
     from atlasite.report import brains
 
     dataset, section = report.results.dataset, report.section("connections", "maLRR's connections")
@@ -176,11 +179,12 @@ def _connections(report: Report) -> None:
     if not (fits := _by_labels(report, row)):
         report.otherwise = Finding("not run", note=row.absent or NOT_COMPUTED.note)
         section.not_run(report.otherwise.note)
-        return
+        return ""
     atlas = dataset.cohort.scans.atlas(row.atlases[0])
     rankings = {"edge_magnitude": "the size of the new representation", "edge_weight": "the classifier's weight"}
     rankings = {key: title for key, title in rankings.items() if key in fits[REAL][0].outcome.arrays}
     figure, views = brains.views(len(rankings) * len(fits))
+    answers = []
     for key, ranking in rankings.items():
         found = {
             labels: top_connections(atlas, np.array([one.outcome[key] for one in finished]))
@@ -195,10 +199,12 @@ def _connections(report: Report) -> None:
             same = table["Regions"].isin(found[SHUFFLED][2]["Regions"])
             table = table.assign(**{"With shuffled labels too": np.where(same, "yes", "no")})
             said = (
-                f"Ranked by {ranking}, {same.sum()} of the top {len(same)} connections lead with shuffled labels too."
+                f"Ranked by {ranking}, {same.sum()} of maLRR's top {len(same)} connections lead "
+                "with shuffled labels too."
             )
             said += " So none survives: this ranking says nothing about the diagnosis." * bool(same.all())
-        section.say(said)
+            answers.append(said)
+        section.answer(said)
         section.table(key, f"{row.title}: top connections on {dataset.focus_site}, by {ranking}", table, note)
         for labels, (ends, weights, _) in found.items() if atlas.located else ():
             brains.connections(views.pop(0), atlas, ends, weights, f"By {ranking}, {labels}")
@@ -207,11 +213,10 @@ def _connections(report: Report) -> None:
     if atlas.located:
         note = "Colour: the value, as a share of the largest."
         section.figure("connections", f"maLRR's top {TOP} connections on {dataset.focus_site}", figure, note)
+    return next(iter(answers), "")
 
 
 def summarise(results: Results) -> Report:
     report = Report(results, "Interpretation")
-    _attention(report)
-    _connections(report)
-    present_agreement(report)
+    report.answer = " ".join(filter(None, [_attention(report), _connections(report), present_agreement(report)]))
     return report
