@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from copy import deepcopy
+from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
 from itertools import repeat
@@ -37,9 +38,12 @@ PRODUCT_SIZE = 2048
 
 
 def prepare(dropout: float) -> tuple[Any, list[Tensor]]:
-    """A network in training mode, and one batch for it."""
+    """Our network in training mode, at the paper's width and with every scan pooled; and one batch for it."""
     cohort = synthetic_cohort(BATCH, atlases=ATLASES)
-    model = AIDFusion(dropout=dropout, max_epochs=1).fit(cohort.scans[:6], cohort.labels[:6])
+    model = AIDFusion(width=100, dropout=dropout, max_epochs=1, calibrate=False).fit(
+        cohort.scans[:6], cohort.labels[:6]
+    )
+    model.network_.variant = replace(model.recipe, pooled_scans=None)
     return model.network_.train(), [torch.tensor(cohort.scans.connectivity(one, dtype=np.float32)) for one in ATLASES]
 
 
@@ -147,7 +151,7 @@ def fit_cost(atlases: Sequence[str], n_scans: int) -> tuple[float, int]:
     scans = Scans(ids, ids, cohort.sites, cohort.scans.signals)
     make_optimiser(nn.Linear(1, 1), 1e-4)  # torch imports much of itself for the first optimiser
     before, start = peak_memory(), time.perf_counter()
-    AIDFusion(max_epochs=1).fit(scans, cohort.labels)
+    AIDFusion(width=100, max_epochs=1, batch_fraction=0.1, calibrate=False).fit(scans, cohort.labels)
     return time.perf_counter() - start, peak_memory() - before
 
 

@@ -1,4 +1,4 @@
-"""maLRR's speed against its update formulas as written, and its peak memory. Run: python benchmarks/malrr.py
+"""Algorithm 1's speed against its update formulas as written, and its peak memory. Run: python benchmarks/malrr.py
 
 The edges are random numbers, and the sites have the sizes of ABIDE's. Everything runs on one thread.
 """
@@ -59,7 +59,9 @@ def peak_gigabytes(settings: dict[str, Any]) -> float:
     ids = np.arange(len(sites))
     scans, is_target = Scans(ids, ids, sites, {atlas.name: Signals(atlas, series)}), sites == sites[0]
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # these fits are cut short, and on noise
-        model = MaLRRClassifier(**settings).fit(scans[~is_target], ids[~is_target] % 2, scans[is_target])
+        model = MaLRRClassifier(solver="paper", search_budget=1, class_weight=None, **settings).fit(
+            scans[~is_target], ids[~is_target] % 2, scans[is_target]
+        )
         model.diagnostics(scans[is_target])
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 

@@ -38,7 +38,7 @@ def aidfusion(axes: Axes, atlases: Sequence[Atlas]) -> None:
         _box(axes, (0, y), f"{atlas.name}\nmatrix X\n{regions} × {regions}", fill)
         _box(axes, (2, y), f"1. Identity\nembedding\nH: {regions} × d", fill)
         _box(axes, (4, y), "2. Attention, with\nincompatible\nnodes", fill)
-        _box(axes, (8, y), "4. Mean over\nregions\nm: d", fill)
+        _box(axes, (8, y), "4. Readout over\nregions\nm: d", fill)
         for x in (0, 2, 4, 6, 8):
             _arrow(axes, (x + HALF_WIDTH, y), (x + 2 - HALF_WIDTH, y))
         _box(axes, (6, 2.1 * y), "DiffPool: Ĥ\n(training only)", "white", 0.3)
