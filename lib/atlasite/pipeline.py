@@ -1,4 +1,7 @@
-"""A whole run: open the cohorts, compute the fits that their ledgers lack, then make the tables and figures."""
+"""A whole run: open the cohorts, compute the fits that their ledgers lack, then make the tables and figures.
+
+The steps follow ``execute`` in the order of a run. The fits are planned in ``studies`` and computed in ``runner``.
+"""
 
 import sys
 import time
@@ -23,7 +26,7 @@ from atlasite.runner.ledger import PUBLIC, Ledger
 from atlasite.runner.preparation import AbsentError, is_present, prepared_file
 from atlasite.runner.progress import duration, say
 from atlasite.runner.results import Tally
-from atlasite.runner.rosters import strangeness
+from atlasite.runner.rosters import describe_mismatch
 from atlasite.runner.schedule import PendingFits, compute, is_wanted, make_schedule
 from atlasite.studies import by_importance, studies_among, study_of
 from atlasite.studies.building import collect, record_absence
@@ -37,6 +40,30 @@ Plans = dict[Workspace, dict[str, list[Job]]]
 
 @dataclass(frozen=True)
 class Run:
+    """The arguments of ``atlasite run``, which ``docs/running.md`` explains.
+
+    Attributes
+    ----------
+    datasets : sequence of str
+        Names of built-in datasets, or parameter files. If empty, those whose data are at hand.
+    data_dir, output_dir : Path
+        The folders to read from and to write to.
+    notebooks : sequence of str
+        The names of the notebooks to run.
+    overrides : sequence of str
+        Parameters as ``key=value``.
+    hardware : Hardware
+        Where the fits run.
+    stage : {"all", "dry-run", "fits-only", "collect"}
+        Which part of a run to do.
+    fresh : bool
+        Refit even what the ledger holds.
+    budget : float, optional
+        The seconds within which fits should end.
+    verify : int, optional
+        How many records to refit and compare, in place of a run.
+    """
+
     datasets: Sequence[str]
     data_dir: Path
     output_dir: Path
@@ -45,27 +72,42 @@ class Run:
     hardware: Hardware
     stage: Literal["all", "dry-run", "fits-only", "collect"]
     fresh: bool = False
-    budget: float | None = None  # seconds
-    verify: int | None = None  # how many records to refit, in place of a run
+    budget: float | None = None
+    verify: int | None = None
 
     @property
     def studies(self) -> list[str]:
+        """Those of the notebooks that have planned fits and tables."""
         return studies_among(self.notebooks)
 
     @property
     def allows_cached(self) -> bool:
-        """Whether a cached cohort may stand for absent files. A whole run would report it as the files' result."""
+        """Whether a cached cohort may replace absent files. A whole run would pass its results off as theirs."""
         return self.stage != "all" or bool(self.verify)
 
 
-def _has_data(name: str, run: Run) -> bool:
-    params = load_params(name)
-    prepared = params.cohort is not None and prepared_file(params, cache_folder(run.output_dir)).exists()
-    return (prepared and run.allows_cached) or is_present(params, run.data_dir)
+@threadpool_limits.wrap(limits=1)
+def execute(run: Run) -> int:
+    """Carry out a run.
+
+    Parameters
+    ----------
+    run : Run
+        Its arguments.
+
+    Returns
+    -------
+    int
+        The exit status: 2 if a dataset's input was bad, 1 if a fit, notebook or verification failed, and otherwise 0.
+    """
+    deadline = None if run.budget is None else time.monotonic() + run.budget
+    if run.hardware.device == "cuda":
+        _ = run.hardware.gpus  # so that a run with no GPU stops before it downloads anything
+    return int(max([_run_datasets(part, deadline) for part in _choose_datasets(run)]))
 
 
-def _stages(run: Run) -> list[Run]:
-    """With no dataset named: the real ones at hand; or else the published ones from their ledgers, then the demo."""
+def _choose_datasets(run: Run) -> list[Run]:
+    """If none is named, take the real datasets at hand, or else the published ones' ledgers and then the demo."""
     if run.datasets:
         return [run]
     if present := [name for name in builtin_datasets() if _has_data(name, run)]:
@@ -80,6 +122,41 @@ def _stages(run: Run) -> list[Run]:
         "with no refit, and then runs the synthetic demo."
     )
     return [replace(run, datasets=published, overrides=(), stage="collect"), demo]
+
+
+def _has_data(name: str, run: Run) -> bool:
+    params = load_params(name)
+    prepared = params.cohort is not None and prepared_file(params, cache_folder(run.output_dir)).exists()
+    return (prepared and run.allows_cached) or is_present(params, run.data_dir)
+
+
+def _run_datasets(run: Run, deadline: float | None) -> int:
+    workspaces, status = [], 0
+    for params in _choose_params(run):
+        try:
+            if (workspace := _open(run, params)) and run.verify:
+                status = max(status, not _verify(run, workspace, run.verify))
+            elif workspace:
+                workspaces.append(workspace)
+        except InputError as error:
+            print(f"atlasite: {params.name}: {error}", file=sys.stderr)
+            status = 2
+
+    ran = _compute(run, workspaces, deadline)
+    failures = {job.title: failure for job, failure in ran.items() if failure}
+    computed = {job.key for job, failure in ran.items() if failure is None}
+    for workspace in workspaces if run.stage != "dry-run" else ():
+        if run.stage == "fits-only":
+            results = (workspace.recorded(study_of(name), workspace.plans[name]) for name in run.studies)
+            tally = Tally.of(results, computed)
+        else:
+            tally, failed = collect(workspace, run.notebooks, run.hardware.workers, computed)
+            failures |= failed
+        _report_damage([workspace])
+        say(f"{workspace.folder.name}: {tally}")
+    if failures:
+        _report_failures(run, failures)
+    return max(status, bool(failures))
 
 
 def _choose_params(run: Run) -> list[Params]:
@@ -113,7 +190,7 @@ def _open(run: Run, params: Params) -> Workspace | None:
     if not dataset.has_signals and (run.verify or (run.fresh and run.stage != "dry-run")):
         raise InputError(f"A refit needs the cohort's signals, and {run.data_dir} lacks them. {params.obtain}")
     say(f"{params.name}: {dataset.cohort.summary}")
-    notes = [*dataset.cohort.notes, strangeness(dataset, workspace.ledger)]
+    notes = [*dataset.cohort.notes, describe_mismatch(dataset, workspace.ledger)]
     if not dataset.has_signals:
         notes.append("Its signals are not at hand, so this run reads the ledger and fits nothing.")
     if missing := dataset.missing(params.all_atlases()):
@@ -130,13 +207,45 @@ def _open(run: Run, params: Params) -> Workspace | None:
     return workspace
 
 
+def _verify(run: Run, workspace: Workspace, count: int) -> bool:
+    dataset = workspace.dataset
+    fits = [fit for name in run.studies for fit in workspace.plans[name] if is_wanted(dataset, fit)]
+    table = verification.verify(dataset, fits, workspace.ledger, count, run.hardware)
+    _report_damage([workspace])
+    if table.empty:
+        raise InputError("The ledger has no record of this cohort at these parameters, so there is nothing to verify.")
+    say(verification.in_words(table))
+    return verification.holds(table)
+
+
+def _compute(run: Run, workspaces: Sequence[Workspace], deadline: float | None) -> dict[Job, Failure | None]:
+    able = [one for one in workspaces if one.can_compute or run.stage == "dry-run"]
+    if not able or run.stage == "collect":
+        return {}
+    plans = {one: {name: one.jobs(one.plans[name]) for name in run.studies} for one in able}
+    schedule = _schedule(run, plans)
+    _report_damage(able)
+    _announce(run, plans, schedule)
+    if run.stage == "dry-run":
+        return {}
+    _remove_abandoned_files(run.output_dir)
+
+    def needless() -> set[str]:
+        return {key for workspace in able for key in workspace.needless()}
+
+    ran = compute(schedule, run.hardware, deadline, needless)
+    if left := len({job.key for job in schedule.pending.keys() - ran.keys()} - needless()):
+        say(f"The budget left no time for {left} fits. Run it again to go on.")
+    return ran
+
+
 def _schedule(run: Run, plans: Plans) -> PendingFits:
     groups = ((one.ledger, jobs[name]) for name in by_importance(run.studies) for one, jobs in plans.items())
     return make_schedule(groups, fresh=run.fresh)
 
 
 def _announce(run: Run, plans: Plans, schedule: PendingFits) -> None:
-    """A fit that two notebooks need shows in both their lines, and once in the total."""
+    """Print what is left to compute. A fit that two notebooks need counts in both lines, and once in the total."""
     cores = run.hardware.workers
     for workspace, notebooks in plans.items():
         pending = {job.key for job, ledger in schedule.pending.items() if ledger is workspace.ledger}
@@ -150,90 +259,20 @@ def _announce(run: Run, plans: Plans, schedule: PendingFits) -> None:
     say(f"{total} distinct fits: {schedule.finished} in the ledger, {len(schedule.pending)} to compute{estimate}.")
 
 
-def _name_damage(workspaces: Sequence[Workspace]) -> None:
-    for workspace in workspaces:
-        for line in workspace.ledger.damage_report():
-            print(f"atlasite: {line}", file=sys.stderr)
-
-
-def _sweep(output_dir: Path) -> None:
+def _remove_abandoned_files(output_dir: Path) -> None:
     for partial in output_dir.rglob(PARTIAL_FILES):
         with suppress(FileNotFoundError):
             if time.time() - partial.stat().st_mtime > ABANDONED:
                 partial.unlink()
 
 
-def _compute(run: Run, workspaces: Sequence[Workspace], deadline: float | None) -> dict[Job, Failure | None]:
-    able = [one for one in workspaces if one.can_compute or run.stage == "dry-run"]
-    if not able or run.stage == "collect":
-        return {}
-    plans = {one: {name: one.jobs(one.plans[name]) for name in run.studies} for one in able}
-    schedule = _schedule(run, plans)
-    _name_damage(able)
-    _announce(run, plans, schedule)
-    if run.stage == "dry-run":
-        return {}
-    _sweep(run.output_dir)
-
-    def needless() -> set[str]:
-        return {key for workspace in able for key in workspace.needless()}
-
-    ran = compute(schedule, run.hardware, deadline, needless)
-    if left := len({job.key for job in schedule.pending.keys() - ran.keys()} - needless()):
-        say(f"The budget left no time for {left} fits. Run it again to go on.")
-    return ran
-
-
-def _verify(run: Run, workspace: Workspace, count: int) -> bool:
-    dataset = workspace.dataset
-    fits = [fit for name in run.studies for fit in workspace.plans[name] if is_wanted(dataset, fit)]
-    table = verification.verify(dataset, fits, workspace.ledger, count, run.hardware)
-    _name_damage([workspace])
-    if table.empty:
-        raise InputError("The ledger has no record of this cohort at these parameters, so there is nothing to verify.")
-    say(verification.in_words(table))
-    return verification.holds(table)
+def _report_damage(workspaces: Sequence[Workspace]) -> None:
+    for workspace in workspaces:
+        for line in workspace.ledger.damage_report():
+            print(f"atlasite: {line}", file=sys.stderr)
 
 
 def _report_failures(run: Run, failures: dict[str, Failure]) -> None:
     log = cache_folder(run.output_dir) / "failures.log"
     write_text(log, "".join(f"{title}: {one.summary}\n{one.details}\n" for title, one in failures.items()))
     print(f"atlasite: {len(failures)} fits or notebooks failed; the tracebacks are in {log}.", file=sys.stderr)
-
-
-def _execute(run: Run, deadline: float | None) -> int:
-    workspaces, status = [], 0
-    for params in _choose_params(run):
-        try:
-            if (workspace := _open(run, params)) and run.verify:
-                status = max(status, not _verify(run, workspace, run.verify))
-            elif workspace:
-                workspaces.append(workspace)
-        except InputError as error:
-            print(f"atlasite: {params.name}: {error}", file=sys.stderr)
-            status = 2
-
-    ran = _compute(run, workspaces, deadline)
-    failures = {job.title: failure for job, failure in ran.items() if failure}
-    computed = {job.key for job, failure in ran.items() if failure is None}
-    for workspace in workspaces if run.stage != "dry-run" else ():
-        if run.stage == "fits-only":
-            results = (workspace.recorded(study_of(name), workspace.plans[name]) for name in run.studies)
-            tally = Tally.of(results, computed)
-        else:
-            tally, failed = collect(workspace, run.notebooks, run.hardware.workers, computed)
-            failures |= failed
-        _name_damage([workspace])
-        say(f"{workspace.folder.name}: {tally}")
-    if failures:
-        _report_failures(run, failures)
-    return max(status, bool(failures))
-
-
-@threadpool_limits.wrap(limits=1)
-def execute(run: Run) -> int:
-    """The exit status: 2 if a dataset's input was bad; 1 if a fit, notebook or verification failed; else 0."""
-    deadline = None if run.budget is None else time.monotonic() + run.budget
-    if run.hardware.device == "cuda":
-        _ = run.hardware.gpus  # a lack of them is better told before a download than after
-    return int(max([_execute(stage, deadline) for stage in _stages(run)]))

@@ -74,7 +74,7 @@ def test_only_a_rounded_copy_shares_published_records(tmp_path, dataset, change,
     assert copy.digest != dataset.digest
     assert (key(copy) == key(dataset)) == (change is rounded)
     assert (dataset.digest in rosters.digests_of(copy, ledger)) == (change is rounded)
-    assert ("do not match" in rosters.strangeness(copy, ledger)) == (change is not rounded)
+    assert ("do not match" in rosters.describe_mismatch(copy, ledger)) == (change is not rounded)
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,7 @@ def test_a_users_table_is_not_written_over(capsys):
 def test_with_no_data_the_published_datasets_are_rebuilt_before_the_demo(monkeypatch):
     monkeypatch.setattr(ledger.Ledger, "entries", lambda self, kind: ["a cohort"])
     run = pipeline.Run([], Path("data"), Path("outputs"), [], ["folds=3"], None, "all")
-    assert pipeline._stages(run) == [
+    assert pipeline._choose_datasets(run) == [
         replace(run, datasets=["abide", "abide_ddnn", "neurocon"], overrides=(), stage="collect"),
         replace(run, datasets=["demo"]),
     ]

@@ -46,7 +46,7 @@ def _compare(args: argparse.Namespace) -> None:
     from atlasite.io.outputs import OutputFolder
     from atlasite.methods.user_model import load_method
     from atlasite.params import load_params
-    from atlasite.runner.rosters import strangeness
+    from atlasite.runner.rosters import describe_mismatch
     from atlasite.studies.workspace import Workspace
     from atlasite.studies.your_method.comparing import compare_on
     from atlasite.studies.your_method.recorded import recorded_rows
@@ -69,7 +69,7 @@ def _compare(args: argparse.Namespace) -> None:
     folds = outer_folds(cohort, args.protocol, params.folds, params.seed)
     atlases = {tuple(sorted(prepare_row(name, model, cohort)[1].atlases)) for name, model in methods.items()}
     recorded = recorded_rows(workspace, folds, atlases)
-    lacking = strangeness(dataset, workspace.ledger) or f"`atlasite run {args.dataset}` adds the other methods."
+    lacking = describe_mismatch(dataset, workspace.ledger) or f"`atlasite run {args.dataset}` adds the other methods."
     print(
         f"The ledger has {len(recorded) or 'no'} rows on these folds. {'' if recorded else lacking}".strip(), flush=True
     )

@@ -12,6 +12,7 @@ OTHER_PACKAGES = ("nilearn", "nibabel", "h5py", "papermill", "distributed")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments to its parser."""
     parser.add_argument("--data-dir", type=Path, default=Path("data"), metavar="DIR", help="default: data")
     parser.add_argument("--output-dir", type=Path, default=Path("outputs"), metavar="DIR", help="default: outputs")
     parser.add_argument("--benchmark", action="store_true", help="also time the networks; this takes a few minutes")
@@ -67,11 +68,11 @@ def execute(args: argparse.Namespace) -> int:
     gpus, reason = choose_gpus("auto")
     _line("Choice", reason)
 
-    gpus = [gpu.device for gpu in gpus]
-    all_passed = len(gpus) == torch.cuda.device_count()
-    for device, passed, found in checkup.try_devices(gpus):
+    devices = [gpu.device for gpu in gpus]
+    all_passed = len(devices) == torch.cuda.device_count()
+    for device, passed, found in checkup.try_devices(devices):
         _line(f"A tiny fit on {device}", found)
         all_passed &= passed
-    for paragraph in checkup.benchmark(gpus, usable_cores(), checkup.Trial()) if args.benchmark else ():
+    for paragraph in checkup.benchmark(devices, usable_cores(), checkup.Trial()) if args.benchmark else ():
         print(f"\n{paragraph}", flush=True)
     return int(not all_passed)

@@ -16,20 +16,21 @@ def _positive(text: str) -> int:
 
 
 def _gigabytes(text: str) -> float:
-    """In bytes."""
+    """Return the bytes in an amount such as 16 or 7.5GB."""
     if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) *(?:gb?)?", text.strip().lower())) or not float(match[1]):
         raise argparse.ArgumentTypeError(f"expected gigabytes, such as 16 or 7.5GB, but got {text!r}")
     return float(match[1]) * 1e9
 
 
 def seconds(text: str) -> float:
-    """A duration such as 90m, 1.5h or 1h30m."""
+    """Return the seconds in a duration such as 90m, 1.5h or 1h30m."""
     if not re.fullmatch(f"(?:{_PART})+", typed := text.strip().lower()):
         raise argparse.ArgumentTypeError(f"expected a time with its unit, such as 45s, 90m or 1.5h, but got {text!r}")
     return sum(float(number) * UNITS["".join(unit)] for number, *unit in re.findall(_PART, typed))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's arguments to its parser."""
     parser.add_argument(
         "datasets",
         nargs="*",
@@ -69,6 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    """Carry out the run, and return its exit status."""
     from atlasite import InputError, pipeline
     from atlasite.methods.user_model import load_method, taking_scans
     from atlasite.runner.executor.hardware import Hardware

@@ -1,4 +1,4 @@
-"""Whether a cohort is the ABIDE that the verdicts speak of."""
+"""Checking that a cohort is the ABIDE that the verdicts are about."""
 
 import hashlib
 import re
@@ -16,7 +16,7 @@ COLLECTION_SCANS, COLLECTION_ROSTER = 989, "121060dda4dd91df"
 
 
 def differences(cohort: Cohort) -> tuple[str, ...]:
-    """A note on what was found in its place, if anything."""
+    """Return a note on how a cohort differs from the ABIDE that the verdicts are about, or no note if it does not."""
     found = [
         f"its series are of {origin}, not {PIPELINE}"
         for note in cohort.notes
@@ -31,4 +31,5 @@ def differences(cohort: Cohort) -> tuple[str, ...]:
 
 
 def noted_differences(cohort: Cohort) -> list[str]:
+    """Return those of a cohort's notes that ``differences`` made."""
     return [note for note in cohort.notes if note.startswith(OTHER_COPY)]

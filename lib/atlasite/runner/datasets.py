@@ -33,6 +33,7 @@ class CohortDigests:
 
     @classmethod
     def of(cls, cohort: Cohort) -> "CohortDigests":
+        """Return the digests of a cohort's exact contents."""
         roster = [column.tolist() for column in (cohort.ids, cohort.persons, cohort.sites, cohort.labels)]
         exact = {name: signals.digest for name, signals in cohort.scans.signals.items()}
         names = {name: digest_of([roster[0], name, digest])[:16] for name, digest in exact.items()}
@@ -53,13 +54,27 @@ class Effort:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A study asks this for each value that it needs, and never reads ``params``."""
+    """A cohort with the choices of its parameter file. A study asks it for each value, and never reads ``params``.
+
+    Attributes
+    ----------
+    params : Params
+        The parameter file.
+    cohort : Cohort
+        The scans and their labels.
+    file : Path or None
+        The prepared cohort. None if only the ledger knows the cohort, without its signals.
+    data_dir : Path
+        The folder of the data.
+    known : CohortDigests, optional
+        The cohort's digests as the ledger has them.
+    """
 
     params: Params
     cohort: Cohort
-    file: Path | None  # the prepared cohort; None if only the ledger knows the cohort, without its signals
+    file: Path | None
     data_dir: Path
-    known: CohortDigests | None = None  # as the ledger has it
+    known: CohortDigests | None = None
 
     def __post_init__(self) -> None:
         sites = self.params.sites
@@ -97,6 +112,7 @@ class Dataset:
         return self.params.study.model_copy(update={"settings": self.params.study_settings()})
 
     def settings_of(self, method: str) -> dict[str, Any]:
+        """Return the settings that the parameter file gives a method."""
         return self.params.settings_of(method)
 
     @property
@@ -118,13 +134,15 @@ class Dataset:
         return stratified_folds(self.cohort.scans, self.cohort.labels, self.params.folds, self.seed)
 
     def missing(self, atlases: Sequence[str]) -> list[str]:
+        """Return those of the atlases under which the cohort has no signals."""
         return [name for name in atlases if name not in self.cohort.scans.atlases]
 
     def in_order(self, atlases: Sequence[str]) -> tuple[str, ...]:
+        """Return the atlases in the order in which the parameter file names them."""
         return tuple(sorted(atlases, key=self.params.all_atlases().index))
 
     def asked(self, role: Role) -> list[str]:
-        """The atlases that were named for a role, before any substitute stood in."""
+        """Return the atlases that the parameter file names for a role, whether or not substitutes replace them."""
         return getattr(self.params, role)
 
     def _or_substitutes(self, role: Role) -> list[str]:
@@ -149,7 +167,7 @@ class Dataset:
 
     @cached_property
     def sites(self) -> list[str]:
-        """Those of the multi-site tables, the largest first."""
+        """The sites of the multi-site tables, the largest first."""
         sizes = pd.Series(self.cohort.sites).value_counts().sort_index().sort_values(ascending=False, kind="stable")
         return [site for site in sizes.index if site not in self.params.sites.leave_out]
 
@@ -175,4 +193,5 @@ class Dataset:
 
 
 def digest_of(value: object) -> str:
+    """Return the SHA-256 of a value's JSON, in hexadecimal."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()

@@ -87,15 +87,17 @@ class Job:
 
     @property
     def uses_device(self) -> bool:
+        """Whether its method can run on a GPU."""
         return "device" in self.settings
 
     @property
     def changes(self) -> dict[str, Any]:
+        """The settings that differ from the method's defaults."""
         return _changes(self.method, self.settings)
 
     @property
     def described(self) -> dict[str, Any]:
-        """For the reader of its record."""
+        """The title, method, settings and seed, which its record keeps for a human reader."""
         method = {"method": self.method.name, "revision": self.method.revision}
         return {"title": self.title, **method, "settings": self.changes, "seed": self.seed}
 
@@ -170,6 +172,15 @@ def working_memory(regions: Sequence[int], scans: int, settings: Mapping[str, An
 
 
 def make_job(dataset: Dataset, fit: Fit) -> Job:
+    """Return all that a worker needs to compute a fit, with the key of its record in the ledger.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        Gives the scans, the seed and the parameter file's settings.
+    fit : Fit
+        What a study asks for.
+    """
     cohort, identity = dataset.cohort, dataset.identity
     method = TOY if fit.experiment.atlases == TOY_DATA else METHODS[fit.experiment.method]
     atlases = () if method is TOY else fit.experiment.atlases

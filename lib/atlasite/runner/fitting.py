@@ -1,4 +1,4 @@
-"""Computing one job, on one thread, in whichever process it was sent to."""
+"""Computing one fit, on one thread, in whichever worker it was sent to."""
 
 import sys
 import time
@@ -24,7 +24,22 @@ from atlasite.runner.machine import commit, describe_machine
 
 
 def answers(model: Any, test: Any, labels: np.ndarray) -> dict[str, np.ndarray]:
-    """``classes``, ``predicted`` and ``scores`` (scans, classes) of a model trained on ``labels``, each checked."""
+    """Return a fitted model's checked predictions.
+
+    Parameters
+    ----------
+    model : classifier
+        Already fitted.
+    test : Scans or ndarray
+        What to predict, in the form that the model takes.
+    labels : ndarray
+        The labels that it was trained on.
+
+    Returns
+    -------
+    dict
+        ``classes``, ``predicted``, and ``scores`` of shape (scans, classes).
+    """
     classes = np.asarray(getattr(model, "classes_", np.unique(labels)), str)
     if set(classes) != set(known := np.unique(labels).astype(str)):
         raise InputError(f"Its classes_ are {', '.join(classes)}, but it was trained on {', '.join(known)}.")
@@ -38,7 +53,19 @@ def answers(model: Any, test: Any, labels: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def fit_and_score(model: Any, train: Any, labels: np.ndarray, test: Any, target: Any = None) -> dict[str, np.ndarray]:
-    """The model's diagnostics and its ``answers``."""
+    """Fit a model, and return its diagnostics together with its ``answers``.
+
+    Parameters
+    ----------
+    model : classifier
+        Is fitted in place.
+    train, test : Scans or ndarray
+        In the form that the model takes.
+    labels : ndarray
+        Of ``train``.
+    target : Scans, optional
+        The unlabelled scans of the site that the model adapts to.
+    """
     model.fit(train, labels, **({} if target is None else {"target_scans": target}))
     found = answers(model, test, labels)
     return (model.diagnostics(test) if hasattr(model, "diagnostics") else {}) | found
@@ -68,6 +95,15 @@ def _compute(job: Job, model: Any) -> dict[str, np.ndarray]:
 
 
 def run_job(job: Job, device: str) -> FitRecord:
+    """Compute a fit, and return its record.
+
+    Parameters
+    ----------
+    job : Job
+        The fit.
+    device : str
+        ``cpu`` or a GPU such as ``cuda:0``. A method with no ``device`` setting ignores it.
+    """
     estimator = job.method.estimator
     if (TOY if job.method.name == TOY.name else METHODS[job.method.name]).revision != job.method.revision:
         raise RuntimeError("This worker's atlasite differs from the one that planned the fit. Install the same one.")

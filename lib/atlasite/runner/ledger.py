@@ -40,26 +40,44 @@ Kind = Literal["records", "cohorts", "signals", "summaries"]
 
 @dataclass(frozen=True, eq=False)
 class LedgerFile:
+    """The contents of one file of the ledger: its JSON ``header`` and its ``arrays`` by name."""
+
     header: dict[str, Any]
     arrays: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class FitRecord:
-    """Of one fit: its per-scan scores, its training history and what figures need."""
+    """What one fit gave.
+
+    Attributes
+    ----------
+    arrays : dict of ndarray
+        Each test scan's scores, the training history and what figures need. ``record[name]`` gives one.
+    seconds : float
+        Of processor time.
+    warnings : list of str
+        The first line of each warning that it raised.
+    machine : dict
+        The processor, the device, the versions and the commit.
+    time : str
+        When it ended.
+    left_out : list of str
+        The names of large arrays that were not kept.
+    """
 
     arrays: dict[str, np.ndarray]
-    seconds: float  # of processor time
+    seconds: float
     warnings: list[str]
-    machine: dict[str, str]  # with the versions, the commit and the device
-    time: str = ""  # when it ended
-    left_out: list[str] = field(default_factory=list)  # the names of bulky arrays
+    machine: dict[str, str]
+    time: str = ""
+    left_out: list[str] = field(default_factory=list)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.arrays[name]
 
     def keeping(self, keeps: tuple[str, ...]) -> Self:
-        """Without the bulky diagnostics, but for those whose names start with one of ``keeps``."""
+        """Return a copy without the large diagnostics, except those whose names start with one of ``keeps``."""
         needed = ("scores", "predicted", *keeps)
         large = [name for name, array in self.arrays.items() if array.size > BULKY or name in POINTS]
         bulky = [name for name in large if not name.startswith(needed)]
@@ -68,7 +86,20 @@ class FitRecord:
 
 
 def read_entry(path: Path) -> LedgerFile:
-    """Raises one of ``DAMAGE`` unless the file is whole and has its own name; ``InputError`` if it is too new."""
+    """Return the contents of a ledger's file.
+
+    Parameters
+    ----------
+    path : Path
+        The file.
+
+    Raises
+    ------
+    InputError
+        If a newer atlasite wrote it.
+    Exception
+        One of ``DAMAGE``, if it is not whole, is too large or was renamed.
+    """
     with path.open("rb") as file, np.load(file) as archive:
         if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
             raise ValueError("it is too large")
@@ -81,22 +112,34 @@ def read_entry(path: Path) -> LedgerFile:
 
 
 def published_folder(name: str) -> Path | None:
-    """Where the checkout keeps a public cohort's outputs."""
+    """Return the folder in which the checkout keeps a public dataset's outputs, or None for any other dataset."""
     return BUNDLED / "outputs" / name if name in PUBLIC else None
 
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
-    """Writes to ``folder``. Reads from it, then from the ``others``."""
+    """A dataset's stored fits, cohorts and summaries.
+
+    Attributes
+    ----------
+    folder : Path
+        Where it writes, and reads first.
+    others : tuple of Path
+        Where it reads next.
+    public : bool
+        Whether git may see ``folder``.
+    damaged : dict
+        The files that could not be read, each with whether the user has been told.
+    """
 
     folder: Path
     others: tuple[Path, ...] = ()
-    public: bool = False  # whether git may see ``folder``
-    damaged: dict[Path, bool] = field(default_factory=dict)  # the files that failed to read, and whether that was said
+    public: bool = False
+    damaged: dict[Path, bool] = field(default_factory=dict)
 
     @classmethod
     def of(cls, name: str, output_dir: Path) -> Self:
-        """A dataset's ledger, backed by the checkout's if that is another."""
+        """Return a dataset's ledger in an output folder. It also reads any that the checkout has published."""
         own, published = output_dir / name / "ledger", published_folder(name)
         if published is None:
             return cls(own)
@@ -105,11 +148,11 @@ class Ledger:
         return cls(own, (published / "ledger",))
 
     def privately(self) -> Self:
-        """The same ledger, writing where git does not look."""
+        """Return the same ledger, writing to a folder that git ignores."""
         return replace(self, folder=self.others[0], others=(self.folder,), public=False) if self.public else self
 
     def damage_report(self) -> list[str]:
-        """A sentence for each damaged file that has been met and not yet reported."""
+        """Return a sentence for each damaged file that has been found and not yet reported."""
         fresh = sorted(path for path, reported in self.damaged.items() if not reported)
         self.damaged.update(dict.fromkeys(fresh, True))
         cause = f"is damaged, or unpacks to more than the limit of {MAX_BYTES // 2**20} MiB"
@@ -129,10 +172,11 @@ class Ledger:
         return filter(None, (self._read(folder / kind / f"{key}.npz") for folder in (self.folder, *self.others)))
 
     def get(self, kind: Kind, key: str) -> LedgerFile | None:
+        """Return the file of this kind and key, or None if it is absent or damaged."""
         return next(self._copies(kind, key), None)
 
     def entries(self, kind: Kind) -> list[LedgerFile]:
-        """Its own before the others', and the latest first."""
+        """Return every readable file of a kind: those in ``folder`` before the others, and the latest first."""
         paths = [
             path
             for folder in (self.folder, *self.others)
@@ -141,6 +185,7 @@ class Ledger:
         return list(filter(None, map(self._read, paths)))
 
     def put(self, kind: Kind, key: str, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+        """Write a file of this kind and key, so that no reader sees a part of it."""
         notices = {"README.md": NOTICE} | ({} if self.public else {".gitignore": "*\n"})
         for name, text in notices.items():
             if not (self.folder / name).exists():
@@ -151,12 +196,12 @@ class Ledger:
             np.savez_compressed(file, **members)
 
     def write(self, key: str, outcome: FitRecord, fit: dict[str, Any]) -> None:
-        """``fit`` says in words what the key stands for."""
+        """Store a fit's record under its key. ``fit`` says in words what the key stands for."""
         header = {name: value for name, value in vars(outcome).items() if name != "arrays"}
         self.put("records", key, header | {"fit": fit}, outcome.arrays)
 
     def read(self, key: str, keeps: tuple[str, ...] = ()) -> FitRecord | None:
-        """None if the record is absent or damaged, or left out an array that ``keeps`` asks for."""
+        """Return a fit's record, or None if it is absent or damaged, or left out an array that ``keeps`` asks for."""
         for entry in self._copies("records", key):
             if not any(name.startswith(keeps) for name in entry.header["left_out"]):
                 facts = (entry.header[name] for name in ("seconds", "warnings", "machine", "time", "left_out"))

@@ -20,13 +20,25 @@ KERNEL_ARGUMENTS = (
 
 @dataclass(frozen=True, eq=False)
 class NotebookRun:
+    """A notebook to execute.
+
+    Attributes
+    ----------
+    name : str
+        Its file's name, without the suffix.
+    folder : Path
+        Its working directory, inside the dataset's output folder. It receives the executed notebook.
+    parameters : dict
+        Replace the values in its first cell.
+    """
+
     name: str
-    folder: Path  # within the dataset's; it receives the executed notebook, and is its working directory
+    folder: Path
     parameters: dict[str, Any]
 
 
 def kernel_address(folder: str) -> dict[str, str]:
-    """Sockets in a private folder where there can be any, since kernels that start together race for TCP ports."""
+    """Return how to reach a kernel: by sockets in ``folder`` if possible, since kernels race for TCP ports."""
     sockets = f"{folder}/ipc"
     if sys.platform != "win32" and len(os.fsencode(sockets)) <= MAX_SOCKET_PATH:
         return {"transport": "ipc", "ip": sockets}
@@ -34,7 +46,17 @@ def kernel_address(folder: str) -> dict[str, str]:
 
 
 def execute_notebook(run: NotebookRun, _device: str) -> None:
-    """Call this in a process of its own, since papermill changes the working directory."""
+    """Execute a notebook, and save it with its outputs even if a cell fails.
+
+    Call this on a worker, since papermill changes the working directory.
+
+    Parameters
+    ----------
+    run : NotebookRun
+        The notebook and its parameters.
+    _device : str
+        Ignored; the executor passes one to every task.
+    """
     import nbformat
     import papermill
     from jupyter_client.kernelspec import KernelSpecManager

@@ -49,12 +49,13 @@ def _available(params: Params, data_dir: Path) -> list[str]:
 
 
 def is_present(params: Params, data_dir: Path) -> bool:
-    """Whether this is a real dataset whose files are in ``data_dir``."""
+    """Return whether a parameter file describes a real dataset whose files are all in ``data_dir``."""
     unfinished = params.download is not None and download_unfinished(data_dir)
     return params.cohort is not None and not unfinished and bool(_available(params, data_dir))
 
 
 def prepared_file(params: Params, cache: Path) -> Path:
+    """Return the path of a parameter file's prepared cohort in the folder ``cache``."""
     recipe = [params.cohort, params.synthetic, params.global_signal, params.all_atlases()]
     return cache / "cohorts" / f"{params.name}-{digest_of(recipe)[:12]}.npz"
 
@@ -65,11 +66,12 @@ def _code_digest() -> str:
     package = Path(__file__).parents[1]
     files = [file for folder in ("data", "io") for file in sorted((package / folder).rglob("*.*"))]
     files = [file for file in files if file.is_file() and "__pycache__" not in file.parts]
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in (*files, abide.__file__, __file__))).hexdigest()
+    files += [Path(abide.__file__), Path(__file__)]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _origin(params: Params, data_dir: Path) -> str:
-    """Changes when the cohort's files do, or the code that reads them."""
+    """Return a digest that changes when the cohort's files do, or the code that reads them."""
     if params.cohort is None:
         return _code_digest()
     arguments = _arguments(params, data_dir)
@@ -112,7 +114,7 @@ def _absence(params: Params, data_dir: Path) -> InputError:
 
 
 def _download(params: Params, data_dir: Path, is_prepared: bool) -> None:
-    """All of ABIDE, unless a prepared cohort stands for it; or the atlases that an earlier download lacks."""
+    """Download ABIDE unless a prepared cohort will do, or add the atlases that an earlier download lacks."""
     if not (data_dir / FOLDER / PIPELINE).resolve().is_relative_to(_folder(params, data_dir).resolve()):
         return
     sources = dict.fromkeys((parse_merged(name) or [name])[0] for name in params.all_atlases())
@@ -136,9 +138,22 @@ def prepare(
     download: bool = True,
     allow_cached: bool = False,
 ) -> Dataset:
-    """Read the cohort's files, unless the prepared cohort is up to date. A dry run downloads and writes nothing.
+    """Return a parameter file's dataset, reading its files unless the prepared cohort is up to date.
 
-    Where the files are absent, as on a compute node, ``allow_cached`` lets the prepared cohort stand for them.
+    Parameters
+    ----------
+    params : Params
+        The parameter file.
+    data_dir : Path
+        The folder of the data.
+    cache : Path
+        The folder of the prepared cohorts.
+    dry_run : bool
+        Download and write nothing.
+    download : bool
+        Whether absent files may be downloaded.
+    allow_cached : bool
+        Whether the prepared cohort will do when the files are absent, as on a compute node.
     """
     file = prepared_file(params, cache)
     try:

@@ -9,12 +9,22 @@ SECONDS_BETWEEN_LINES = 30
 
 
 def tell(message: str) -> None:
-    """Print a line above any bar."""
+    """Print a line to standard error, above any progress bar."""
     (tqdm.write if sys.stderr.isatty() else print)(message, file=sys.stderr)
 
 
 class Progress:
-    """Counts ``count`` tasks. The time left comes from their shares of the total ``work``."""
+    """A progress bar, to use in a ``with`` block.
+
+    Parameters
+    ----------
+    unit : str
+        What the tasks are called.
+    count : int
+        How many there are.
+    work : float
+        Their total work, from which the time left is estimated.
+    """
 
     def __init__(self, unit: str, count: int, work: float) -> None:
         self.unit, self.count, self.done = unit, count, 0
@@ -33,11 +43,13 @@ class Progress:
         return f"{self.done}/{self.count} {self.unit}"
 
     def advance(self, work: float = 1) -> None:
+        """Count one task, which was this much of the total work, as done."""
         self.done += 1
         self.bar.set_description_str(self._describe(), refresh=False)
         self.bar.update(work)
 
     def report(self, message: str) -> None:
+        """Print a line above the bar."""
         tell(message)
 
     def __enter__(self) -> Self:
@@ -48,10 +60,12 @@ class Progress:
 
 
 def duration(seconds: float) -> str:
+    """Return a time in words, in seconds, minutes or hours."""
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def say(text: str) -> None:
+    """Print a line to standard output at once."""
     print(text, flush=True)

@@ -1,4 +1,7 @@
-"""A study's finished fits, scored."""
+"""What the ledger holds for a study: its scored fits, and its summary of the cohort.
+
+A summary is what a study measures on the signals or confounds, kept for runs that have neither.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,7 +33,7 @@ def _key(study: str, dataset: Dataset) -> str:
 
 
 def read_summary(study: str, dataset: Dataset, ledger: Ledger) -> Summary:
-    """Empty if the ledger has none."""
+    """Return a study's stored summary of a dataset. It is empty if the ledger has none."""
     if (entry := ledger.get("summaries", _key(study, dataset))) is None:
         return {}
     tables = {name: pd.read_json(StringIO(text), orient="table") for name, text in entry.header["tables"].items()}
@@ -43,7 +46,21 @@ def _as_text(summary: Mapping[str, object]) -> dict[str, str]:
 
 
 def update_summary(study: str, measure: Measure, dataset: Dataset, ledger: Ledger) -> None:
-    """Measure again. What cannot be measured now, such as the overlap of absent volumes, stays as it was."""
+    """Measure a study's summary again, and store it if it has changed.
+
+    What cannot be measured now, such as the overlap of atlas volumes that are absent, stays as it was.
+
+    Parameters
+    ----------
+    study : str
+        The name of its notebook.
+    measure : callable
+        Returns the summary of a dataset.
+    dataset : Dataset
+        With its signals.
+    ledger : Ledger
+        Where the summary is kept.
+    """
     old = read_summary(study, dataset, ledger)
     new = old | measure(dataset)
     arrays = {name: value for name, value in new.items() if isinstance(value, np.ndarray)}
@@ -54,6 +71,8 @@ def update_summary(study: str, measure: Measure, dataset: Dataset, ledger: Ledge
 
 @dataclass(frozen=True, eq=False)
 class Finished:
+    """A planned ``fit`` of a ``dataset``, with its ``key`` and its record in the ledger, the ``outcome``."""
+
     fit: Fit
     key: str
     outcome: FitRecord
@@ -75,7 +94,21 @@ class Finished:
 
 
 class Results:
-    """Whichever of a study's planned fits the ledger holds, and its ``summary`` of the cohort."""
+    """Those of a study's planned fits that the ledger holds.
+
+    Parameters
+    ----------
+    study : str
+        The name of its notebook.
+    dataset : Dataset
+        The dataset that the fits were planned on.
+    fits : iterable of Fit
+        The planned fits.
+    ledger : Ledger
+        Where their records are looked for.
+    summary : dict, optional
+        The study's summary of the cohort.
+    """
 
     def __init__(
         self, study: str, dataset: Dataset, fits: Iterable[Fit], ledger: Ledger, summary: Summary | None = None
@@ -94,13 +127,15 @@ class Results:
         return f"<Results of {self.study} on {self.dataset.name}: {Tally.of([self], self.computed)}>"
 
     def finished(self, *experiments: Experiment) -> list[Finished]:
+        """Return the finished fits of these experiments."""
         return [one for experiment in experiments for one in self._finished.get(experiment, {}).values()]
 
     def all_finished(self) -> list[Finished]:
+        """Return the finished fits of every planned experiment."""
         return self.finished(*self.planned)
 
     def adopting(self, experiment: Experiment, chosen: Sequence[Finished], folds: int) -> "Results":
-        """A copy that reports the fits which a search picked, for up to ``folds`` folds, as one more experiment."""
+        """Return a copy that reports the fits which a search chose, of ``folds`` planned, as one more experiment."""
         keys = dict.fromkeys(range(folds), "") | {one.fit.fold: one.key for one in chosen}
         fits = [replace(one, fit=replace(one.fit, experiment=experiment, reported=True)) for one in chosen]
         more = copy(self)
@@ -109,19 +144,19 @@ class Results:
         return more
 
     def scored(self, *experiments: Experiment) -> Predictions | None:
-        """The experiments' predictions together, such as one method's at every site; None if there are none."""
+        """Return the experiments' predictions together, such as one method's at every site; None if there are none."""
         if not (finished := self.finished(*experiments)):
             return None
         planned = sum(len(self.planned.get(experiment, ())) for experiment in experiments)
         return Predictions.joined([one.predictions for one in finished], planned)
 
     def identify(self, experiment: Experiment) -> dict[str, str]:
-        """The ``IDENTITY`` columns of an experiment's rows."""
+        """Return the values of the ``IDENTITY`` columns for an experiment's rows."""
         values = vars(experiment) | {"study": self.study, "atlases": "+".join(experiment.atlases)}
         return {column: values[column] for column in IDENTITY}
 
     def rows(self) -> list[dict[str, Any]]:
-        """For ``results.csv``, each with its fit's key."""
+        """Return the rows of ``results.csv``, each with its fit's key."""
         return [
             self.identify(one.fit.experiment) | {"fold": one.fit.fold} | one.metrics | {"key": one.key}
             for one in self.all_finished()
@@ -131,7 +166,7 @@ class Results:
 
 @dataclass(frozen=True)
 class Tally:
-    """Where a run's fits came from, so that nobody takes a rebuild for a refit."""
+    """How many planned fits were ``taken`` from the ledger, were ``computed`` by this run, or are ``lacking``."""
 
     taken: int
     computed: int
@@ -139,6 +174,7 @@ class Tally:
 
     @classmethod
     def of(cls, studies: Iterable[Results], computed: set[str]) -> "Tally":
+        """Count the distinct fits of some studies. ``computed`` has the keys of those that this run made."""
         planned, finished = set(), set()
         for results in studies:
             planned |= {key for folds in results.planned.values() for key in folds.values() if key}

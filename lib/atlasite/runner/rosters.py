@@ -1,4 +1,9 @@
-"""What a ledger knows of its cohorts: who was scanned, under which atlases, and a fingerprint of the signals."""
+"""Recognising a cohort in the ledger, which keeps who was scanned, under which atlases, and a digest of the signals.
+
+Copies of a published cohort may differ by rounding, which changes any digest. They are compared by a sketch: random
+projections of their correlations, summed over groups of scans. Two sketches differ by about the root mean square
+difference of the correlations, wherever it lies. No scan's connectivity can be read from a sketch.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +27,7 @@ MAX_REGIONS = 200
 
 
 def shape_of(scans: Scans, atlas: str) -> str:
-    """A digest of what two copies must share exactly."""
+    """Return a digest of what two copies of the signals under an atlas must share exactly."""
     signals = scans.under(atlas)
     kind = [atlas, signals.is_series, signals.global_signal_regressed]
     centroids = signals.atlas.centroids.round(2) + 0.0  # no negative zero
@@ -30,7 +35,7 @@ def shape_of(scans: Scans, atlas: str) -> str:
 
 
 def sketch_of(scans: Scans, atlas: str) -> np.ndarray:
-    """(groups, PROJECTIONS)."""
+    """Return the sketch of the signals under an atlas, of shape (groups, PROJECTIONS)."""
     signals, random = scans.under(atlas), np.random.RandomState(0)  # NumPy keeps this generator's stream fixed
     upper = np.triu_indices(len(signals.atlas), 1)
     directions = random.choice(np.array([-1, 1], np.float32), (len(upper[0]), PROJECTIONS))
@@ -41,7 +46,7 @@ def sketch_of(scans: Scans, atlas: str) -> np.ndarray:
 
 
 def distance(first: np.ndarray, second: np.ndarray) -> float:
-    """Between two sketches: the estimated difference of correlations, in the group where it is largest."""
+    """Return the difference of correlations that two sketches suggest, in the group of scans where it is largest."""
     return float(np.sqrt(np.square(first - second).mean(axis=1)).max())
 
 
@@ -61,7 +66,7 @@ def _name_signals(dataset: Dataset, atlas: str, known: list[LedgerFile]) -> str:
 
 
 def recognise(dataset: Dataset, ledger: Ledger) -> Dataset:
-    """The dataset, with its signals under the names that the ledger's records know them by."""
+    """Return the dataset with its signals under the names by which the ledger's records know them."""
     known = ledger.entries("signals") if published_folder(dataset.name) else []
     signals = {atlas: _name_signals(dataset, atlas, known) for atlas in dataset.cohort.scans.atlases}
     return replace(dataset, known=replace(dataset.identity, signals=signals))
@@ -72,7 +77,7 @@ def _identities(ledger: Ledger) -> list[CohortDigests]:
 
 
 def ledger_for(dataset: Dataset, ledger: Ledger) -> Ledger:
-    """A published ledger takes no scan, label or site that it has not published."""
+    """Return the ledger to write a dataset's fits to: a private one if its scans, labels or sites are unpublished."""
     if not ledger.public:
         return ledger
     published = {one.roster for one in _identities(Ledger(ledger.folder))}
@@ -81,8 +86,8 @@ def ledger_for(dataset: Dataset, ledger: Ledger) -> Ledger:
     return ledger.privately()
 
 
-def strangeness(dataset: Dataset, ledger: Ledger) -> str:
-    """Why the records of the cohorts that the ledger knows cannot serve this one, if they cannot."""
+def describe_mismatch(dataset: Dataset, ledger: Ledger) -> str:
+    """Return why the records of the ledger's cohorts cannot serve this dataset, or an empty string if they can."""
     known = _identities(ledger)
     if not known or not digests_of(dataset, ledger).isdisjoint(one.digest for one in known):
         return ""
@@ -93,7 +98,7 @@ def strangeness(dataset: Dataset, ledger: Ledger) -> str:
 
 
 def digests_of(dataset: Dataset, ledger: Ledger) -> set[str]:
-    """Those of these scans, be it in a rounded copy or under more atlases or fewer."""
+    """Return the digests of the ledger's cohorts that have these scans, even if rounded or under other atlases."""
     ours = dataset.identity
     return {ours.digest} | {
         theirs.digest
@@ -104,7 +109,7 @@ def digests_of(dataset: Dataset, ledger: Ledger) -> set[str]:
 
 
 def register(dataset: Dataset, ledger: Ledger) -> None:
-    """Enter a recognised dataset, so that its tables can be made without its signals."""
+    """Add a recognised dataset to the ledger, so that its tables can be made without its signals."""
     cohort, identity = dataset.cohort, dataset.identity
     for atlas, name in identity.signals.items():
         if ledger.get("signals", name) is None:
@@ -127,7 +132,22 @@ def register(dataset: Dataset, ledger: Ledger) -> None:
 
 
 def without_signals(params: Params, data_dir: Path, ledger: Ledger) -> Dataset | None:
-    """The ledger's cohort for these parameters, if it has one. It can plan and score fits, but not compute them."""
+    """Return a dataset from the ledger alone. It can plan and score fits, but not compute them.
+
+    Parameters
+    ----------
+    params : Params
+        The parameter file.
+    data_dir : Path
+        The folder of the data, which is not read.
+    ledger : Ledger
+        Where the cohort is looked for.
+
+    Returns
+    -------
+    Dataset or None
+        None if the ledger has no cohort for these parameters.
+    """
     wanted = params.all_atlases()
     cohorts = [entry for entry in ledger.entries("cohorts") if entry.header["recipe"] == _recipe(params)]
     if not cohorts:

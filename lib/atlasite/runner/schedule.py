@@ -1,4 +1,4 @@
-"""Which fits are left, in which order, and running them."""
+"""Finding the fits that the ledger lacks, ordering them, and recording each as it ends."""
 
 import time
 from collections import defaultdict
@@ -22,7 +22,7 @@ REFERENCES = ("majority", "logistic")
 
 
 def is_wanted(dataset: Dataset, fit: Fit) -> bool:
-    """Whether the fit is within the limits that ``methods`` and ``max_network_folds`` set on this run's work."""
+    """Return whether a fit is within the limits that the parameters ``methods`` and ``max_network_folds`` set."""
     params, method = dataset.params, fit.experiment.method
     if params.methods is not None and method not in (*params.methods, *REFERENCES):
         return False
@@ -32,6 +32,7 @@ def is_wanted(dataset: Dataset, fit: Fit) -> bool:
 
 
 def wanted_jobs(dataset: Dataset, fits: Iterable[Fit]) -> list[Job]:
+    """Return the jobs of those fits that ``is_wanted`` accepts."""
     return [make_job(dataset, fit) for fit in fits if is_wanted(dataset, fit)]
 
 
@@ -40,18 +41,22 @@ OVERHEAD = 0.2
 
 
 def _kinds(job: Job) -> list[Hashable]:
-    """The narrowest first: the fit itself, its row, its method under its protocol, its method."""
+    """Return the groups of similar fits that a job is in, from the fit itself to all fits of its method."""
     return [job.key, job.row, (job.method.name, job.row.protocol), job.method.name]
 
 
 class Estimates:
-    """Seconds on one core. Times from a GPU count only for a run on one."""
+    """Estimates a job's seconds on one core when called, from the most similar fits that have run.
+
+    Times from a GPU count only for a run that has one.
+    """
 
     def __init__(self) -> None:
         self._seconds: dict[Hashable, float] = defaultdict(float)
         self._work: dict[Hashable, float] = defaultdict(float)
 
     def learn(self, job: Job, outcome: FitRecord) -> None:
+        """Take a finished job's time into account."""
         for kind in _kinds(job):
             self._seconds[kind, "gpu" in outcome.machine] += outcome.seconds
             self._work[kind, "gpu" in outcome.machine] += job.work
@@ -66,20 +71,31 @@ class Estimates:
 
 @dataclass(frozen=True)
 class PendingFits:
-    """``pending`` has the ledger of each fit to compute, the most important first."""
+    """The fits that a run has to compute.
+
+    Attributes
+    ----------
+    finished : int
+        How many of the planned fits the ledger already has.
+    pending : dict
+        The other jobs, the most important first, each with the ledger that is to receive it.
+    estimates : Estimates
+        Of their times.
+    """
 
     finished: int
     pending: dict[Job, Ledger]
     estimates: Estimates
 
     def batches(self) -> list[list[Job]]:
-        """Siblings together."""
+        """Return the jobs in order, with those that can reuse each other's work in one list."""
         grouped = defaultdict(list)
         for job in self.pending:
             grouped[job.siblings].append(job)
         return list(grouped.values())
 
     def seconds(self, workers: int) -> float:
+        """Return the estimated time that this many workers need."""
         each = [self.estimates(job) for job in self.pending]
         return max([sum(each) / workers, *each])
 
@@ -120,9 +136,17 @@ def take_over(dataset: Dataset, jobs: Iterable[Job], cache_folder: Path, ledger:
 
 
 def make_schedule(groups: Iterable[tuple[Ledger, Sequence[Job]]], *, fresh: bool = False) -> PendingFits:
-    """Drop duplicates and, unless ``fresh``, finished fits. The groups come in order of importance.
+    """Return the fits that the ledgers lack, each once and in the order in which they should run.
 
-    Rows that have begun are completed first. The others go group by group, whole and the cheapest first.
+    Rows of a table that have begun are completed first. The others go group by group, a whole row at a time, and the
+    cheapest first.
+
+    Parameters
+    ----------
+    groups : iterable of (Ledger, sequence of Job)
+        The planned jobs, the most important group first.
+    fresh : bool
+        Also include the fits that the ledgers have.
     """
     estimates = Estimates()
     seen, begun = set(), set()
@@ -148,7 +172,23 @@ def make_schedule(groups: Iterable[tuple[Ledger, Sequence[Job]]], *, fresh: bool
 def run_fits(
     schedule: PendingFits, hardware: Hardware, deadline: float | None = None
 ) -> Generator[tuple[Job, FitRecord | Failure], None, None]:
-    """Yield each pending fit as it ends. None starts that should end after ``deadline``, on the monotonic clock."""
+    """Compute the pending fits without recording them.
+
+    Parameters
+    ----------
+    schedule : PendingFits
+        The fits.
+    hardware : Hardware
+        Where they run.
+    deadline : float, optional
+        On the clock of ``time.monotonic``. No fit starts that is expected to end after it.
+
+    Yields
+    ------
+    job : Job
+        As soon as it ends.
+    result : FitRecord or Failure
+    """
     if not schedule.pending:
         return
     shares = {job: schedule.estimates(job) for job in schedule.pending}
@@ -170,10 +210,19 @@ def run_fits(
 def compute(
     schedule: PendingFits, hardware: Hardware, deadline: float | None = None, needless: Callable[[], set[str]] = set
 ) -> dict[Job, Failure | None]:
-    """Run the pending fits round by round, and record each as it ends.
+    """Compute the pending fits round by round, and record each as it ends.
 
-    ``needless`` gives the keys of later rounds' fits that the ledger's results have made needless, which are skipped.
-    Returns the fits that ran, each with its failure if it failed.
+    Parameters
+    ----------
+    schedule, hardware, deadline
+        As for ``run_fits``.
+    needless : callable, optional
+        Returns the keys of later rounds' fits that the results so far have made needless. They are skipped.
+
+    Returns
+    -------
+    dict
+        The jobs that ran, each with its ``Failure``, or with None if it succeeded.
     """
     ran: dict[Job, Failure | None] = {}
     for number in sorted({job.round for job in schedule.pending}):
@@ -185,6 +234,6 @@ def compute(
         with closing(finishing):
             for job, result in finishing:
                 ran[job] = result if isinstance(result, Failure) else None
-                if ran[job] is None:
+                if not isinstance(result, Failure):
                     schedule.pending[job].write(job.key, result, job.described)
     return ran

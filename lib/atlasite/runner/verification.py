@@ -31,7 +31,26 @@ def _line(old: Finished, new: Finished) -> dict[str, object]:
 
 
 def verify(dataset: Dataset, fits: Sequence[Fit], ledger: Ledger, count: int, hardware: Hardware) -> pd.DataFrame:
-    """Old beside new, for ``count`` of the recorded ``fits``, drawn at random. The ledger is left as it is."""
+    """Refit some of a ledger's records, drawn at random, and compare old with new.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        With its signals.
+    fits : sequence of Fit
+        The planned fits, of which the recorded ones are drawn from.
+    ledger : Ledger
+        Is left as it is.
+    count : int
+        How many to refit.
+    hardware : Hardware
+        Where they run.
+
+    Returns
+    -------
+    DataFrame
+        A row for each fit, with both accuracies, how far its scores moved, and a verdict.
+    """
     planned = {job.key: (job, fit) for fit in fits for job in [make_job(dataset, fit)]}
     recorded = {key: outcome for key in planned if (outcome := ledger.read(key))}
     drawn = [planned[key][0] for key in random.sample(sorted(recorded), min(count, len(recorded)))]
@@ -47,10 +66,12 @@ def verify(dataset: Dataset, fits: Sequence[Fit], ledger: Ledger, count: int, ha
 
 
 def holds(table: pd.DataFrame) -> bool:
+    """Return whether, in a table from ``verify``, every fit ran and no stable method's scores moved too far."""
     return bool(table["Verdict"].isin(["same", "spread"]).all())
 
 
 def in_words(table: pd.DataFrame) -> str:
+    """Return a table from ``verify`` as text, with a summary."""
     counts = table["Verdict"].value_counts()
     lines = [
         table.sort_values("Fit").to_string(index=False, float_format="{:.2f}".format, na_rep=""),

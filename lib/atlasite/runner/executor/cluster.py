@@ -119,6 +119,7 @@ class _ClusterWorker(Worker):
     def __init__(self, client: Client, address: str, plugin: str, device: str) -> None:
         self.client, self.address, self.plugin, self.asked = client, address, plugin, device
         self.choosing = None if device == "cpu" else send(client, _choose_gpu, plugin, workers=[address])
+        self.gpu_id = ""
         self.has_left = False
 
     def is_ready(self) -> bool:

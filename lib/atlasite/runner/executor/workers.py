@@ -91,7 +91,8 @@ def send(client: Client, function: Callable[..., Any], *arguments: Any, **where:
     async def fetch() -> Any:
         return await client.submit(attempt, _call, pickled, pure=False, **where)
 
-    return asyncio.run_coroutine_threadsafe(fetch(), client.loop.asyncio_loop)
+    loop: Any = client.loop
+    return asyncio.run_coroutine_threadsafe(fetch(), loop.asyncio_loop)
 
 
 def result_of(future: Future) -> Any:
