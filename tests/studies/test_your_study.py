@@ -145,10 +145,6 @@ def test_a_bad_study_is_refused_before_any_work(override, message):
         load_params("smoke", [f"study.{override}"])
 
 
-def said(report, name):
-    return " ".join(block["text"] for block in report.sections[name].blocks if block["kind"] == "text")
-
-
 @pytest.fixture
 def no_figures(monkeypatch):
     monkeypatch.setattr("atlasite.report.report.render", lambda *_: {})
@@ -172,10 +168,10 @@ def test_the_conclusion_says_what_qualifies_the_result(tmp_path, no_figures):
     study = "study={permutations: 24, confound_names: {WISC_FSIQ: IQ}, evaluations: {the test release: test}}"
     dataset = own_cohort(tmp_path, 1.5, "cohort.confounds=[WISC_FSIQ]", study, table=with_iq)
     report = your_study.summarise(results_of(your_study, dataset, tmp_path))
-    assert said(report, "result").startswith("The model tells control from patient better than chance.")
+    assert report.answer.startswith("The model tells control from patient better than chance.")
     for fact in ("IQ alone did at least as well", "Head motion was not measured", "smallest possible p was 0.04"):
-        assert fact in said(report, "result")
-    assert "no balanced accuracy on the test release yet" in said(report, "result")
+        assert fact in report.answer
+    assert "no balanced accuracy on the test release yet" in report.answer
     methods = file(report, "texts/12_methods.txt")
     assert "[Describe here how the scans were acquired" in methods
     assert "scores of scans held out" in methods
@@ -186,7 +182,7 @@ def test_the_conclusion_says_what_qualifies_the_result(tmp_path, no_figures):
     release = write_plain(tmp_path / "release", unrelated)
     assert main(["evaluate", str(model), str(release), "--output", str(tmp_path / "my/test")]) == 0
     score = pd.read_csv(tmp_path / "my/test/metrics.csv", index_col="metric").loc["balanced_accuracy", "value"]
-    again = said(your_study.summarise(results_of(your_study, dataset, tmp_path)), "result")
+    again = your_study.summarise(results_of(your_study, dataset, tmp_path)).answer
     assert f"On the test release, balanced accuracy was {score:.1%}" in again
     assert "did not confirm the result" in again
 
@@ -197,13 +193,13 @@ def test_noise_is_not_called_stable_and_families_are_counted_as_families(tmp_pat
 
     dataset = own_cohort(tmp_path, 0, "study.permutations=0", "settings.confounds.n_folds=2", table=with_families)
     noise = your_study.summarise(results_of(your_study, dataset, tmp_path))
-    assert "not clearly more stable than noise" in said(noise, "result")
-    assert "were more stable than noise" in said(report, "result")
+    assert "not clearly more stable than noise" in noise.answer
+    assert "were more stable than noise" in report.answer
     assert " of 3" not in file(noise, "tables/12_connections.md") + file(noise, "tables/12_networks.md")
-    assert "motion was not measured" not in said(noise, "result")
+    assert "motion was not measured" not in noise.answer
     methods = file(noise, "texts/12_methods.txt")
     assert "of 24 families from 1 site" in methods
-    assert "people" not in methods + said(noise, "result")
+    assert "people" not in methods + noise.answer
 
 
 def test_fit_without_a_method_fits_the_model_that_the_study_validates(tmp_path):

@@ -55,8 +55,7 @@ def _title(evidence: Evidence) -> str:
 
 
 def _result(section: Section, evidence: Evidence, scores: Predictions) -> None:
-    for paragraph in results_text.conclusion(evidence, scores):
-        section.say(paragraph)
+    section.answer(performance.scores_sentence(scores))
     rows = {_title(evidence): scores, "Confounds alone": evidence.confounds, "Majority class": evidence.majority}
     title = f"{len(evidence.results.dataset.folds)}-fold cross-validation on {'+'.join(evidence.design.method.atlases)}"
     performance.scores_table(section, "scores", title, "model", {name: one for name, one in rows.items() if one})
@@ -66,7 +65,7 @@ def _chance(section: Section, evidence: Evidence, scores: Predictions) -> None:
     if evidence.null is None:
         section.not_run(evidence.why_not(evidence.design.permuted[len(evidence.rounds)]))
         return
-    section.say(results_text.chance(evidence, scores))
+    section.answer(results_text.chance(evidence, scores))
     performance.present_chance(section, scores, evidence.null, evidence.design.limit)
 
 
@@ -75,7 +74,7 @@ def _details(section: Section, evidence: Evidence, scores: Predictions) -> None:
 
 
 def _confounds(section: Section, evidence: Evidence, scores: Predictions) -> None:
-    section.say(results_text.confounds(evidence, scores))
+    section.answer(results_text.confounds(evidence, scores))
     if not evidence.confound_names:
         section.say("Name columns of the phenotype table in `cohort.confounds`, such as IQ, motion or medication.")
         return
@@ -110,7 +109,7 @@ def _learning(section: Section, evidence: Evidence, scores: Predictions) -> None
         lacking = [row for row in evidence.design.smaller if not evidence.finished(row)]
         section.not_run(evidence.why_not(lacking[0]) if lacking else "A class is too small to train on part of it.")
         return
-    section.say(results_text.learning(evidence))
+    section.answer(results_text.learning(evidence))
     rows = {str(size): one for size, one in evidence.curve.items()}
     performance.scores_table(section, "learning_curve", "The learning curve", "training scans", rows)
     figure, [panels] = figures.panels(1, 2, size=(4, 2.8))
@@ -152,11 +151,13 @@ SECTIONS = {
 
 
 def summarise(results: Results) -> Report:
-    """Return the notebook's sections, with the conclusion first."""
+    """Return the notebook's sections, with the conclusion as its answer."""
     report, evidence = Report(results, "Your study"), Evidence(results, design(results.dataset))
     for name, (title, present) in SECTIONS.items():
         if evidence.method is None:
             report.section(name, title).not_run(evidence.why_not(evidence.design.method))
         else:
             present(report.section(name, title), evidence, evidence.method)
+    if evidence.method is not None:
+        report.answer = results_text.conclusion(evidence, evidence.method)
     return report

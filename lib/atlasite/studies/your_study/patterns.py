@@ -122,7 +122,7 @@ def _networks(section: Section, patterns: list[Pattern]) -> None:
 def present_patterns(section: Section, evidence: Evidence) -> None:
     """Add to the section how stable the patterns are, and then the patterns by network and by connection."""
     patterns = _patterns(evidence)
-    section.say(stability_sentence(evidence))
+    section.answer(stability_sentence(evidence))
     note = (
         "Folds share most of their training scans, so even a pattern of pure noise recurs. The last column is how far "
         f"the correlation gets from that of noise towards 1; below {STABLE}, a pattern is mostly noise."

@@ -119,8 +119,8 @@ def _other_cohorts(evidence: Evidence) -> list[str]:
     return sentences
 
 
-def conclusion(evidence: Evidence, scores: Predictions) -> list[str]:
-    """Return the result in two paragraphs: the score against chance, and then all that qualifies it."""
+def conclusion(evidence: Evidence, scores: Predictions) -> str:
+    """Return the score against chance, and then all that qualifies it."""
     caveats = [
         _best_rival(evidence, scores) if evidence.confound_names else "No confound was known, so none was ruled out.",
         NO_MOTION * evidence.lacks_motion,
@@ -128,10 +128,7 @@ def conclusion(evidence: Evidence, scores: Predictions) -> list[str]:
         stability_sentence(evidence),
         smallness(scores, *evidence.unit),
     ]
-    return [
-        paragraph([_headline(evidence, scores), scores_sentence(scores), chance(evidence, scores)]),
-        paragraph(caveats),
-    ]
+    return paragraph([_headline(evidence, scores), scores_sentence(scores), chance(evidence, scores), *caveats])
 
 
 def results(evidence: Evidence, scores: Predictions) -> str:
