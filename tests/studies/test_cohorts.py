@@ -76,7 +76,6 @@ def main_table(tmp_path, monkeypatch, name, classes, atlases):
     cohort = small_cohort(16, atlases, classes=classes)
     write_ddnn(tmp_path / "data" / name, cohort, matrices=True)
     monkeypatch.setattr(abide, "PAPERS_SCANS", len(cohort))
-    monkeypatch.setattr(main_results.recipe, "STEPS", {})
     dataset = open_dataset(tmp_path, *SMALL, *["cohort.content=correlation"] * (name == "ppmi"), name=name)
     stored = shrunk_correlation(cohort.scans.series("aal116")[0])
     first = dataset.cohort.ids.tolist().index(f"sub-{cohort.labels[0]}0001")
