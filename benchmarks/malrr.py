@@ -19,9 +19,9 @@ from threadpoolctl import threadpool_limits
 from atlasite import MaLRRClassifier
 from atlasite.data.atlases import builtin_atlas
 from atlasite.data.scans import Scans, Signals
-from atlasite.methods.malrr.domains import Domains
-from atlasite.methods.malrr.reduction import reduce_sites
-from atlasite.methods.malrr.solver import solve_as_published
+from atlasite.methods.common.adaptation.domains import Domains
+from atlasite.methods.common.adaptation.reduction import reduce_sites
+from atlasite.methods.malrr.paper_solver import solve_as_published
 
 # The first site is the target.
 FIVE_SITES = (172, 120, 85, 67, 56)

@@ -27,11 +27,11 @@ import atlasite
 from atlasite.data.splits import inner_folds
 from atlasite.methods.baselines import mida, tca
 from atlasite.methods.baselines.combat import Harmoniser
+from atlasite.methods.common.adaptation.domains import Domains
+from atlasite.methods.common.adaptation.reduction import reduce_sites
 from atlasite.methods.common.features import principal_coordinates
 from atlasite.methods.common.l2_solver import L2_GRID
 from atlasite.methods.common.memo import EDGES
-from atlasite.methods.malrr.domains import Domains
-from atlasite.methods.malrr.reduction import reduce_sites
 
 ATLAS, TRAINING, TEST = "aal116", 300, 100
 COMPONENTS = 50

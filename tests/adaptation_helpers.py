@@ -3,8 +3,8 @@
 import numpy as np
 
 from atlasite.methods.common import memo
-from atlasite.methods.malrr.domains import Domains
-from atlasite.methods.malrr.reduction import reduce_sites
+from atlasite.methods.common.adaptation.domains import Domains
+from atlasite.methods.common.adaptation.reduction import reduce_sites
 
 
 def random_domains(features, sizes, seed=0):

@@ -18,7 +18,7 @@ from atlasite.methods.registry import METHODS
 
 ATLAS = "aal116to8"
 QUICK = {"atlas": ATLAS, "atlases": [ATLAS], "n_components": 4, "n_folds": 2, "width": 4, "max_epochs": 2, "mu": 0.1}
-pytestmark = pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")
 
 
 def having(setting):

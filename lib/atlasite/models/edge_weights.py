@@ -9,11 +9,11 @@ import numpy as np
 from atlasite.data.connectivity import upper_triangle
 from atlasite.data.scans import Scans
 from atlasite.errors import InputError
+from atlasite.methods.common.adaptation.classifier import TargetModel
+from atlasite.methods.common.adaptation.domains import Adaptation
+from atlasite.methods.common.adaptation.pool import Pool
+from atlasite.methods.common.adaptation.reduction import Reduction, reduce_sites
 from atlasite.methods.common.edges import Edges
-from atlasite.methods.malrr.base import TargetModel
-from atlasite.methods.malrr.domains import Adaptation
-from atlasite.methods.malrr.pool import Pool
-from atlasite.methods.malrr.reduction import Reduction, reduce_sites
 
 EDGE_UNITS = {
     "pearson": "correlation",

@@ -3,7 +3,7 @@ import pytest
 
 from adaptation_helpers import random_domains
 from atlasite.methods.baselines.lrr import solve_lrr
-from atlasite.methods.malrr.domains import Domains
+from atlasite.methods.common.adaptation.domains import Domains
 
 
 def plain_lrr(X, alpha):
@@ -22,7 +22,8 @@ def plain_lrr(X, alpha):
 
 @pytest.mark.parametrize("features", [6, 40])
 def test_finds_the_minimum_of_the_full_problem(features, monkeypatch):
-    monkeypatch.setattr("atlasite.methods.malrr.domains.GROWTH", 1.01)  # the usual schedule stops a little short of it
+    # The usual schedule stops a little short of the minimum.
+    monkeypatch.setattr("atlasite.methods.common.adaptation.domains.GROWTH", 1.01)
     domains = random_domains(features, (8, 7, 9))
     result, expected = solve_lrr(domains, alpha=0.3, mu=0.1, max_iter=2000), plain_lrr(domains.features.T, 0.3).T
     assert result.converged and np.abs(expected - domains.features).max() > 0.1

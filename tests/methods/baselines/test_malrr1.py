@@ -3,7 +3,7 @@ import numpy as np
 from adaptation_helpers import random_domains
 from atlasite.methods.baselines.malrr1 import solve_malrr1
 from atlasite.methods.baselines.rdalr import INERTIA
-from atlasite.methods.malrr.domains import Domains
+from atlasite.methods.common.adaptation.domains import Domains
 
 
 def test_follows_the_plain_updates():

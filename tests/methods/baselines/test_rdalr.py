@@ -4,7 +4,7 @@ import pytest
 from adaptation_helpers import random_domains
 from atlasite import InputError
 from atlasite.methods.baselines.rdalr import reconstruct, solve_rdalr
-from atlasite.methods.malrr.proximal import shrink_columns
+from atlasite.methods.common.adaptation.proximal import shrink_columns
 
 
 @pytest.mark.parametrize("size", [4, 20])

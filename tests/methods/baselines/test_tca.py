@@ -3,7 +3,7 @@ from scipy.spatial.distance import cdist
 
 from adaptation_helpers import random_domains
 from atlasite.methods.baselines.tca import solve_tca
-from atlasite.methods.malrr.domains import Domains
+from atlasite.methods.common.adaptation.domains import Domains
 
 
 def test_solves_the_generalised_eigenproblem():

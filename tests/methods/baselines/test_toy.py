@@ -16,7 +16,7 @@ def test_the_domains_are_one_pair_of_classes_turned_and_moved():
         assert (first + second) / 2 == pytest.approx(centre, abs=0.05)
 
 
-@pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")
+@pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")
 @pytest.mark.parametrize("method", [*toy.REFERENCES, *toy.adapting_methods()])
 def test_the_targets_labels_change_no_score(method, monkeypatch):
     found = ToyAdaptation(method, n_per_class=15).run()
@@ -41,7 +41,7 @@ def test_without_shifts_the_domains_share_their_centre():
     np.testing.assert_allclose((points - unmoved)[sites == "source1"], [(-1, 1.5)] * 100)
 
 
-@pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")
+@pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")
 def test_algorithm_1_collapses_where_the_convex_solver_does_not():
     found = ToyAdaptation("malrr").run()
     assert not found["collapsed"] and np.mean((found["scores"] > 0) == found["labels"]) > 0.85

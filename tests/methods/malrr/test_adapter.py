@@ -5,8 +5,8 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 
 from atlasite import InputError, MaLRR
-from atlasite.methods.malrr.domains import CollapseWarning
-from atlasite.methods.malrr.reduction import reduce_sites
+from atlasite.methods.common.adaptation.domains import CollapseWarning
+from atlasite.methods.common.adaptation.reduction import reduce_sites
 
 SITES = np.tile(["a", "b", "c"], 15)
 
@@ -26,7 +26,7 @@ def test_reduction_is_pca_of_the_centred_sites(features):
     np.testing.assert_allclose(reduction.apply(centred), reduced, atol=1e-10)
 
 
-@pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")  # as raw features do
+@pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")  # as raw features do
 @pytest.mark.parametrize(
     ("settings", "width"),
     [({"n_components": 6}, 6), ({"n_components": 500}, 42), ({"n_components": None, "n_rows": 4}, 4)],

@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 import atlasite
 from adaptation_helpers import forget, hold_out, random_domains
 from atlasite import MaLRR, MaLRRClassifier
-from atlasite.methods.malrr.domains import CollapseWarning
+from atlasite.methods.common.adaptation.domains import CollapseWarning
 
 ATLAS = "aal116to24"
 
@@ -43,7 +43,7 @@ def test_edge_maps(cohort, settings):
     np.testing.assert_allclose(found["edge_magnitude"], np.abs(centred).sum(axis=0), rtol=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")  # as raw edges do
+@pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")  # as raw edges do
 @pytest.mark.parametrize("deferred", [False, True])
 @pytest.mark.parametrize(
     "settings",

@@ -12,12 +12,12 @@ from torch import Tensor, nn
 
 from atlasite.data.scans import Scans
 from atlasite.data.splits import Split, validation_split
+from atlasite.methods.common.adaptation.reduction import reduce_sites, site_centre
 from atlasite.methods.common.base import Atlases, Classifier, ClassWeight, Seed, choose_atlases, draw_seed
 from atlasite.methods.common.edges import EdgeMeasure, OnEdges
 from atlasite.methods.common.training.classifier import class_weights
 from atlasite.methods.common.training.devices import resolve_device, seeded
 from atlasite.methods.common.training.loop import Measures, Network, Schedule, TrainingData, train
-from atlasite.methods.malrr.reduction import reduce_sites, site_centre
 
 # The corruption's standard deviation, as a share of the root mean square of the layer's input.
 NOISE = 0.5

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from atlasite.methods.baselines.rdalr import solve_rdalr
-from atlasite.methods.malrr.base import LowRankClassifier
-from atlasite.methods.malrr.domains import Adaptation, Domains
-from atlasite.methods.malrr.proximal import shrink_entries
+from atlasite.methods.baselines.rdalr import RDALR, solve_rdalr
+from atlasite.methods.common.adaptation.domains import Adaptation, Domains
+from atlasite.methods.common.adaptation.proximal import shrink_entries
 
 
 def solve_malrr1(domains: Domains, **settings: Any) -> Adaptation:
@@ -13,8 +12,8 @@ def solve_malrr1(domains: Domains, **settings: Any) -> Adaptation:
     return solve_rdalr(domains, shrink=shrink_entries, **settings)
 
 
-class MaLRR1(LowRankClassifier):
-    """Classify after each source is turned, on its own, to fit the target."""
+class MaLRR1(RDALR):
+    """Classify after each source is rotated, on its own, to fit the target. The settings are those of ``RDALR``."""
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return solve_malrr1(domains, **settings)

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.svm import SVC
 
 from atlasite.data.scans import Scans
+from atlasite.methods.common.adaptation.classifier import AdaptingClassifier
+from atlasite.methods.common.adaptation.domains import Adaptation, Domains
 from atlasite.methods.common.base import Atlases, Classifier, ClassWeight, choose_atlases
 from atlasite.methods.common.edges import EdgeMeasure, OnEdges
-from atlasite.methods.malrr.base import AdaptingClassifier
-from atlasite.methods.malrr.domains import Adaptation, Domains
 
 
 @dataclass(eq=False, repr=False)

@@ -1,14 +1,22 @@
-"""Robust domain adaptation by low-rank reconstruction (RDALR): each source is turned to fit the target."""
+"""Robust domain adaptation by low-rank reconstruction (RDALR): each source is rotated to fit the target."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+from pydantic import PositiveFloat, PositiveInt
 
-from atlasite.methods.malrr.base import LowRankClassifier
-from atlasite.methods.malrr.domains import TOLERANCE, Adaptation, Domains, penalties
-from atlasite.methods.malrr.proximal import largest_entry, nearest_orthonormal, shrink_columns, shrink_singular_values
+from atlasite.methods.common.adaptation.classifier import AdaptingClassifier
+from atlasite.methods.common.adaptation.domains import TOLERANCE, Adaptation, Domains, penalties
+from atlasite.methods.common.adaptation.proximal import (
+    largest_entry,
+    nearest_orthonormal,
+    shrink_columns,
+    shrink_singular_values,
+)
+from atlasite.methods.common.base import Auto
 
 Shrink = Callable[[np.ndarray, float], np.ndarray]
 # Where the data leave a rotation undetermined, this pull towards the last one decides it, not rounding error.
@@ -29,13 +37,22 @@ def reconstruct(
     rebuilt, fit_multiplier = np.zeros((2, *source.shape))
     turned, residuals = source, []
     for penalty in penalties(mu, max_iter):
+        # F = svt(Z + Y₁/μ, 1/μ), the copy of Z that carries the nuclear norm: (target scans, source scans)
         copy = shrink_singular_values(codes + code_multiplier / penalty, 1 / penalty)
+
+        # E = shrink(W S − T Z + Y₂/μ, α/μ): (features, source scans)
         errors = shrink(turned - rebuilt + fit_multiplier / penalty, alpha / penalty)
         offset = errors - fit_multiplier / penalty
+
+        # Z = (TᵀT + I)⁻¹ (Tᵀ(W S − offset) + F − Y₁/μ), with offset = E − Y₂/μ: (target scans, source scans)
         codes = inverse @ (target.T @ (turned - offset) + copy - code_multiplier / penalty)
         rebuilt = target @ codes
+
+        # W = the rotation that brings S nearest to T Z + offset (orthogonal Procrustes)
         rotation = nearest_orthonormal((rebuilt + offset) @ coordinates.T + INERTIA * rotation)
         turned = rotation @ coordinates
+
+        # Y = Y + μ · its constraint's residual
         fit_gap, code_gap = turned - rebuilt - errors, codes - copy
         fit_multiplier += penalty * fit_gap
         code_multiplier += penalty * code_gap
@@ -58,8 +75,24 @@ def solve_rdalr(
     return Adaptation(domains.assemble(np.eye(len(target)), target @ np.hstack(codes)), residuals=residuals)
 
 
-class RDALR(LowRankClassifier):
-    """Classify after RDALR, which may set whole source scans aside as errors."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class RDALR(AdaptingClassifier):
+    """Classify after RDALR, which may set whole source scans aside as errors.
+
+    Parameters
+    ----------
+    alpha : float or "auto", default "auto"
+        The penalty on the errors E.
+    mu, max_iter
+        The solver's first penalty on the constraints, and its most iterations. The other settings are those of
+        ``MaLRRClassifier``.
+    """
+
+    usual_alpha = 1.0
+
+    alpha: PositiveFloat | Auto = "auto"
+    mu: PositiveFloat = 1e-5
+    max_iter: PositiveInt = 5000
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return solve_rdalr(domains, **settings)

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from sklearn.metrics.pairwise import rbf_kernel
 
+from atlasite.methods.common.adaptation.classifier import AdaptingClassifier
+from atlasite.methods.common.adaptation.domains import Adaptation, Domains
+from atlasite.methods.common.adaptation.reduction import leading_eigenpairs
 from atlasite.methods.common.base import Auto
-from atlasite.methods.malrr.base import AdaptingClassifier
-from atlasite.methods.malrr.domains import Adaptation, Domains
-from atlasite.methods.malrr.reduction import leading_eigenpairs
 
 # The kernel is exp(−‖x − y‖² / 2): 2 is the mean squared distance between reduced scans. A linear kernel would see
 # no difference between centred sites, and TCA would be whitened PCA.
@@ -33,10 +33,13 @@ def solve_tca(domains: Domains, *, n_dimensions: int = 50, alpha: float = 1.0) -
     K is the kernel matrix, H centres it, and tr(K L) is the squared distance between the means of the sources and
     of the target. The ``weights`` W are scaled so that a scan's squared length is again 1 on average.
     """
+    # K is (scans, scans). K L K = d dᵀ, where the `discrepancy` d (scans,) is the difference of the two mean rows of K.
     kernel, is_target = rbf_kernel(domains.features, gamma=GAMMA), domains.is_target
     discrepancy = kernel[~is_target].mean(axis=0) - kernel[is_target].mean(axis=0)
     mean_kernel = kernel.mean(axis=0)
     centred = kernel - mean_kernel
+
+    # W holds the leading solutions of K H K w = λ (K L K + α I) w: (scans, dimensions).
     metric = np.outer(discrepancy, discrepancy) + alpha * np.eye(len(kernel))
     variances, vectors = leading_eigenpairs(centred.T @ centred, n_dimensions, metric)
     weights = vectors * np.sqrt(len(kernel) / (variances * len(variances)))

@@ -14,9 +14,9 @@ from atlasite.data.scans import Scans
 from atlasite.data.splits import validation_split
 from atlasite.data.toy_domains import TARGET, toy_domains
 from atlasite.errors import InputError, suggest
+from atlasite.methods.common.adaptation.domains import Domains, warn_of_failure
+from atlasite.methods.common.adaptation.reduction import reduce_sites
 from atlasite.methods.malrr.adapter import Solver
-from atlasite.methods.malrr.domains import Domains, warn_of_failure
-from atlasite.methods.malrr.reduction import reduce_sites
 from atlasite.methods.registry import METHODS
 from atlasite.settings import check_settings
 

@@ -10,17 +10,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from atlasite.errors import InputError, suggest
+from atlasite.methods.common.adaptation.domains import Adaptation, Domains, warn_of_failure
+from atlasite.methods.common.adaptation.reduction import reduce_sites, site_centre, target_mask
 from atlasite.methods.common.base import Auto
-from atlasite.methods.malrr.convex import solve_convex
-from atlasite.methods.malrr.domains import Adaptation, Domains, warn_of_failure
-from atlasite.methods.malrr.reduction import reduce_sites, site_centre, target_mask
-from atlasite.methods.malrr.solver import solve_as_published
+from atlasite.methods.malrr.convex_solver import solve_convex
+from atlasite.methods.malrr.paper_solver import solve_as_published
 from atlasite.settings import check_settings
 
 Solver = Literal["convex", "paper"]
 
 
 def check_rows(n_rows: int | None, n_components: int | Auto | None) -> None:
+    """Raise an ``InputError`` if P would have more rows than columns."""
     if n_rows and n_components and n_components != "auto" and n_rows > n_components:
         raise InputError(f"n_rows is {n_rows}, but there are {n_components} components to project. Lower n_rows.")
 
@@ -93,11 +94,23 @@ class MaLRR(BaseEstimator):
     max_iter: PositiveInt = 5000
 
     def fit(self, X: ArrayLike, y: Any = None, *, sites: ArrayLike, target: Any) -> Self:
+        """Adapt as ``fit_transform`` does, and return the estimator."""
         self.fit_transform(X, sites=sites, target=target)
         return self
 
     def fit_transform(self, X: ArrayLike, y: Any = None, *, sites: ArrayLike, target: Any) -> np.ndarray:
-        """Every row of X (scans, features), adapted: P T Zᵢ for a source's and P T for the target's."""
+        """Return every scan, adapted: P T Zᵢ for a source's and P T for the target's.
+
+        Parameters
+        ----------
+        X : array-like of shape (scans, features)
+            The scans of all the sites.
+        y : ignored
+        sites : array-like of shape (scans,)
+            Each scan's site.
+        target : str
+            The site to adapt to.
+        """
         check_settings(self)
         check_rows(self.n_rows, self.n_components)
         features, names, target = self._check(X, reset=True), np.asarray(sites, dtype=str), str(target)
@@ -118,7 +131,7 @@ class MaLRR(BaseEstimator):
         return result.adapted
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Further scans of the target site, adapted."""
+        """Return further scans (scans, features) of the target site, adapted."""
         check_is_fitted(self, "projection_")
         return np.inner(self._reduction.apply(self._check(X, reset=False) - self._centre), np.asarray(self.projection_))
 

@@ -11,23 +11,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans
 from atlasite.errors import InputError
+from atlasite.methods.common.adaptation.classifier import AdaptingClassifier, TargetModel
+from atlasite.methods.common.adaptation.domains import Adaptation, Domains
+from atlasite.methods.common.adaptation.pool import Pool
+from atlasite.methods.common.adaptation.reduction import Reduction
+from atlasite.methods.common.adaptation.search import Choice
 from atlasite.methods.common.base import Auto, Savable, State
 from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import Edges
 from atlasite.methods.malrr.adapter import Solver, check_rows, solve_malrr
-from atlasite.methods.malrr.base import LowRankClassifier, TargetModel
-from atlasite.methods.malrr.domains import Adaptation, Domains
 from atlasite.methods.malrr.edge_svm import EdgeSVM
-from atlasite.methods.malrr.pool import Pool
-from atlasite.methods.malrr.reduction import Reduction
-from atlasite.methods.malrr.tuning import Choice
 
 # By then the convex solver is close enough to its minimum to compare settings.
 SEARCH_ITERATIONS = 40
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class MaLRRClassifier(Savable, LowRankClassifier):
+class MaLRRClassifier(Savable, AdaptingClassifier):
     """Adapt the source sites to a target site with maLRR, then classify the target's scans.
 
     The edges go through ``MaLRR``, which gives the objective, and a classifier is trained on the sources' new
@@ -77,6 +77,11 @@ class MaLRRClassifier(Savable, LowRankClassifier):
     (20,)
     """
 
+    usual_alpha = 1.0
+
+    alpha: PositiveFloat | Auto = "auto"
+    mu: PositiveFloat = 1e-5
+    max_iter: PositiveInt = 5000
     solver: Solver = "convex"
     n_rows: PositiveInt | None = None
     beta: PositiveFloat | Auto = "auto"

@@ -1,4 +1,4 @@
-"""What maLRR's classifier shares with the baselines that adapt to a target site."""
+"""The base class of maLRR's classifier, and of the baselines that adapt to a target site as it does."""
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
@@ -15,15 +15,23 @@ from sklearn.svm import SVC
 
 from atlasite.data.scans import Scans
 from atlasite.data.splits import rarest_class
+from atlasite.methods.common.adaptation.domains import Adaptation, Domains, warn_of_failure
+from atlasite.methods.common.adaptation.pool import Pool
+from atlasite.methods.common.adaptation.reduction import Reduction, reduce_sites, site_centre, target_mask
+from atlasite.methods.common.adaptation.search import (
+    ALPHA_FACTORS,
+    COMPONENTS,
+    N_FOLDS,
+    SVM_PENALTIES,
+    Choice,
+    Search,
+    best_of,
+)
 from atlasite.methods.common.base import Atlases, Auto, ClassWeight, choose_atlases
 from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import EdgeMeasure, OnEdges
 from atlasite.methods.common.memo import ADAPTATIONS, REDUCTIONS, SEARCHES, digest
 from atlasite.methods.common.site_adapting import SiteAdaptingClassifier, transfer_folds
-from atlasite.methods.malrr.domains import Adaptation, Domains, warn_of_failure
-from atlasite.methods.malrr.pool import Pool
-from atlasite.methods.malrr.reduction import Reduction, reduce_sites, site_centre, target_mask
-from atlasite.methods.malrr.tuning import ALPHA_FACTORS, COMPONENTS, N_FOLDS, SVM_PENALTIES, Choice, Search, best_of
 
 N_NEIGHBOURS = 5
 # A searched SVM is solved further than scikit-learn's 1e-3, so that rounding errors do not decide the choice.
@@ -49,8 +57,8 @@ class TargetModel(NamedTuple):
         return self.adaptation.project(self.reduction.apply(edges - self.centre))
 
 
-class _Site(NamedTuple):
-    """What scoring some scans of one site takes, and how the adaptation went."""
+class _AdaptedScans(NamedTuple):
+    """Some scans of one site after adaptation, the classifier for them, and whether the adaptation worked."""
 
     classifier: Any
     adapted: np.ndarray
@@ -58,6 +66,7 @@ class _Site(NamedTuple):
     collapsed: bool
 
 
+# The three slow steps use no label of the target, so fits on the same scans share their results.
 @cached(REDUCTIONS, lambda pool, n_components: (digest(pool.edges, pool.sites), n_components), Lock())
 def _reduce(pool: Pool, n_components: int | None) -> tuple[Reduction, np.ndarray]:
     return reduce_sites(pool.edges, pool.sites, n_components)
@@ -68,7 +77,7 @@ def _solve(model: "AdaptingClassifier", domains: Domains, settings: dict[str, An
     return model._solve(domains, **settings)
 
 
-@cached(SEARCHES, lambda model, sources, labels: (model._searched(), sources.digest(), digest(labels)), Lock())
+@cached(SEARCHES, lambda model, sources, labels: (model._search_key(), sources.digest(), digest(labels)), Lock())
 def _search(model: "AdaptingClassifier", sources: Pool, labels: np.ndarray) -> list[Choice]:
     return model._search(sources, labels)
 
@@ -77,7 +86,8 @@ def _search(model: "AdaptingClassifier", sources: Pool, labels: np.ndarray) -> l
 class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
     """Reduce the edges, adapt the sources to one target site, and train a classifier on the result.
 
-    A subclass supplies ``_solve``, and its settings as fields. If it has an ``alpha``, it also sets ``usual_alpha``.
+    A subclass supplies ``_solve``, which gets the subclass's own settings. If one is ``alpha``, the subclass also sets
+    ``usual_alpha``, around which the search looks. ``MaLRRClassifier`` describes the settings below.
     """
 
     usual_alpha: ClassVar[float | None] = None
@@ -99,7 +109,7 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
         return {}
 
     def adapt(self, domains: Domains, alpha: float | None, **changes: Any) -> Adaptation:
-        """Solve for these domains, with this α and the model's other settings."""
+        """Return the adaptation of these domains, with this α and the model's other settings."""
         settings = {name: value for name, value in self.get_params(deep=False).items() if name not in _OUTER_SETTINGS}
         return _solve(self, domains, settings | changes | ({} if alpha is None else {"alpha": alpha}))
 
@@ -118,6 +128,7 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
         return SVC(kernel="linear", tol=tolerance, class_weight=self.class_weight, break_ties=True, random_state=0)
 
     def _train(self, adapted: np.ndarray, labels: np.ndarray, choice: Choice) -> Any:
+        """The final classifier, trained on adapted scans (scans, dimensions)."""
         final = self._final()
         if self.classifier == "knn":
             final.n_neighbors = min(N_NEIGHBOURS, len(labels))
@@ -127,20 +138,25 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
         return final if choice.offsets is None else Shifted(final, choice.offsets)
 
     def _fit_sites(self, scans: Scans, labels: np.ndarray, target: Scans | None) -> None:
+        # Sorted, so that the result does not depend on the order of the scans.
         order = np.lexsort((labels, scans.ids, scans.sites))
         scans, self._labels = scans[order], labels[order]
         training = Pool.of(scans, self._learn_edges(scans, choose_atlases(scans, self.atlas, alone=True)))
+
+        # The settings are chosen on the sources alone.
         sources = training.sites != self.target_site_
         tried = _search(self, training[sources], self._labels[sources])
         self.choice_, self.search_scores_ = best_of(tried), np.array([one.score for one in tried if one.score >= 0])
+
+        # With no target yet, the model keeps its training scans, and adapts when it is given scans to score.
         self._fitted: Pool | TargetModel = training
-        self._latest: dict[str, tuple[bytes, _Site]] = {}  # so that `predict` and the scores adapt only once
+        self._latest: dict[str, tuple[bytes, _AdaptedScans]] = {}  # so that `predict` and the scores adapt only once
         if target is not None:
             self._fitted = model = self._fit_target(training, Pool.of(target, self._edges(target)))[0]
             warn_of_failure(type(self).__name__, model.site, model.adaptation.converged, model.collapsed)
 
-    def _searched(self) -> Any:
-        """All of the model that its search depends on."""
+    def _search_key(self) -> Any:
+        """The key under which the model's search is remembered."""
         return type(self), joblib.hash(self.get_params(deep=False)), len(self.classes_)
 
     def _search(self, sources: Pool, labels: np.ndarray) -> list[Choice]:
@@ -171,26 +187,31 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
         site = str(target.sites[0])
         pool, labelled_rows, target_rows = training.union(target)
         is_target = target_mask(pool.sites, site)
+
+        # (scans, edges) → (scans, components) → (scans, dimensions), for the sources and the target together
         reduction, features = _reduce(pool, self.choice_.n_components)
         domains = Domains(features, pool.sites, is_target)
         adaptation = self.adapt(domains, self.choice_.alpha)
         classifier = self._train(adaptation.adapted[labelled_rows], self._labels, self.choice_)
+
         one_class = len(set(classifier.predict(adaptation.adapted[is_target]))) == 1
         centre, collapsed = site_centre(pool.edges[is_target]), domains.collapsed(adaptation.adapted, one_class)
         model = TargetModel(site, centre, reduction, adaptation, is_target, labelled_rows, collapsed, classifier)
         return model, adaptation.adapted[target_rows]
 
-    def _unadapted(self, training: Pool, given: Pool) -> _Site:
+    def _unadapted(self, training: Pool, given: Pool) -> _AdaptedScans:
         """For scans whose site cannot be estimated: they are centred on the training scans' mean, and not adapted."""
         reduction, features = _reduce(training, self.choice_.n_components)
         centred = given.edges - site_centre(training.edges)
         classifier = self._train(features, self._labels, self.choice_)
-        return _Site(classifier, reduction.apply(centred), converged=True, collapsed=False)
+        return _AdaptedScans(classifier, reduction.apply(centred), converged=True, collapsed=False)
 
-    def _site(self, scans: Scans, site: str) -> _Site:
+    def _site(self, scans: Scans, site: str) -> _AdaptedScans:
+        """These scans of one site, adapted: by the fitted target's model, or else by one that is fitted to them."""
         model, given = self._fitted, Pool.of(scans, self._edges(scans))
         if isinstance(model, TargetModel):
-            return _Site(model.classifier, model.project(given.edges), model.adaptation.converged, model.collapsed)
+            adapted = model.project(given.edges)
+            return _AdaptedScans(model.classifier, adapted, model.adaptation.converged, model.collapsed)
         if len(given.ids) == 1 and not set(model.ids[model.sites == site]) - set(given.ids):
             # Centring would erase a site's only scan.
             warnings.warn(f"Site {site} has one scan, which is scored without adaptation.", stacklevel=2)
@@ -198,7 +219,7 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
         key, found = self._latest.get(site, (None, None))
         if found is None or key != given.digest():
             model, adapted = self._fit_target(model, given)
-            found = _Site(model.classifier, adapted, model.adaptation.converged, model.collapsed)
+            found = _AdaptedScans(model.classifier, adapted, model.adaptation.converged, model.collapsed)
             self._latest[site] = given.digest(), found
         warn_of_failure(type(self).__name__, site, found.converged, found.collapsed)
         return found
@@ -215,14 +236,3 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
         if self.target_site_ is not None:
             return found | {"converged": converged.reshape(()), "collapsed": collapsed.reshape(())}
         return found | {"sites": np.array(list(sites)), "converged": converged, "collapsed": collapsed}
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class LowRankClassifier(AdaptingClassifier):
-    """Adapts by an augmented Lagrangian method. ``alpha`` is the penalty on the errors E, and ``mu`` the first μ."""
-
-    usual_alpha: ClassVar[float | None] = 1.0
-
-    alpha: PositiveFloat | Auto = "auto"
-    mu: PositiveFloat = 1e-5
-    max_iter: PositiveInt = 5000

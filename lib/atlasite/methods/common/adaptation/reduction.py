@@ -23,6 +23,7 @@ class Reduction:
         return 0 if self.components is None else self.components.nbytes
 
     def apply(self, centred: np.ndarray) -> np.ndarray:
+        """Return centred scans (scans, features) in the reduced space."""
         return (centred if self.components is None else centred @ self.components.T) / self.scale
 
     def undo(self, reduced: np.ndarray) -> np.ndarray:
@@ -35,6 +36,7 @@ class Reduction:
 
 
 def site_centre(features: np.ndarray) -> np.ndarray:
+    """Return the mean of one site's scans, in float64."""
     return features.mean(axis=0, dtype=np.float64)
 
 
@@ -60,7 +62,21 @@ def principal_components(centred: np.ndarray, count: int) -> tuple[np.ndarray, n
 
 
 def reduce_sites(features: np.ndarray, sites: np.ndarray, n_components: int | None) -> tuple[Reduction, np.ndarray]:
-    """The reduction and the reduced scans, whose squared length is 1 on average."""
+    """Centre each site, take principal components, and scale the scans to a mean squared length of 1.
+
+    Parameters
+    ----------
+    features : ndarray of shape (scans, features)
+    sites : ndarray of shape (scans,)
+    n_components : int or None
+        The most components to keep. None keeps the features.
+
+    Returns
+    -------
+    reduction : Reduction
+        The map, for further scans.
+    reduced : ndarray of shape (scans, components)
+    """
     reduced = features.astype(np.float64, order="C")
     varies = False
     for site in np.unique(sites):

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from atlasite.data.splits import Split
+from atlasite.methods.common.adaptation.domains import Domains
 from atlasite.methods.common.calibration import class_offsets, log_scores
 from atlasite.methods.common.class_shares import expected_scores
-from atlasite.methods.malrr.domains import Domains
 
 N_FOLDS = 3
 # The first of each is the value without a search, and wins a tie.
@@ -20,6 +20,8 @@ SVM_PENALTIES = (1.0, 0.3, 3.0, 0.1, 10.0)
 
 @dataclass(frozen=True, eq=False)
 class Choice:
+    """One combination of settings, with what the held-out scans showed of it."""
+
     n_components: int | None
     alpha: float | None  # None for a method that has no penalty
     C: float

@@ -26,7 +26,7 @@ class CollapseWarning(UserWarning):
 
 
 def penalties(mu: float, max_iter: int) -> Iterator[float]:
-    """The augmented Lagrangian's μ at each iteration."""
+    """Yield the augmented Lagrangian's μ at each iteration."""
     for _ in range(max_iter):
         yield mu
         mu = min(mu * GROWTH, MAX_PENALTY)
@@ -101,6 +101,7 @@ class Domains:
         return adapted
 
     def collapsed(self, adapted: np.ndarray, one_class: bool = False) -> bool:
+        """Return whether the sources shrank towards zero. ``one_class``: whether the whole target got one class."""
         share = COLLAPSE_TO_ONE_CLASS if one_class else COLLAPSE
         before = np.linalg.norm(self.features[~self.is_target])
         return bool(np.linalg.norm(adapted[~self.is_target]) <= share * before)
@@ -131,6 +132,7 @@ class Adaptation:
 
 
 def warn_of_failure(method: str, site: str, converged: bool, collapsed: bool) -> None:
+    """Warn if the adaptation to this site did not converge, or collapsed."""
     if not converged:
         warnings.warn(f"{method} did not converge for site {site}. Raise max_iter.", ConvergenceWarning, stacklevel=3)
     if collapsed:

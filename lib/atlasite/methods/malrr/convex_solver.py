@@ -1,4 +1,4 @@
-"""Our solver for maLRR, which reaches the minimum of a convex form of its objective.
+"""Our solver for maLRR, which reaches the minimum of a convex form of the problem in ``objective``.
 
 With a square P and P Pᵀ = I, ‖P‖* is constant, and P only chooses the basis in which the L1 norms are taken. So P is
 fixed at I, where Algorithm 1 starts it. Each source S is then a convex problem of its own, with Q for its projection:
@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atlasite.methods.malrr.domains import Adaptation, Domains
-from atlasite.methods.malrr.proximal import shrink_entries, shrink_singular_values, thin_svd
+from atlasite.methods.common.adaptation.domains import Adaptation, Domains
+from atlasite.methods.common.adaptation.proximal import shrink_entries, shrink_singular_values, thin_svd
+from atlasite.methods.malrr.objective import objective_value
 
 # Of the primal and the dual residual, each relative to the size of what it measures.
 TOLERANCE = 1e-4
@@ -24,6 +25,8 @@ IMBALANCE, BALANCING_PERIOD = 3, 5
 
 @dataclass(frozen=True, eq=False)
 class SourceSolution:
+    """The minimum for one source, and the solver's course."""
+
     codes: np.ndarray  # Z (target directions, scans)
     projected: np.ndarray  # Q S (features, scans)
     least_beta: float  # if Q was held at I: the least β for which that is the minimum
@@ -38,12 +41,22 @@ def _length(*matrices: np.ndarray) -> float:
 def solve_source(
     source: np.ndarray, axes: np.ndarray, spread: np.ndarray, alpha: float, beta: float | None, max_iter: int
 ) -> SourceSolution:
-    """Two-block ADMM: (Z, Q) against the copies F = Z, E = Q S − T Z and D = Q − I. With no ``beta``, Q stays I.
+    """Return the minimum for one source, by ADMM: (Z, Q) against the copies F = Z, E = Q S − T Z and D = Q − I.
 
-    T is ``axes`` (features, rank) times the singular values ``spread``. Its right singular vectors change no norm.
+    Parameters
+    ----------
+    source : ndarray of shape (features, scans)
+        S.
+    axes, spread : ndarray of shape (features, rank), (rank,)
+        The left singular vectors and the singular values of T. Its right singular vectors change no norm.
+    alpha, beta : float
+        The penalties α and β. If ``beta`` is None, Q stays I.
+    max_iter : int
+        The most iterations.
     """
     target, (n_features, n_scans) = axes * spread, source.shape
-    # The first block solves R + T Tᵀ R + R SᵀS = miss, which the singular vectors of T and S make diagonal.
+    # The singular vectors of T and S make the first step's equation diagonal. These are the inverses of its
+    # coefficients, outside and inside the span of T.
     squares, turn = (np.zeros(n_scans), np.eye(n_scans)) if beta is None else np.linalg.eigh(source.T @ source)
     outside, inside = 1 / (1 + squares), 1 / (1 + squares + spread[:, None] ** 2)
     moving = source if beta is not None else source[:0]  # the rows of D, of which there are none if Q stays I
@@ -52,7 +65,8 @@ def solve_source(
     mu, residuals, objective = alpha * np.sqrt(n_features), [], []
 
     for iteration in range(1, max_iter + 1):
-        # (Z, E, D): the nearest point to the copies, less their multipliers, at which E = S + D S − T Z.
+        # (Z, E, D) is the point nearest to the copies minus their multipliers at which E = S + D S − T Z.
+        # It is (Z + TᵀR, E + R, D − R Sᵀ), where the `step` R (features, scans) solves R + T TᵀR + R SᵀS = miss.
         codes, errors, deviation = (copy - multiplier for copy, multiplier in zip(copies, multipliers, strict=True))
         miss = source + deviation @ moving - target @ codes - errors
         if beta is None:
@@ -62,7 +76,7 @@ def solve_source(
             step = (outside * miss + axes @ ((inside - outside) * (axes.T @ miss))) @ turn.T
         feasible = [codes + target.T @ step, errors + step, deviation - step @ moving.T]
 
-        # F = svt(Z + Y₁/μ, 1/μ), E = soft(E + Y₂/μ, α/μ), D = soft(D + Y₃/μ, β/μ), from a step that overshoots.
+        # F = svt(Z + Y₁/μ, 1/μ), E = soft(E + Y₂/μ, α/μ), D = soft(D + Y₃/μ, β/μ), after over-relaxation.
         points = [old + RELAXATION * (new - old) + y for old, new, y in zip(copies, feasible, multipliers, strict=True)]
         previous, copies = (
             copies,
@@ -76,8 +90,10 @@ def solve_source(
 
         # Y₁ is a subgradient of the nuclear norm at F, so their inner product is that norm.
         projected = source + copies[2] @ moving
-        penalties = alpha * np.abs(projected - target @ copies[0]).sum() + (beta or 0) * np.abs(copies[2]).sum()
-        objective.append(mu * np.vdot(multipliers[0], copies[0]) + penalties)
+        nuclear_norm, misfit = mu * np.vdot(multipliers[0], copies[0]), projected - target @ copies[0]
+        objective.append(objective_value(nuclear_norm, misfit, np.abs(copies[2]).sum(), alpha, beta or 0))
+
+        # The primal residual is the gap between the two blocks, and the dual one is how far the copies moved.
         primal = _length(*map(np.subtract, feasible, copies)) / (max(_length(*copies), _length(source)) or 1)
         dual = _length(*map(np.subtract, copies, previous)) / (_length(*multipliers) or 1)
         residuals.append((primal, dual))
@@ -92,7 +108,7 @@ def solve_source(
     return SourceSolution(copies[0], projected, least_beta, np.array(residuals), np.array(objective))
 
 
-def _held(course: np.ndarray, length: int) -> np.ndarray:
+def _padded(course: np.ndarray, length: int) -> np.ndarray:
     """A source that has converged keeps its last values while the others go on."""
     return course[np.minimum(np.arange(length), len(course) - 1)]
 
@@ -100,25 +116,38 @@ def _held(course: np.ndarray, length: int) -> np.ndarray:
 def solve_convex(
     domains: Domains, *, alpha: float = 1.0, beta: float | None = None, max_iter: int = 5000
 ) -> Adaptation:
-    """Adapt each source to the target. With no ``beta``, it is the least at which no source's projection shrinks.
+    """Return the adaptation at the minimum of the convex problem.
 
     A source becomes T Z. A target with fewer scans than features says nothing about the directions that it does not
     span, so there a source keeps Q S. The target stays as it is.
+
+    Parameters
+    ----------
+    domains : Domains
+        The target and the sources.
+    alpha : float
+        The penalty α.
+    beta : float, optional
+        The penalty β. By default, the least at which no source's projection shrinks.
+    max_iter : int
+        The most iterations for each source.
     """
     domains.check_square_map("Set n_components, or n_rows for a rectangular projection.")
+    # T = axes · diag(spread) · Vᵀ, where `axes` is (features, rank).
     axes, spread, _ = thin_svd(domains.target_factors[0])
     spanned = spread > SPAN_TOLERANCE * spread[0]
     axes, spread = axes[:, spanned], spread[spanned]
     solved = [solve_source(source, axes, spread, alpha, beta, max_iter) for source in domains.sources]
 
+    # source = T Z + (I − axes axesᵀ) Q S: (features, source scans)
     codes, projected = np.hstack([one.codes for one in solved]), np.hstack([one.projected for one in solved])
     sources = (axes * spread) @ codes + projected - axes @ (axes.T @ projected)
     length, identity = max(len(one.objective) for one in solved), np.eye(len(axes))
     return Adaptation(
         domains.assemble(identity, sources),
         identity,
-        residuals=np.max([_held(one.residuals, length) for one in solved], axis=0),
-        objective=len(identity) + np.sum([_held(one.objective, length) for one in solved], axis=0),
+        residuals=np.max([_padded(one.residuals, length) for one in solved], axis=0),
+        objective=len(identity) + np.sum([_padded(one.objective, length) for one in solved], axis=0),
         tolerance=TOLERANCE,
         beta=beta or max(one.least_beta for one in solved),
     )

@@ -6,7 +6,7 @@ import pytest
 
 from adaptation_helpers import random_domains
 from atlasite import InputError
-from atlasite.methods.malrr.solver import solve_as_published
+from atlasite.methods.malrr.paper_solver import solve_as_published
 from malrr_reference import literal_malrr
 
 

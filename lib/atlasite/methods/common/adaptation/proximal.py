@@ -10,6 +10,7 @@ MAX_GRAM_CONDITION = 1e4
 
 
 def thin_svd(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return U, the singular values and Vᵀ, with no more vectors than values."""
     try:
         return linalg.svd(matrix, full_matrices=False, check_finite=False)
     except linalg.LinAlgError:  # LAPACK's fast driver can fail on finite matrices of low rank

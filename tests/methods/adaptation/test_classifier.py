@@ -58,7 +58,7 @@ def test_deferred_adaptation_equals_a_fit_for_each_site(method, cohort):
         np.testing.assert_allclose(deferred[test.sites == site], expected, atol=1e-8)
 
 
-@pytest.mark.filterwarnings("ignore::atlasite.methods.malrr.domains.CollapseWarning")  # as a target of five scans may
+@pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")
 @every_method
 @pytest.mark.parametrize("classifier", ["svm", "knn"])
 def test_tiny_sites_and_six_classes(method, classifier):

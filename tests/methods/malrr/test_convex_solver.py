@@ -8,8 +8,8 @@ import atlasite
 from adaptation_helpers import forget, hold_out, random_domains
 from atlasite import MaLRR, MaLRRClassifier
 from atlasite.data.toy_domains import toy_domains
-from atlasite.methods.malrr.convex import solve_convex
-from atlasite.methods.malrr.solver import solve_as_published
+from atlasite.methods.malrr.convex_solver import solve_convex
+from atlasite.methods.malrr.paper_solver import solve_as_published
 
 
 def general_solution(domains, alpha, beta):

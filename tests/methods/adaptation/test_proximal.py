@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import linalg
 
-from atlasite.methods.malrr import proximal
+from atlasite.methods.common.adaptation import proximal
 
 OPERATORS = [
     (proximal.shrink_singular_values, lambda x: np.linalg.norm(x, "nuc")),
