@@ -3,21 +3,25 @@
 A record is written before its series, so every series that exists is complete and has one. No series is replaced.
 """
 
+from __future__ import annotations
+
 import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from atlasite.errors import InputError
 from atlasite.files import write_text
 from atlasite.io.extraction.denoising import Recipe
-from atlasite.io.extraction.images import Image
-from atlasite.io.extraction.parcellations import Parcellation
 from atlasite.io.outputs import OutputFolder
+
+if TYPE_CHECKING:  # they import nibabel, which loading a cohort and training must not need
+    from atlasite.io.extraction.images import Image
+    from atlasite.io.extraction.parcellations import Parcellation
 
 FORMAT = 2
 _SAMPLE_BYTES = 2**20
