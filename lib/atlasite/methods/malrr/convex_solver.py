@@ -21,6 +21,8 @@ RELAXATION = 1.6
 SPAN_TOLERANCE = 1e-5
 # μ is doubled or halved when one residual is this many times the other. That is checked every few iterations.
 IMBALANCE, BALANCING_PERIOD = 3, 5
+# ADMM is sure to converge only once μ stops changing, and on a very small target it can swing for ever.
+LAST_BALANCING = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,8 @@ def solve_source(
         residuals.append((primal, dual))
         if max(primal, dual) < TOLERANCE:
             break
-        if iteration % BALANCING_PERIOD == 0 and max(primal, dual) > IMBALANCE * min(primal, dual):
+        balancing = iteration % BALANCING_PERIOD == 0 and iteration <= LAST_BALANCING
+        if balancing and max(primal, dual) > IMBALANCE * min(primal, dual):
             factor = 2.0 if primal > dual else 0.5
             mu, multipliers = mu * factor, [multiplier / factor for multiplier in multipliers]
 
