@@ -63,7 +63,7 @@ def _combat(model: Any, *_: Any) -> EdgeWeights:
 
 def _sitefusion(model: Any, *_: Any) -> EdgeWeights:
     pairs = list(zip(model.views_, model.weights_, strict=True))
-    totals = {name: sum(weights for view, weights in pairs if view.atlas == name) for name in model.atlases_}
+    totals = {name: np.sum([one for view, one in pairs if view.atlas == name], axis=0) for name in model.atlases_}
     return EdgeWeights(
         {name: against_the_others(total).T for name, total in totals.items()},
         "the change in the log odds for each unit of the standardised edge, summed over the model's measures",

@@ -164,7 +164,8 @@ def explanation_of(model: Any, scans: Scans | None = None) -> Explanation:
         atlases = {name: check_scans(scans).atlas(name) for name in model.atlases_}
         check_regions(scans, getattr(getattr(model, "features_", None), "regions_", {}))
 
-    patterns, notes = None, []
+    patterns = None
+    notes: list[str] = []
     if scans is not None:
         scans, notes = _scorable(estimator, scans)
         atlases = {name: scans.atlas(name) for name in atlases}

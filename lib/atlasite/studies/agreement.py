@@ -75,8 +75,12 @@ def recurring(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order[abs(real[order]) > abs(strengths[1:]).max()], real
 
 
+def _text(correlation: float) -> str:
+    return f"{correlation:z.2f}".replace("-", "−")
+
+
 def _between(table: pd.DataFrame) -> str:
-    parts = [f"{a} and {b}, r = {row['Other half']:z.2f} ({p_text(row['p'])})" for (a, b), row in table.iterrows()]
+    parts = [f"{a} and {b}, r = {_text(row['Other half'])} ({p_text(row['p'])})" for (a, b), row in table.iterrows()]
     return f"Trained on different people, the methods' weights correlate as follows: {'; '.join(parts)}."
 
 
@@ -86,7 +90,7 @@ def _agreement(section: Section, weights: dict[str, np.ndarray], atlas: Atlas) -
     table = pd.DataFrame([{"Method": a, "Compared with": b} | agreement(weights[a], weights[b]) for a, b in pairs])
     own = [
         f"{'recur' if row['p'] < LEVEL else 'are not shown to recur'} for {row['Method']}, "
-        f"at r = {row['Other half']:z.2f} ({p_text(row['p'])})"
+        f"at r = {_text(row['Other half'])} ({p_text(row['p'])})"
         for _, row in table[: len(weights)].iterrows()
     ]
     answer = f"In the other half of the cohort, the edges' weights {'; '.join(own)}."
@@ -94,7 +98,7 @@ def _agreement(section: Section, weights: dict[str, np.ndarray], atlas: Atlas) -
     if len(weights) > 1:
         section.answer(_between(table[len(weights) :].set_index(["Method", "Compared with"])))
     shown = table.copy()
-    shown[table.columns[2:]] = table.iloc[:, 2:].map("{:z.2f}".format, na_action="ignore")
+    shown[table.columns[2:]] = table.iloc[:, 2:].map(_text, na_action="ignore")
     note = (
         "Pearson correlations over all edges. Methods that are trained on the same scans agree on their noise too, "
         f"so only agreement with the other half counts. p is the real labels' rank among {PAIRS} pairs of fits, so it "
