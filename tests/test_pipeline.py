@@ -124,7 +124,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path, unbroken
 
 def test_a_compute_node_needs_only_the_cache_and_trains_the_same_networks(tmp_path, in_process, capsys):
     write_ddnn(tmp_path / "data/neurocon", small_cohort(12, ("aal116", "schaefer100")))
-    small = ["--only", "10", "--fits-only", "--set", "folds=2", "--set", "networks={width: 4, max_epochs: 1}"]
+    small = ["--only", "04", "--fits-only", "--set", "folds=2", "--set", "networks={width: 4, max_epochs: 1}"]
     folders = ["--data-dir", str(tmp_path / "data"), "--output-dir", str(tmp_path / "outputs")]
     assert main(["run", *small, *folders, "--device", "cpu", "--set", "max_network_folds=0"]) == 0
     assert "neurocon: Cohort: 12 scans" in capsys.readouterr().out
@@ -135,7 +135,8 @@ def test_a_compute_node_needs_only_the_cache_and_trains_the_same_networks(tmp_pa
         (node / f"{name}.py").write_text("raise ImportError('not on this node')")
     run = command(node, *small, "--jobs", "1", env=os.environ | {"PYTHONPATH": str(node)})
     assert run.returncode == 0, run.stderr
-    assert len(entries(node)) == 2
+    records = Ledger(node / "outputs/neurocon/ledger").entries("records")
+    assert "aidfusion" in {record.header["fit"]["method"] for record in records}
 
     assert main(["run", *small, *folders, "--device", "cpu"]) == 0
     assert recorded(node / "outputs", "neurocon").items() <= recorded(tmp_path / "outputs", "neurocon").items()
