@@ -32,7 +32,8 @@ def solver_rows(dataset: Dataset) -> list[Row]:
     design, atlas = site_designs(dataset)[0], dataset.site_atlases[:1]
     beta = dataset.settings_of("malrr").get("beta", "auto")
     same = {"solver": "convex", "search_budget": 1, "class_weight": None, "beta": 1.0 if beta == "auto" else beta}
-    return [design.paper_row("malrr", atlas), design.row("malrr", atlas, "convex_on_the_same_problem", **same)]
+    convex = design.row("malrr", atlas, "convex_on_the_same_problem", **same).keeping("objective", "residuals")
+    return [design.paper_row("malrr", atlas), convex]
 
 
 def plan(dataset: Dataset) -> list[Fit]:

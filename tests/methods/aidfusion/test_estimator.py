@@ -144,7 +144,10 @@ def test_calibration_holds_out_all_of_a_small_cohort_and_a_ninth_of_a_large_one(
 
 
 def test_labels_that_mean_nothing_get_no_sure_probabilities(cohort):
-    labels, settings = np.random.default_rng(0).permutation(cohort.labels[:60]), {"width": 16, "max_epochs": 60, "init_lr": 3e-3}
+    labels, settings = (
+        np.random.default_rng(0).permutation(cohort.labels[:60]),
+        {"width": 16, "max_epochs": 60, "init_lr": 3e-3},
+    )
     raw, calibrated = (
         AIDFusion(ATLASES[:1], dropout=0, calibrate=choice, **settings).fit(cohort.scans[:60], labels)
         for choice in (False, True)
