@@ -2,11 +2,12 @@
 
 import re
 from base64 import b64encode
-from pathlib import Path
+from io import BytesIO
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_output
+from PIL import Image
 
 from atlasite.files import BUNDLED
 from atlasite.io.outputs import OutputFolder
@@ -17,7 +18,6 @@ from atlasite.studies import choose_notebooks, resolution
 from runs import broken_links, open_dataset, results_of
 
 EVERY = choose_notebooks(None)
-PLOT = b"\x89PNG of a notebook's own"
 
 
 def execute(folder, name, *outputs):
@@ -72,7 +72,8 @@ def test_a_page_links_to_its_figures_and_holds_no_copy(tmp_path, in_process):
         results_of(resolution, open_dataset(tmp_path, "max_network_folds=1"), tmp_path),
     )
     save_report(resolution.summarise(results), folder)
-    image = {"image/png": b64encode(PLOT).decode()}
+    Image.new("RGBA", (4, 4), "red").save(plot := BytesIO(), "png")
+    image = {"image/png": b64encode(plot.getvalue()).decode()}
     stems = ({"stem": "figures/04_resolution"}, {"stem": "tables/04_resolution"}, {})
     execute(folder, "04_resolution", *(new_output("display_data", image, metadata=stem) for stem in stems))
     write_index(folder, EVERY)
@@ -83,7 +84,9 @@ def test_a_page_links_to_its_figures_and_holds_no_copy(tmp_path, in_process):
         "../notebooks/images/04_resolution_1.png",
     ]
     assert 'href="../tables/04_resolution.tex"' in page and "are our own changes" in page
-    assert [path.read_bytes() for path in Path(folder, "notebooks/images").iterdir()] == [PLOT]
+    [own] = folder.glob("notebooks/images/*")
+    assert (Image.open(own).mode, Image.open(own).convert("RGB").getpixel((0, 0))) == ("P", (255, 0, 0))
+    assert b64encode(own.read_bytes()).decode() in (folder / "notebooks/04_resolution.ipynb").read_text()
     assert broken_links(folder) == []
 
     save_report(resolution.summarise(results), folder)

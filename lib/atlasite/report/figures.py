@@ -21,6 +21,7 @@ from PIL import Image
 
 from atlasite.data.atlases import NETWORKS, Atlas
 from atlasite.report.fonts import fallback_fonts
+from atlasite.report.tables import significant
 
 # For all but methods: Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -71,9 +72,11 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4, 3), 
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
-def _in_256_colours(png: bytes) -> bytes:
-    """It looks the same, at under half the size. The PDF keeps the exact colours."""
-    image = Image.open(io.BytesIO(png)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+def in_256_colours(png: bytes) -> bytes:
+    """Return the image with a palette. It looks the same, at under half the size."""
+    if (original := Image.open(io.BytesIO(png))).mode == "P":
+        return png
+    image = original.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
     image.save(small := io.BytesIO(), "png")
     return small.getvalue()
 
@@ -90,7 +93,7 @@ def render(figure: Figure, title: str) -> dict[str, bytes]:
                 figure.savefig(image := io.BytesIO(), format=suffix, dpi=110, metadata=metadata)
                 images[suffix] = image.getvalue()
             figure.set_layout_engine("none")  # the layout is the slow part, and once is enough
-    return images | {"png": _in_256_colours(images["png"])}
+    return images | {"png": in_256_colours(images["png"])}
 
 
 def nothing_to_show(axes: Axes, reason: str = "None of these fits has run yet.") -> None:
@@ -106,7 +109,7 @@ def nothing_to_show(axes: Axes, reason: str = "None of these fits has run yet.")
 def log_y(axes: Axes) -> None:
     """Give the axes a logarithmic y axis with plain labels."""
     axes.set_yscale("log")
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: significant(value)))
     axes.yaxis.set_minor_formatter(NullFormatter())
 
 

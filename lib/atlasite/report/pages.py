@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from atlasite.files import BUNDLED
 from atlasite.io.outputs import OutputFolder
+from atlasite.report.figures import in_256_colours
 from atlasite.report.html import render_page
 from atlasite.report.records import Record
 from atlasite.report.report import OURS
@@ -57,7 +58,7 @@ def _relinked(markdown: str, folder: Path, executed: Collection[str]) -> str:
 
 
 def _output(output: Any, heading: Heading, blocks: Mapping[str, Any], images: dict[str, bytes]) -> dict[str, Any]:
-    """Return one output of a cell, for the template. A plot that is not yet a file is added to ``images``."""
+    """Return a cell's output for the template. A plot that is not yet a file is made smaller, and joins ``images``."""
     from nbconvert.filters import markdown2html
 
     data = output.get("data", {})
@@ -65,7 +66,8 @@ def _output(output: Any, heading: Heading, blocks: Mapping[str, Any], images: di
         return {"kind": "block", "block": block}
     if "image/png" in data:
         name = f"{IMAGES}{heading.name}_{len(images) + 1}.png"
-        images[name] = base64.b64decode(data["image/png"])
+        images[name] = in_256_colours(base64.b64decode(data["image/png"]))
+        data["image/png"] = base64.b64encode(images[name]).decode()
         return {"kind": "image", "source": f"../{name}", "title": f"{heading.title}: plot {len(images)}"}
     if "text/html" in data or "text/markdown" in data:
         return {"kind": "output", "html": data.get("text/html") or markdown2html(data["text/markdown"])}
@@ -90,7 +92,7 @@ def _cells(notebook: Any, heading: Heading, record: Record | None, images: dict[
 
 
 def write_pages(folder: Path, headings: Sequence[Heading], records: Mapping[str, Record]) -> set[str]:
-    """Write each notebook's page, and mend the links in its executed copy.
+    """Write each notebook's page, and mend the links and shrink the plots in its executed copy.
 
     Parameters
     ----------

@@ -14,11 +14,12 @@ def _test(lead: Comparison) -> str:
     return f"({p_text(lead.p_value)}{'' if lead.significant else ', not significant'})"
 
 
-def gap(lead: Comparison) -> str:
-    """Return a lead in words, such as ``5.2 points ahead (p = 0.347, not significant)``."""
+def gap(lead: Comparison, reference: str = "") -> str:
+    """Return a lead in words, such as ``5.2 points ahead (p = 0.347, not significant)``, or ``ahead of reference``."""
     points = round(100 * lead.difference, 1)
-    size = f"{abs(points):.1f} points {'ahead' if points > 0 else 'behind'}" if points else "level"
-    return f"{size} {_test(lead)}"
+    side, joint = ("ahead", " of ") if points > 0 else ("behind", " ") if points else ("level", " with ")
+    size = f"{abs(points):.1f} points " * bool(points)
+    return f"{size}{side}{f'{joint}{reference}' * bool(reference)} {_test(lead)}"
 
 
 def _change(lead: Comparison) -> str:
@@ -48,15 +49,15 @@ def whether_it_wins(table: ComparisonTable, rivals: Sequence[Row], called: str =
     ahead = [rival for rival, lead in leads.items() if lead.significant and lead.difference > 0]
     beaten = sum(lead.significant and lead.difference < 0 for lead in leads.values())
     best = max(ahead or leads, key=lambda rival: leads[rival].difference)
-    strongest = f"{best.replace(' †', '')} is {gap(leads[best])}"
+    rival, distance = best.replace(" †", ""), gap(leads[best])
     tested = f"{len(leads)}" + " that have run" * (len(leads) < len(rivals))
     if ahead:
-        return f"{name} does not beat its {called}. It scores {score}, and {strongest}."
+        return f"{name} does not beat its {called}. It scores {score}, and {rival} is {distance}."
     if beaten == len(leads):
-        return f"{name} beats its {called}: all {tested}. It scores {score}; the closest, {strongest}."
+        return f"{name} beats its {called}: all {tested}. It scores {score}; the closest, {rival}, is {distance}."
     return (
-        f"{name} is not shown to beat its {called}. It scores {score}, significantly ahead of {beaten} of the "
-        f"{tested}; {strongest}."
+        f"{name} is not shown to beat its {called}. It scores {score}, significantly ahead of {beaten or 'none'} "
+        f"of the {tested}. The strongest, {rival}, is {distance}."
     )
 
 
@@ -65,7 +66,7 @@ def beside(table: ComparisonTable, row: Row) -> str:
     if row not in table.scores:
         return ""
     lead = table.leads.get(table.name(row))
-    against = f": against {table.reference.label}, it is {gap(lead)}" if lead else ""
+    against = f", {gap(lead, table.reference.label)}" if lead else ""
     return f"{row.label} scores {describe(table.scores[row])}{against}."
 
 
@@ -86,7 +87,7 @@ def what_matters(table: ComparisonTable, changes: Mapping[Row, str], called: str
         return untested(table)
     by_size = sorted(leads, key=lambda words: -abs(leads[words].difference))
     if not (significant := [words for words in by_size if leads[words].significant]):
-        opening = f"No {called} moves the accuracy significantly; at most, " * (len(leads) > 1)
+        opening = f"No {called} moves the accuracy significantly. The largest effect: " * (len(leads) > 1)
         return _capital(f"{opening}{by_size[0]} {_change(leads[by_size[0]])}.")
     named = _capital("; ".join(f"{words} {_change(leads[words])}" for words in significant[:MOST_NAMED]))
     if len(significant) > MOST_NAMED:

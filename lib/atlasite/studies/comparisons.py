@@ -289,6 +289,14 @@ class ComparisonTable:
                 lines.append(f"{self.name(row)}, in {len(warned)} of {len(finished)} fits, such as: {warned[0]}")
         return lines
 
+    def with_caution(self, answer: str) -> str:
+        """Return the answer, with a warning that it may change if some of the table's rows lack fits."""
+        planned = [row for row in self.rows if not row.absent]
+        unfinished = sum(row not in self.scores or not self.scores[row].complete for row in planned)
+        if not unfinished or "not run yet" in answer:
+            return answer
+        return f"{answer} This may change: fits are lacking in {unfinished} of the table's {len(planned)} rows."
+
     def present(
         self,
         section: Section,
@@ -324,12 +332,10 @@ class ComparisonTable:
         section.comparisons[name] = self
         section.published |= {tuple(row.experiments): cell for row, cell in self.published.items() if row.fits}
         reasons = list(dict.fromkeys(row.absent for row in self.rows if row.absent))
-        if not (planned := [row for row in self.rows if not row.absent]):
+        if all(row.absent for row in self.rows):
             section.not_run(" ".join(reasons))
             return f"Not run. {' '.join(reasons)}"
-        unfinished = sum(row not in self.scores or not self.scores[row].complete for row in planned)
-        if unfinished and "not run yet" not in answer:
-            answer += f" This may change: fits are lacking in {unfinished} of the table's {len(planned)} rows."
+        answer = self.with_caution(answer)
         section.answer(answer)
         for reason in (reason for reason in reasons if reason not in answer):
             section.say(f"Some rows are not run. {reason}")

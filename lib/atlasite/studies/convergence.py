@@ -192,4 +192,6 @@ def summarise(results: Results) -> Report:
     report = Report(results, "Convergence and cost")
     _solver(report)
     _networks(report)
+    said = (block["text"] for one in report.sections.values() for block in one.blocks if "answer" in block)
+    report.answer = " ".join(dict.fromkeys(said))
     return report

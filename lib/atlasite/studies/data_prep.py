@@ -93,8 +93,8 @@ def _cohort(report: Report) -> None:
         sizes = counts.sum(axis=1)
         shares = counts[share.index[0]] / sizes
         section.answer(
-            f"The sites have {sizes.min()} to {sizes.max()} scans, and {share.index[0]} makes up {shares.min():.0%} to "
-            f"{shares.max():.0%} of them."
+            f"The smallest site has {sizes.min()} scans and the largest {sizes.max()}. The share of {share.index[0]} "
+            f"is {shares.min():.0%} at the lowest and {shares.max():.0%} at the highest."
         )
     section.table("sites", "Age and sex by site and class", summary["sites"])
     figure, [[axes]] = figures.panels(size=(7, 3.2))

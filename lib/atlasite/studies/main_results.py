@@ -180,11 +180,11 @@ def _overview(report: Report, section: Section) -> None:
         "maLRR": (f"Accuracy (%) on {site}, {dataset.site_atlases[0]}", malrr),
     }
     overview.present_papers(report, section, papers)
-    best = [_fusion_answer(fusion)]
+    best = [fusion.with_caution(_fusion_answer(fusion))]
     if not adaptation.reference.absent:
-        best.append(answers.whether_it_wins(adaptation, first_of(adaptation.rows, ADAPTATION_RIVALS), "rivals"))
-    partial = not all(one.complete([row for row in one.rows if not row.absent]) for one in (fusion, adaptation))
-    report.answer = " ".join(dict.fromkeys(best)) + " Some fits are lacking." * (partial and bool(fusion.leads))
+        wins = answers.whether_it_wins(adaptation, first_of(adaptation.rows, ADAPTATION_RIVALS), "rivals")
+        best.append(adaptation.with_caution(wins))
+    report.answer = " ".join(best)
 
 
 def summarise(results: Results) -> Report:

@@ -124,9 +124,10 @@ def _all_sites(report: Report, design: SiteDesign) -> None:
         comparison = ComparisonTable(results, rows, find_version(rows, "paper" if design.folds else "convex"))
         title = f"{len(design.targets)} sites, {atlas}, {PROTOCOL_TITLES[protocol]}"
         answer = f"Under {atlas}: {adaptation_answer(comparison, RIVALS)}"
-        answer = comparison.present(section, f"{protocol}_{atlas}", title, answer)
+        comparison.present(section, f"{protocol}_{atlas}", title, answer)
         if design.folds and not report.answer:
-            report.answer = answer
+            wins = answers.whether_it_wins(comparison, first_of(rows, RIVALS), "rivals")
+            report.answer = comparison.with_caution(f"Over all sites, under {atlas}: {wins}")
         published = _paper_cells(design.dataset, table) if protocol == "target_folds" else {}
         if comparison.scores:
             section.answer(answers.across_sites(comparison, design.targets))

@@ -61,7 +61,7 @@ def summarise(results: Results) -> Report:
     comparison = ComparisonTable(
         results, [kfold(dataset, "majority", ()), *linear, *fused.values()], fused[similar], published
     )
-    others = {fused[name]: f"{name} in its place" for name in sizes if name != similar}
+    others = {fused[name]: f"using {name} instead" for name in sizes if name != similar}
     answer = answers.what_matters(comparison, others, "other partner")
     if comparison.against(others):
         score = describe(comparison.scores[fused[similar]])
