@@ -62,5 +62,5 @@ def test_the_smoke_run(tmp_path):
         if name in NOTEBOOKS:
             assert not re.search(r"<td[^>]*>(NaN|nan|[\d.]+e-\d+)</td>", page)
             # A notebook shows every table and figure that its study declares.
-            stems = {path.stem for path in folder.glob(f"[tf]*/{name[:3]}*")}
+            stems = {path.stem for part in ("tables", "figures") for path in folder.glob(f"{part}/{name[:3]}*")}
             assert stems == set(re.findall(r'href="\.\./\w+/(\w+)\.\w+"', page))
