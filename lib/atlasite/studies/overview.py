@@ -53,7 +53,7 @@ def _outcome(claim: ClaimRow) -> str:
         return f"{'falls short of' if lower else 'exceeds'} the published accuracy on our data"
     if claim["verdict"] == "reproduced":
         return "reproduces the published accuracy"
-    return "has not run yet" if claim["verdict"] == "not run" else "is inconclusive"
+    return "has not run yet" if claim["verdict"] == "not run" else "neither confirms nor refutes the published accuracy"
 
 
 def _answer(report: Report, lines: Sequence[Line]) -> str:
