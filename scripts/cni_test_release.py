@@ -1,4 +1,4 @@
-"""Train models with settings that were fixed beforehand, and score each on CNI's test release. See ``docs/cni.md``.
+"""Train models with settings that were fixed beforehand, and score each on CNI's test release. See ``docs/results.md``.
 
 ``python scripts/cni_test_release.py [MODEL ...] [--data-dir data] [--output outputs/cni/test_release]``
 """

@@ -1,4 +1,4 @@
-"""Parameter files: read, overridden and validated before any work starts. ``docs/parameters.md`` lists the keys."""
+"""Parameter files: read, overridden and validated before any work starts. ``docs/running.md`` lists the keys."""
 
 import re
 from collections.abc import Sequence

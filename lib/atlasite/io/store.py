@@ -1,4 +1,4 @@
-"""A prepared cohort as one file: a NumPy ``.npz`` archive with no pickle, described in ``docs/formats.md``."""
+"""A prepared cohort as one file: a NumPy ``.npz`` archive with no pickle, described in ``docs/ledger.md``."""
 
 import json
 import zipfile

@@ -43,7 +43,7 @@ class CohortDigests:
 
 @dataclass(frozen=True)
 class Effort:
-    """How many candidates, seeds and further rows the studies plan. ``docs/parameters.md`` explains each."""
+    """How many candidates, seeds and further rows the studies plan. ``docs/running.md`` explains each."""
 
     search_budget: int
     adaptation_budget: int

@@ -16,7 +16,7 @@ Protocol = Literal["kfold", "site_out", "target_folds"]
 # Stands where an experiment on maLRR's two-dimensional domains would name its atlases.
 TOY_DATA = ("synthetic2d",)
 
-# The bytes that a fit takes. docs/performance.md has the measurements.
+# The bytes that a fit takes. docs/development.md has the measurements.
 PROCESS = 0.5e9  # a worker with its libraries
 PER_ENTRY = 12  # of each scan's connectivity matrices, copies included
 PER_HIDDEN_UNIT = 128  # of each region in a network's batch: its activations in every layer, and their gradients

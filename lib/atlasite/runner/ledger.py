@@ -1,6 +1,6 @@
 """The ledger: all that a dataset's tables and figures are made of, in small files that are written once.
 
-``docs/formats.md`` describes it. Each file is a NumPy archive with a JSON header and no pickle.
+``docs/ledger.md`` describes it. Each file is a NumPy archive with a JSON header and no pickle.
 """
 
 import json

@@ -132,7 +132,7 @@ def kfold(dataset: Dataset, method: str, atlases: Sequence[str], variant: str = 
     dataset
         The cohort and its parameters.
     method
-        A name from ``docs/parameters.md``.
+        A name from ``docs/running.md``.
     atlases
         The atlases that the method sees.
     variant

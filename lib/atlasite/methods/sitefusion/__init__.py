@@ -1,1 +1,1 @@
-"""SiteFusion: many atlases and many sites at once. See ``docs/sitefusion.md``."""
+"""SiteFusion: many atlases and many sites at once. See ``docs/baselines.md``."""

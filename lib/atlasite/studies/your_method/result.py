@@ -49,7 +49,7 @@ class ComparisonResult:
     Attributes
     ----------
     table, scores : DataFrame
-        A row per method, and per method and scan. ``docs/compare.md`` lists their columns.
+        A row per method, and per method and scan. ``docs/api.md`` lists their columns.
     reference : str
         The row that the others were tested against.
     positive_class : str or None
