@@ -1,6 +1,7 @@
-"""A new study takes one module, its notebook and one line."""
+"""The example in docs/development.md: a new study takes one module, its notebook and one line."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -11,39 +12,15 @@ import pandas as pd
 from atlasite.files import BUNDLED
 from runs import broken_links, command
 
-STUDY = '''
-"""Notebook 13: does tangent connectivity beat correlations?"""
-
-from atlasite.report.report import Report
-from atlasite.studies import answers
-from atlasite.studies.comparisons import ComparisonTable
-from atlasite.studies.rows import fits_of, kfold
-
-
-def rows(dataset):
-    plain = kfold(dataset, "logistic", dataset.atlases)
-    tangent = kfold(dataset, "logistic", dataset.atlases, "tangent", measure="tangent")
-    return [kfold(dataset, "majority", ()), plain, tangent]
-
-
-def plan(dataset):
-    return fits_of(rows(dataset))
-
-
-def summarise(results):
-    report, (majority, plain, tangent) = Report(results, "Measures"), rows(results.dataset)
-    table = ComparisonTable(results, [majority, plain, tangent], reference=plain)
-    answer = answers.what_matters(table, {tangent: "tangent connectivity"})
-    table.present(report.section("measures", "Measures"), "measures", "Two measures of connectivity", answer)
-    return report
-'''
+PAGE = Path(__file__).parents[2] / "docs/development.md"
 
 
 def test_a_new_study_gets_its_tables_and_its_page(tmp_path):
     for folder in ("lib", "notebooks", "params"):
         shutil.copytree(BUNDLED / folder, tmp_path / folder)
     studies = tmp_path / "lib/atlasite/studies"
-    (studies / "measures.py").write_text(STUDY)
+    section = PAGE.read_text().partition("## Adding a study")[2]
+    (studies / "measures.py").write_text(re.findall(r"```python\n(.*?)```", section, re.DOTALL)[0])
     notebook = (tmp_path / "notebooks/04_resolution.ipynb").read_text().replace("resolution", "measures")
     Path(tmp_path, "notebooks/13_measures.ipynb").write_text(notebook)
     listing = (studies / "__init__.py").read_text()
