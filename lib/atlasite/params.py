@@ -27,7 +27,7 @@ from atlasite.methods.user_model import file_digest, locate
 from atlasite.settings import parse_settings
 from atlasite.yaml_text import parse_assignment, read_yaml
 
-# A study or the command line decides these, so a parameter file may not.
+# Settings that a parameter file may not give to a method, each with the key or flag to use instead.
 RESERVED = {
     "atlas": "atlases",
     "atlases": "atlases",
@@ -63,12 +63,16 @@ class _Section(BaseModel):
 
 
 class Substitutes(_Section):
+    """The lists of atlases to use where the cohort lacks an atlas of the list of the same name."""
+
     atlases: AtlasNames = []
     more_atlases: AtlasNames = []
     resolutions: AtlasNames = []
 
 
 class Sites(_Section):
+    """Which sites and atlases the studies of site adaptation use. ``docs/running.md`` explains each key."""
+
     large: list[str] = []
     focus: str | None = None
     leave_out: list[str] = []
@@ -86,6 +90,8 @@ class Study(_Section):
 
 
 class Params(_Section):
+    """A validated parameter file, with an attribute for each key. ``docs/running.md`` explains them."""
+
     format: Literal[1] = 1
     name: Annotated[str, AfterValidator(_folder_name)]
     cohort: dict[str, Any] | None = None
@@ -142,13 +148,21 @@ class Params(_Section):
         return self
 
     def cohort_arguments(self) -> dict[str, Any]:
-        """For ``load_cohort``, or for ``synthetic_cohort``."""
+        """Return the arguments of ``load_cohort`` or, for a synthetic cohort, of ``synthetic_cohort``."""
         if self.cohort is None:
             return parse_settings(synthetic_cohort, self.synthetic or {})
         return parse_settings(load_cohort, self.cohort)
 
     def settings_of(self, method: str, /, **more: Any) -> dict[str, Any]:
-        """What this file sets for a method: its family's settings, then its own."""
+        """Return the validated settings that this file gives a method.
+
+        Parameters
+        ----------
+        method : str
+            Its name. Its own settings win over those under ``networks`` or ``adaptation``.
+        **more
+            Further settings, which win over the file's.
+        """
         shared = {"network": self.networks, "adaptation": self.adaptation}.get(METHODS[method].family, {})
         given = shared | self.settings.get(method, {}) | more
         for key in given.keys() & RESERVED.keys():
@@ -156,7 +170,7 @@ class Params(_Section):
         return parse_settings(METHODS[method].estimator, given) if given else {}
 
     def study_settings(self) -> dict[str, Any]:
-        """For notebook 12's method: by default balanced classes and, for a linear model, tangent connectivity."""
+        """Return the settings of notebook 12's method: the recommended ones, unless this file gives others."""
         method = method_named(self.study.method)
         if "atlas" not in method.defaults and "atlases" not in method.defaults:
             raise InputError(f"study.method: {method.name} uses no connectivity. Choose another, such as logistic.")
@@ -164,6 +178,7 @@ class Params(_Section):
         return method.recommended_settings | self.settings_of(method.name, **self.study.settings) | own
 
     def all_atlases(self) -> list[str]:
+        """Return every atlas that the file names, each once."""
         lists = [
             self.atlases,
             self.more_atlases,
@@ -175,6 +190,7 @@ class Params(_Section):
 
 
 def builtin_datasets() -> list[str]:
+    """Return the sorted names of the parameter files that ship with the package."""
     return sorted(path.stem for path in (BUNDLED / "params").glob("*.yaml"))
 
 
@@ -204,7 +220,25 @@ def _take_own_method(values: dict[str, Any]) -> str:
 
 
 def load_params(dataset: str, overrides: Sequence[str] = ()) -> Params:
-    """``dataset`` is a built-in name or the path of a YAML file; ``overrides`` are ``key.subkey=value``."""
+    """Read and validate a parameter file.
+
+    Parameters
+    ----------
+    dataset : str
+        A built-in dataset's name, or the path of a YAML file.
+    overrides : sequence of str
+        Assignments such as ``settings.aidfusion.k=3``, as given to ``--set``.
+
+    Returns
+    -------
+    Params
+        The file's values, with the overrides applied.
+
+    Raises
+    ------
+    InputError
+        If the file is absent, comes from a newer release, or has an unknown key or an invalid value.
+    """
     builtin = dataset in builtin_datasets()
     path = BUNDLED / "params" / f"{dataset}.yaml" if builtin else Path(dataset)
     if not path.is_file():

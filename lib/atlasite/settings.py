@@ -18,7 +18,20 @@ def _validator(estimator: Any, name: str) -> TypeAdapter:
 
 
 def parse_settings(estimator: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings converted to the types that a class or function declares: ``"1e-4"`` becomes a float."""
+    """Return the settings, converted to the types that a class or function declares.
+
+    Parameters
+    ----------
+    estimator : class or function
+        Its annotations give the types and limits.
+    settings : mapping
+        Values by name. For a float, ``"1e-4"`` becomes 0.0001.
+
+    Raises
+    ------
+    InputError
+        If a name is unknown or a value is invalid.
+    """
     known, parsed = signature(estimator).parameters, {}
     for name, value in settings.items():
         if name not in known:
@@ -32,7 +45,18 @@ def parse_settings(estimator: Any, settings: Mapping[str, Any]) -> dict[str, Any
 
 
 def check_settings(estimator: Any) -> None:
-    """Raise an ``InputError`` unless every setting of this instance is valid as it stands. Call it in ``fit``."""
+    """Check that every setting of an estimator is valid without conversion. Call it in ``fit``.
+
+    Parameters
+    ----------
+    estimator : scikit-learn estimator
+        An instance, whose constructor has annotations.
+
+    Raises
+    ------
+    InputError
+        If a value is invalid, or is text where a number is wanted.
+    """
     given = estimator.get_params(deep=False)
     for name, value in parse_settings(type(estimator), given).items():
         if isinstance(given[name], str) and not isinstance(value, str):

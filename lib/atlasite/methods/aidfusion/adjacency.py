@@ -7,9 +7,19 @@ from scipy.spatial.distance import cdist
 
 
 def inter_atlas_adjacency(centroids: Sequence[np.ndarray], k: int) -> np.ndarray:
-    """A, over all atlases' regions in order: row i has a 1 at the k nearest regions of every other atlas.
+    """Return A, the graph that links each region to its k nearest regions in every other atlas.
 
-    It is asymmetric. An atlas of fewer than k regions is linked whole, and ties go to the earlier region.
+    Parameters
+    ----------
+    centroids : sequence of ndarray of shape (regions, 3)
+        Each atlas's centroids.
+    k : int
+        An atlas of fewer regions is linked whole. A tie goes to the earlier region.
+
+    Returns
+    -------
+    ndarray of shape (all regions, all regions)
+        The atlases are in order. Row i has a 1 at each neighbour of region i, so A is not symmetric.
     """
 
     def links(a: int, b: int) -> np.ndarray:

@@ -39,7 +39,17 @@ CALIBRATION_SCANS, SMALLEST_FOLD, FEWEST_FOLDS = 80, 20, 3
 
 
 def calibration_folds(scans: Scans, labels: np.ndarray, seed: int) -> list[Split]:
-    """Folds that hold out enough scans to calibrate on: one on a large cohort, and all on a small one."""
+    """Return inner folds that hold out enough scans to calibrate on: one on a large cohort, and all on a small one.
+
+    Parameters
+    ----------
+    scans : Scans
+        The training scans.
+    labels : ndarray of shape (scans,)
+        Their classes.
+    seed : int
+        Seeds the folds.
+    """
     n_folds = int(np.clip(len(scans) // SMALLEST_FOLD, FEWEST_FOLDS, VALIDATION_PARTS))
     folds = inner_folds(scans, labels, n_folds, seed)
     return folds[: 1 + np.searchsorted(np.cumsum([len(held_out) for _, held_out in folds]), CALIBRATION_SCANS)]
@@ -147,10 +157,12 @@ class AIDFusion(Savable, MultiAtlasClassifier):
 
     @property
     def first_rate(self) -> float:
+        """Adam's first learning rate: ``init_lr``, or else the schedule's."""
         return self.init_lr or SCHEDULES[self.recipe.schedule][0]
 
     @property
     def most_epochs(self) -> int:
+        """The limit on the epochs: ``max_epochs``, or else the schedule's."""
         return int(self.max_epochs or SCHEDULES[self.recipe.schedule][1])
 
     def _schedule(self, n_scans: int) -> Schedule:
@@ -195,7 +207,20 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         return self.gain_ * mean + torch.as_tensor(self.offsets_, dtype=mean.dtype, device=mean.device)
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
-        """Of the first network: each unweighted loss term and, for ``scans``, attention maps, mean |ΔĤ| and ΔG."""
+        """Return the arrays that figures draw, all from the first network.
+
+        Parameters
+        ----------
+        scans : Scans
+            The scans to compute the attention and the differences between atlases on.
+
+        Returns
+        -------
+        dict of str to ndarray
+            ``history_`` and ``n_parameters``; each term of the training loss without its λ, as ``loss/<term>``; and the
+            mean ``attention/<atlas>``. With several atlases, also the first two's mean |ΔĤ|, as ``pooled_difference``,
+            and their ΔG among the first 64 scans, as ``similarity_difference``.
+        """
         found = super().diagnostics(scans)
         network = cast(FusionNetwork, self.network_)
         found |= {f"loss/{term}": found[f"train_{term}"] for term in ("cross_entropy", *network.penalties)}
@@ -218,9 +243,11 @@ class AIDFusion(Savable, MultiAtlasClassifier):
 
     @property
     def adapts_to_sites(self) -> bool:
+        """Whether a scan's score depends on an estimate of its site, as it does with ``centre_sites``."""
         return self.centre_sites
 
     def without_single_scans(self, sites: Collection[str]) -> Self:
+        """Return a copy with the mean matrices of these ``sites`` only."""
         model = copy(self)
         model.centrings_ = [centring.of_sites(sites) for centring in self.centrings_]
         return model
@@ -259,7 +286,7 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         self.network_ = self.networks_[0]
 
     def obstacle(self, atlases: Sequence[Atlas]) -> str:
-        """Why it cannot be fitted on these atlases, if it cannot."""
+        """Return why it cannot be fitted on these atlases, or an empty string if it can."""
         unlocated = ", ".join(atlas.name for atlas in atlases if not atlas.located)
         if not (unlocated and self.message_passing and len(atlases) > 1):
             return ""

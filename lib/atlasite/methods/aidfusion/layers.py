@@ -51,7 +51,7 @@ class PaperIdentityEmbedding(nn.Module):
 
 
 class IdentityEmbedding(nn.Module):
-    """The authors' code adds the identities after a linear map, and mixes them in with one linear layer."""
+    """The identity embedding of the authors' code: a linear map, then the identities, mixed in by one linear layer."""
 
     def __init__(self, regions: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -70,7 +70,7 @@ class IdentityEmbedding(nn.Module):
 class DisentangleTransformer(nn.Module):
     """One-head self-attention over the regions and the incompatible nodes (W_INC), then a feed-forward block.
 
-    The incompatible nodes are dropped afterwards, so only the regions ask queries.
+    The incompatible nodes are dropped afterwards, so queries are computed only for the regions.
     """
 
     def __init__(self, width: int, n_incompatible: int, dropout: float) -> None:
@@ -104,7 +104,10 @@ class DisentangleTransformer(nn.Module):
 
 
 class ProjectedTransformer(DisentangleTransformer):
-    """The authors' code scales by √d, has biases, and projects the result. The softmax would cancel a key's bias."""
+    """The Transformer of the authors' code, which scales by √d, has biases, and projects the result.
+
+    The keys have no bias here, since the softmax would cancel it.
+    """
 
     def __init__(self, width: int, n_incompatible: int, dropout: float) -> None:
         super().__init__(width, n_incompatible, dropout)
@@ -146,7 +149,10 @@ class MessagePassing(nn.Module):
 
 
 class RegionalReadout(nn.Module):
-    """Our readout. Each region has a learned weight for each feature, so a mean no longer discards where it was."""
+    """Our readout: a sum over regions, with a learned weight for each region and feature.
+
+    Unlike a mean, it keeps track of which region a feature came from.
+    """
 
     def __init__(self, regions: int, width: int) -> None:
         super().__init__()
@@ -166,7 +172,7 @@ class MeanReadout(nn.Module):
 
 
 def strongest_graphs(correlations: Tensor) -> Tensor:
-    """Each scan's normalised graph of its highest correlations. Those include each region's with itself."""
+    """Return each scan's normalised graph of its highest 20% of correlations, which include the self-loops."""
     values = correlations.flatten(1)
     lowest = values.topk(max(1, round(STRONGEST_SHARE * values.shape[1])), sorted=False).values.amin(dim=1)
     return normalise_((correlations >= lowest[:, None, None]).to(correlations.dtype))
@@ -196,7 +202,7 @@ class DiffPool(nn.Module):
         return self._convolve(self.assignments, gathered, nodes).log_softmax(dim=-1)
 
     def forward(self, correlations: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        """Ĥ and log S."""
+        """Return the pooled features Ĥ (scans, clusters, width) and log S (scans, regions, clusters)."""
         gathered = self.gather(correlations, nodes)
         log_assignments = self.assign(gathered, nodes)
         # Ĥ = Sᵀ GCN_emb(A, H)                         (scans, clusters, width)
@@ -204,9 +210,9 @@ class DiffPool(nn.Module):
 
 
 class NormalisedDiffPool(DiffPool):
-    """The authors' code has a fixed threshold, batch norm, and a residual where the widths agree.
+    """The DiffPool of the authors' code, with a fixed threshold, batch norm, and a residual where the widths agree.
 
-    Batch norm always uses the batch's statistics, so that a pool that was never trained is on the same scale.
+    Batch norm always uses the batch's statistics, so that the outputs have the same scale even if it was never trained.
     """
 
     def _layers(self, width: int, size: int) -> list[nn.Module]:

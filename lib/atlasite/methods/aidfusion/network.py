@@ -21,11 +21,29 @@ RELEASED_SUBJECT_LOSS = -log(1e-8)
 
 
 class FusionNetwork(Network):
-    """Takes one batch of correlation matrices (scans, regions, regions) per atlas.
+    """AIDFusion's network. Its input is a batch of correlation matrices (scans, regions, regions) for each atlas.
 
-    ``adjacency`` switches on the message passing. ``penalties`` has the weight λ of each term to add to the
-    cross-entropy, out of ``subject`` with ``entropy``, ``population`` and ``orthogonal``. ``pooling`` builds the
-    DiffPool layers, which the first two need.
+    Parameters
+    ----------
+    regions : sequence of int
+        The size of each atlas.
+    n_classes : int
+        The number of logits.
+    width : int
+        The size of every hidden layer (d).
+    dropout : float
+        The share of units dropped in training.
+    variant : Variant, default PAPER
+        Chooses the form of each layer and loss.
+    identity_embedding, incompatible_nodes : bool, default False
+        Whether to use those components.
+    adjacency : ndarray, optional
+        The graph between atlases, A. Giving it switches on the message passing.
+    pooling : bool, default False
+        Whether to build the DiffPool layers, which the penalties ``subject`` and ``entropy`` need.
+    penalties : mapping of str to float, optional
+        The weight λ of each term to add to the cross-entropy: ``subject`` and ``entropy``, which go together,
+        ``population`` and ``orthogonal``.
     """
 
     def __init__(
@@ -73,17 +91,20 @@ class FusionNetwork(Network):
         self.head = mlp(width, *(max(1, width // divisor) for divisor in variant.head_divisors), n_classes)
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """Each atlas's node features H, after the message passing."""
+        """Return each atlas's node features H (scans, regions, width), after the message passing."""
         chunks = map(self._encode_chunk, zip(*map(cache_sized, inputs), strict=True))
         return [torch.cat(parts) for parts in zip(*chunks, strict=True)]
 
     def pool(self, inputs: Sequence[Tensor], atlases: Sequence[Tensor]) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
-        """Each atlas's Ĥ, and each atlas's log S."""
+        """Return each atlas's pooled features Ĥ, and each atlas's log S, from its correlations and node features."""
         outputs = [pool(*arguments) for pool, *arguments in zip(self.pools, inputs, atlases, strict=True)]
         return [pooled for pooled, _ in outputs], [log_assignments for _, log_assignments in outputs]
 
     def attention(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """Each atlas's attention (scans, regions, regions). What a row lacks of 1 went to the incompatible nodes."""
+        """Return each atlas's attention (scans, regions, regions).
+
+        A row sums to less than 1 by the share that went to the incompatible nodes.
+        """
         maps = []
         for embedding, transformer, correlations in zip(self.embeddings, self._transformers(), inputs, strict=True):
             regions = embedding(correlations)
@@ -91,13 +112,14 @@ class FusionNetwork(Network):
         return maps
 
     def read_out(self, atlases: Sequence[Tensor]) -> Tensor:
-        """m (atlases, scans, width), from each atlas's node features."""
+        """Return the readouts m (atlases, scans, width), from each atlas's node features."""
         return torch.stack([readout(nodes) for readout, nodes in zip(self.readouts, atlases, strict=True)])
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
         return self.head(self.read_out(self.encode(inputs)).sum(dim=0))
 
     def measure(self, inputs: Sequence[Tensor], labels: Tensor) -> Measures:
+        """Return a batch's total ``loss``, its ``cross_entropy`` and ``accuracy``, and each penalty without its λ."""
         atlases = self.encode(inputs)
         readouts = self.read_out(atlases)
         terms: Measures = {}
@@ -140,12 +162,12 @@ def _over_pairs(loss: Callable[[Tensor, Tensor], Tensor], atlases: Sequence[Tens
 
 
 def n_clusters(regions: Sequence[int]) -> int:
-    """n′: half the atlases' mean number of regions."""
+    """Return DiffPool's number of clusters, n′: half the atlases' mean number of regions."""
     return max(1, sum(regions) // (2 * len(regions)))
 
 
 def idle_weights(regions: Sequence[int], width: int) -> nn.ParameterDict:
-    """Weights of the released network that cannot move its output. Its published size counts them."""
+    """Return the weights of the authors' network that cannot change its output, but count in its published size."""
     n_atlases, clusters = len(regions), n_clusters(regions)
     shapes = {
         "key_biases": (n_atlases, width),  # the softmax cancels them

@@ -1,4 +1,4 @@
-"""Site-adapted input: every site's mean matrix is moved to the mean of the training scans. No label is used."""
+"""AIDFusion's ``centre_sites``: every site's mean matrix is moved to that of all training scans. No label is used."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ MIN_NEW_SITE_SCANS = 5
 
 @dataclass(frozen=True, eq=False)
 class SiteCentring:
-    """The means of one atlas's training matrices."""
+    """The means of one atlas's training matrices: for each site, and over all scans."""
 
     sites: np.ndarray  # str
     site_means: np.ndarray  # (sites, regions, regions)
@@ -21,6 +21,7 @@ class SiteCentring:
 
     @classmethod
     def learn(cls, matrices: np.ndarray, sites: np.ndarray) -> Self:
+        """Return the centring of training matrices (scans, regions, regions), given each scan's site."""
         names = np.unique(sites)
         return cls(names, np.stack([_mean(matrices[sites == name]) for name in names]), _mean(matrices))
 
@@ -30,7 +31,17 @@ class SiteCentring:
         return replace(self, sites=self.sites[kept], site_means=self.site_means[kept])
 
     def apply(self, matrices: np.ndarray, sites: np.ndarray, *, alone: bool = False) -> None:
-        """Centre in place. An unknown site is centred on the mean of its scans here or, if ``alone``, not at all."""
+        """Move each site's mean to the grand mean, in place.
+
+        Parameters
+        ----------
+        matrices : ndarray of shape (scans, regions, regions)
+            The scans' connectivity.
+        sites : ndarray of shape (scans,)
+            Each scan's site. The mean of an unknown site is estimated from its scans here, of which it needs five.
+        alone : bool, default False
+            Whether to leave the scans of an unknown site as they are instead.
+        """
         known = dict(zip(self.sites, self.site_means, strict=True))
         for site in np.unique(sites):
             if alone and site not in known:

@@ -14,14 +14,14 @@ class Variant:
 
     # Whether the layers and L_PC follow the paper's equations, or else the authors' code.
     as_printed: bool
-    # These have no setting of their own.
+    # The estimator has no setting for these.
     n_incompatible: int = 4
     head_divisors: tuple[int, ...] = (1,)  # the head's hidden layers are the width divided by these
-    trains_subject_loss: bool = True  # or else it is a constant
+    trains_subject_loss: bool = True  # otherwise L_SC is a constant
     normalises_adjacency: bool = True
-    repeats_softmax: bool = False  # in the entropy
-    xavier_weights: bool = False  # but for the messages and the head; and uniform incompatible nodes
-    idle_weights: bool = False
+    repeats_softmax: bool = False  # L_E is then of a second softmax of S
+    xavier_weights: bool = False  # except in the messages and the head; the incompatible nodes start uniform
+    idle_weights: bool = False  # whether to keep the authors' unused weights, which their parameter count includes
     pooled_scans: int | None = None  # how many scans of a batch go through DiffPool, for L_SC and L_E; None is all
     # The defaults of the estimator's settings of the same names.
     width: int = 100

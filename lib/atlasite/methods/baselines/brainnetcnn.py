@@ -16,7 +16,7 @@ LEAK = 1 / 3
 
 
 class BrainNetwork(Network):
-    """Each filter spans whole rows or columns, so each convolution is a matrix product."""
+    """BrainNetCNN's network. Each filter spans whole rows or columns, so each convolution is a matrix product."""
 
     def __init__(self, regions: int, n_classes: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class BrainNetwork(Network):
         self.head = mlp(width, width, n_classes, dropout=dropout)
 
     def filter_edges(self, matrices: Tensor) -> Tensor:
-        """Edge-to-edge, then edge-to-node: (scans, regions, filters)."""
+        """Return node features (scans, regions, filters), after the edge-to-edge and the edge-to-node layer."""
         crosses = self.along_row(matrices)[:, :, None] + self.along_column(matrices.mT)[:, None]
         edges = leaky_relu(crosses, LEAK, inplace=True)  # (scans, row, column, filter)
         return leaky_relu(self.edge_to_node(edges.flatten(2)), LEAK)
@@ -42,7 +42,14 @@ class BrainNetwork(Network):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class BrainNetCNN(SingleAtlasClassifier):
-    """``width`` node-to-graph filters, after half as many edge-to-node and a quarter as many edge-to-edge ones."""
+    """A convolutional network on one atlas's Pearson matrices. It takes the settings of ``SingleAtlasClassifier``.
+
+    Parameters
+    ----------
+    width : int, default 64
+        The number of node-to-graph filters. There are half as many edge-to-node filters, and a quarter as many edge-to-
+        edge ones.
+    """
 
     width: PositiveInt = 64
 

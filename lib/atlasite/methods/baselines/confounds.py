@@ -23,12 +23,22 @@ def _require(table: Any, columns: list[str]) -> None:
 
 
 class Confounds(TunedClassifier):
-    """Tuned L2 logistic regression on a table with ``id, person, site`` and any confounds, such as ``age``.
+    """Tuned L2 logistic regression on the site and the confounds. It takes the settings of ``TunedClassifier``.
 
-    A missing number becomes the training mean and is flagged; a site not seen in training counts as an average one.
+    A missing number becomes the training mean, and sets an indicator. A site that training has not seen counts as an
+    average one.
     """
 
     def fit(self, table: pd.DataFrame, y: Any) -> Self:
+        """Train the classifier, and return it.
+
+        Parameters
+        ----------
+        table : DataFrame
+            A row per scan, with ``id``, ``person``, ``site`` and any confounds, such as ``age``.
+        y : array-like of shape (scans,)
+            Each scan's class.
+        """
         _require(table, ["id", "person", "site"])
         scans = Scans(table["id"], table["person"], table["site"], {})
         with self._fitting(scans, y) as labels:
@@ -38,6 +48,7 @@ class Confounds(TunedClassifier):
         return self
 
     def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
+        """Return each class's probability, as (scans, classes), for a table with the confounds of training."""
         check_is_fitted(self)
         _require(table, self.columns_)
         return self.model_.probabilities(self.encoder_.transform(table))

@@ -28,7 +28,7 @@ SCHEDULE = Schedule(init_lr=1e-3, min_lr=2e-4, patience=2, max_epochs=25, batch_
 
 
 def default_hidden(n_features: int) -> tuple[int, int]:
-    """The paper's widths for CC200 (19,900 edges), AAL116 (6,670) and its synthetic points."""
+    """Return the two layers' widths, as the paper has them for CC200 (19,900 edges), AAL116 (6,670) or 2-D points."""
     return (1000, 600) if n_features > 10_000 else (800, 400) if n_features > 1_000 else (64, 32)
 
 
@@ -57,10 +57,23 @@ class _Stack(Network):
 
 
 class StackedAutoencoder:
-    """The DAE trained on plain arrays: ``features`` (scans, features) and ``labels`` from 0.
+    """The DAE on plain arrays. Its constructor trains it.
 
     The network's input is a scan's coordinates on all the principal components of the centred ``features``. That
     loses nothing of a training scan, and makes the first layer's cost independent of the number of features.
+
+    Parameters
+    ----------
+    features : ndarray of shape (scans, features)
+        The training features.
+    labels : ndarray of shape (scans,)
+        Classes, as 0, 1, ...
+    split : Split
+        The positions of the scans to train on, and of those to validate on.
+    hidden, max_epochs, device, class_weight
+        As in ``DAE``.
+    seed : int, default 0
+        Seeds the initial weights, the batches, the noise and dropout.
     """
 
     def __init__(
@@ -98,20 +111,36 @@ class StackedAutoencoder:
         return torch.as_tensor(reduced * np.sqrt(reduced.shape[1]), dtype=torch.float32, device=self.device)
 
     def logits(self, features: np.ndarray) -> np.ndarray:
+        """Return the logits (scans, classes) of features (scans, features)."""
         with torch.no_grad():
             return self.network([self._tensor(self.reduction.apply(features - self.centre))]).cpu().double().numpy()
 
     def encode(self, features: np.ndarray) -> np.ndarray:
-        """The last hidden layer."""
+        """Return the last hidden layer (scans, width) for features (scans, features)."""
         with torch.no_grad():
             return self.network.encoder(self._tensor(self.reduction.apply(features - self.centre))).cpu().numpy()
 
 
 @dataclass(eq=False, repr=False)
 class DAE(OnEdges, Classifier):
-    """Pretrain each layer as a denoising autoencoder on the training scans' edges, then fine-tune with labels.
+    """Pretrains each layer as a denoising autoencoder on the training scans' edges, then fine-tunes with labels.
 
-    ``hidden`` holds the two widths (None: by the number of edges), and ``max_epochs`` limits each of the three stages.
+    Parameters
+    ----------
+    atlas : str or list of str, optional
+        Their edges are joined. By default, the only one that the scans have.
+    measure : {"pearson", "fisher_z", "partial", "tangent"}, default "pearson"
+        As in ``Edges``.
+    hidden : pair of int, optional
+        The two layers' widths. By default they depend on the number of edges.
+    max_epochs : int, default 25
+        The most epochs of each of the three stages.
+    device : str, default "cpu"
+        Or ``"cuda"``, ``"cuda:N"`` or ``"auto"``.
+    class_weight : {"balanced", None}, default None
+        ``"balanced"`` gives every class the same total weight in fine-tuning.
+    random_state : int or None, default 0
+        Seeds the validation split and the training.
     """
 
     atlas: Atlases = None
@@ -138,5 +167,6 @@ class DAE(OnEdges, Classifier):
         )
 
     def predict_proba(self, scans: Scans) -> np.ndarray:
+        """Return each class's probability, as (scans, classes)."""
         edges = self._edges(scans)
         return softmax(self.model_.logits(edges), axis=1)

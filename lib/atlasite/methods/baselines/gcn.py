@@ -28,6 +28,8 @@ class GraphEncoder(nn.Module):
 
 
 class GraphNetwork(Network):
+    """A ``GraphEncoder`` for each atlas, and a two-layer head on the sum of their outputs."""
+
     def __init__(self, regions: Sequence[int], n_classes: int, width: int, dropout: float) -> None:
         super().__init__()
         self.encoders = nn.ModuleList(GraphEncoder(size, width, dropout) for size in regions)
@@ -49,9 +51,15 @@ class _GraphClassifier(NeuralClassifier):
 
 @dataclass(eq=False, repr=False)
 class GCN(_GraphClassifier, SingleAtlasClassifier):
-    """Two graph convolutions, the mean over regions, and a two-layer head."""
+    """Two graph convolutions on one atlas, the mean over regions, and a two-layer head.
+
+    It takes the settings of ``SingleAtlasClassifier``, with rates of 7e-4 and 4e-4 by default.
+    """
 
 
 @dataclass(eq=False, repr=False)
 class MGRL(_GraphClassifier, MultiAtlasClassifier):
-    """A GCN per atlas; their readouts are summed before the head."""
+    """A GCN for each atlas, whose readouts are summed before the head.
+
+    It takes the settings of ``MultiAtlasClassifier``, with rates of 7e-4 and 4e-4 by default.
+    """

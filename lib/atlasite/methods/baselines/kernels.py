@@ -16,10 +16,20 @@ DEGREE = 3
 
 
 def closeness(linked: np.ndarray) -> np.ndarray:
-    """1 / the number of links on the shortest path between two regions; 0 on the diagonal and where there is none.
+    """Return 1 / the number of links on the shortest path between each two regions.
 
-    Breadth-first search from all regions at once: these graphs are dense, so it ends after a few matrix products.
+    It is a breadth-first search from all regions at once. These graphs are dense, so it ends after a few products.
     ``scipy.sparse.csgraph.shortest_path`` gives the same, as a test shows, but takes 8 times as long on 200 regions.
+
+    Parameters
+    ----------
+    linked : ndarray of bool, of shape (regions, regions)
+        Which regions are linked.
+
+    Returns
+    -------
+    ndarray of shape (regions, regions)
+        It is 0 on the diagonal, and where there is no path.
     """
     links = linked.astype(np.float32)
     reached = np.eye(len(links), dtype=bool)
@@ -32,7 +42,7 @@ def closeness(linked: np.ndarray) -> np.ndarray:
 
 
 def path_features(scans: Scans, atlases: Sequence[str]) -> np.ndarray:
-    """(scans, pairs of regions): the closeness of each pair in each atlas's thresholded Pearson graph."""
+    """Return the ``closeness`` of each pair of regions in each atlas's graph of |r| ≥ 0.3, as (scans, pairs)."""
 
     def of_scan(row: int) -> np.ndarray:
         graphs = (np.abs(scans.under(name).pearson(row)) >= THRESHOLD for name in atlases)
@@ -42,7 +52,17 @@ def path_features(scans: Scans, atlases: Sequence[str]) -> np.ndarray:
 
 
 def kernel_matrix(kernel: Kernel, products: np.ndarray, row_norms: np.ndarray, column_norms: np.ndarray) -> np.ndarray:
-    """A kernel from inner products and squared norms, each already multiplied by γ."""
+    """Return a kernel between two sets of scans, from their inner products.
+
+    Parameters
+    ----------
+    kernel : {"linear", "rbf", "poly", "sigmoid", "shortest_path"}
+        The last is linear, on ``path_features``.
+    products : ndarray of shape (n, m)
+        The inner products, times γ.
+    row_norms, column_norms : ndarray of shape (n,) and (m,)
+        Each set's squared norms, times γ.
+    """
     if kernel == "rbf":
         return np.exp(2 * products - row_norms[:, None] - column_norms)
     if kernel == "poly":

@@ -21,9 +21,22 @@ SIGNIFICANCE = 0.05
 
 
 def discriminative_edges(matrices: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Where Welch's t-test gives p ≤ 0.05. With more than two classes, each is tested against the rest (Bonferroni).
+    """Return which edges differ between the classes, by Welch's t-test at p ≤ 0.05.
 
-    A class of one scan has no variance to test with, and so adds no edge.
+    With more than two classes, each is tested against the rest, with Bonferroni's correction. A class of one scan has
+    no variance to test with, and so adds no edge.
+
+    Parameters
+    ----------
+    matrices : ndarray of shape (scans, regions, regions)
+        The training scans' connectivity.
+    labels : ndarray of shape (scans,)
+        Their classes.
+
+    Returns
+    -------
+    ndarray of bool, of shape (regions, regions)
+        The graph of those edges.
     """
 
     def moments(group: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
@@ -40,7 +53,7 @@ def discriminative_edges(matrices: np.ndarray, labels: np.ndarray) -> np.ndarray
 
 
 def joint_connectivity(scans: Scans, atlases: Sequence[str]) -> np.ndarray:
-    """Fisher-z matrices over the regions of all the atlases together."""
+    """Return Fisher-z matrices (scans, regions, regions) over the regions of all the atlases together."""
     regions = sum(len(scans.atlas(name)) for name in atlases)
     matrices = np.empty((len(scans), regions, regions), np.float32)
     for row, series in enumerate(zip(*map(scans.series, atlases), strict=True)):
@@ -66,6 +79,8 @@ class Chebyshev(nn.Module):
 
 
 class Branch(nn.Module):
+    """Two Chebyshev layers over one fixed graph, then a two-layer head on all regions' features."""
+
     graph: Tensor
 
     def __init__(self, edges: np.ndarray, n_classes: int, width: int, dropout: float) -> None:
@@ -82,7 +97,7 @@ class Branch(nn.Module):
 
 
 class VotingNetwork(Network):
-    """Its logits are the logarithm of the branches' mean softmax."""
+    """A ``Branch`` for each graph. Its logits are the logarithm of the branches' mean softmax."""
 
     def __init__(self, graphs: Sequence[np.ndarray], n_classes: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -95,7 +110,16 @@ class VotingNetwork(Network):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LeeNet(MultiAtlasClassifier):
-    """A branch per atlas, with ``width`` channels, and a joint one if there are several atlases and all have series."""
+    """Graph convolutions over the edges that differ between the classes, with a branch for each atlas.
+
+    If there are several atlases and all have time series, one more branch takes all their regions together. It takes
+    the settings of ``MultiAtlasClassifier``.
+
+    Parameters
+    ----------
+    width : int, default 16
+        The number of channels of each convolution.
+    """
 
     width: PositiveInt = 16
 

@@ -61,10 +61,12 @@ class Logistic(Savable, EdgeClassifier):
         self.model_ = tuned_logistic(edges, labels, folds, self.penalties, self.class_weight)
 
     def predict_proba(self, scans: Scans) -> np.ndarray:
+        """Return each class's probability, as (scans, classes)."""
         edges = self._edges(scans)
         return self.model_.probabilities(edges)
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
+        """Return the chosen penalty and C, as text under ``choice``."""
         return {"choice": np.array([f"penalty {self.model_.penalty}", f"C {self.model_.c:.3g}"])}
 
     def _state(self) -> State:

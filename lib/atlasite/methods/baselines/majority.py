@@ -1,4 +1,4 @@
-"""The floor of every table: always answer the commonest class."""
+"""The baseline that always predicts the commonest class."""
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -17,6 +17,6 @@ class Majority(Classifier):
         self.shares_ = np.bincount(labels) / len(labels)
 
     def predict_proba(self, scans: Scans) -> np.ndarray:
-        """Each class's share of the training scans, for every scan."""
+        """Return each class's share of the training scans, for every scan, as (scans, classes)."""
         check_is_fitted(self)
         return np.tile(self.shares_, (len(check_scans(scans)), 1))

@@ -21,7 +21,7 @@ MASKED_SHARE = 0.1
 
 
 class EdgeEncoder(nn.Module):
-    """A scan is a sequence of one token, so no scan attends to another."""
+    """A Transformer encoder of one atlas's edges. A scan is a sequence of one token, so it attends to no other."""
 
     def __init__(self, edges: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -40,6 +40,8 @@ class EdgeEncoder(nn.Module):
 
 
 class EnsembleNetwork(Network):
+    """An ``EdgeEncoder`` and a linear head for each atlas. Their logits are averaged."""
+
     def __init__(self, edges: Sequence[int], n_classes: int, width: int, dropout: float) -> None:
         super().__init__()
         self.encoders = nn.ModuleList(EdgeEncoder(size, width, dropout) for size in edges)
@@ -69,7 +71,21 @@ class Imputer(Network):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class METAFormer(MultiAtlasClassifier):
-    """Averages the atlases' logits. Pretraining lasts at most ``pretrain_epochs``, and at most ``max_epochs``."""
+    """A Transformer encoder on each atlas's edges, pretrained to restore masked ones.
+
+    It takes the settings of ``MultiAtlasClassifier``, and adds or changes these.
+
+    Parameters
+    ----------
+    measure : {"pearson", "fisher_z", "partial", "tangent"}, default "pearson"
+        As in ``Edges``.
+    width : int, default 256
+        The size of a scan's embedding.
+    dropout : float, default 0.1
+        The share of units dropped in training.
+    pretrain_epochs : int, default 50
+        The most epochs of pretraining, which ``max_epochs`` also limits. 0 skips it.
+    """
 
     measure: EdgeMeasure = "pearson"
     width: PositiveInt = 256

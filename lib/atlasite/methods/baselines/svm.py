@@ -30,9 +30,21 @@ def _variance(matrix: np.ndarray) -> float:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVM(EdgeClassifier):
-    """The edges of the atlases side by side, with one of ``kernels`` and C chosen on ``n_folds`` inner folds.
+    """A support vector machine on edges, whose kernel and C have the best accuracy on inner folds.
 
-    γ is 1 / the number of edges. Ties go to the earlier kernel, then to the smaller C.
+    γ is 1 / the number of edges. It takes the settings of ``EdgeClassifier``, and one more.
+
+    Parameters
+    ----------
+    kernels : list of {"linear", "rbf", "poly", "sigmoid", "shortest_path"}, default all
+        Those to choose from. A tie goes to the earlier kernel, then to the smaller C.
+
+    Attributes
+    ----------
+    kernel_ : str
+        The chosen kernel.
+    c_ : float
+        The chosen C, for that kernel unscaled.
     """
 
     kernels: Annotated[Sequence[Kernel], Field(min_length=1)] = get_args(Kernel)
@@ -65,6 +77,7 @@ class SVM(EdgeClassifier):
         return (class_scores(self._machine(c).fit(seen, labels[train]), unseen) for c in C_GRID)
 
     def decision_function(self, scans: Scans) -> np.ndarray:
+        """Return decision values (scans, classes) or, for two classes, one per scan, positive for ``classes_[1]``."""
         check_is_fitted(self)
         check_regions(scans, self.features_.regions_)
         on_paths = self.kernel_ == "shortest_path"
@@ -75,4 +88,5 @@ class SVM(EdgeClassifier):
         )
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
+        """Return the chosen kernel and C, as text under ``choice``."""
         return {"choice": np.array([f"kernel {self.kernel_}", f"C {self.c_:.3g}"])}

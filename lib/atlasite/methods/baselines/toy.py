@@ -20,24 +20,37 @@ from atlasite.methods.malrr.adapter import Solver
 from atlasite.methods.registry import METHODS
 from atlasite.settings import check_settings
 
-# They adapt nothing, and get the points as they are.
+# These methods do not adapt, and get the points as they are.
 REFERENCES = ("majority", "logistic", "baseline1", "dae")
-# Of a method's usual α. In the plane a few hundred points share two directions, so a small α is what lowers the rank.
+# Multiples of a method's usual α. A few hundred points share just two directions, so only a small α lowers the rank.
 ALPHA_FACTORS = (1, 0.3, 0.1, 0.03, 0.01, 0.003)
 
 
 def adapting_methods() -> list[str]:
-    """Every method that adapts as maLRR does."""
+    """Return the names of maLRR and of the baselines that adapt as it does."""
     return [name for name, one in METHODS.items() if one.family == "adaptation"]
 
 
 @dataclass(eq=False, repr=False)
 class ToyAdaptation(BaseEstimator):
-    """Train on the two sources' labels and score the target, with a polynomial SVM at its defaults.
+    """Trains on the two sources' labels and scores the target, with a polynomial SVM at its defaults.
 
-    The methods that adapt get centred, scaled domains with no PCA; ``pca`` is that preprocessing alone.
-    Their α is the one that best carries each source's labels to the other source. ``solver`` is maLRR's.
-    The others get the points as they are, and ``majority``, ``logistic`` and ``dae`` are their own classifiers.
+    The methods that adapt get centred, scaled domains with no PCA; ``pca`` is that preprocessing alone. Their α is the
+    one with which each source best predicts the other's labels. The other methods get the points as they are, and
+    ``majority``, ``logistic`` and ``dae`` are their own classifiers.
+
+    Parameters
+    ----------
+    method : str
+        One of ``REFERENCES`` or ``adapting_methods()``.
+    n_per_class : int, default 100
+        The points of each class in each domain.
+    random_state : int, default 0
+        Seeds the points, and the DAE.
+    shifts : bool, default True
+        Whether the domains are moved, as well as turned and scaled.
+    solver : {"convex", "paper"}, default "convex"
+        maLRR's solver.
     """
 
     method: str
@@ -47,9 +60,15 @@ class ToyAdaptation(BaseEstimator):
     solver: Solver = "convex"
 
     def run(self) -> dict[str, np.ndarray]:
-        """The target's ``scores`` (positive for class 1) and ``labels``; every point's ``points``, ``adapted``,
-        ``sites`` and ``classes``. ``adapted`` has two columns, except for the DAE's last hidden layer.
-        ``collapsed`` says that adaptation shrank the sources towards zero, so that the scores mean nothing."""
+        """Draw the domains, fit the method, and return its results.
+
+        Returns
+        -------
+        dict of str to ndarray
+            For the target's points: ``scores``, which are positive for class 1, and ``labels``. For all points:
+            ``points``, ``sites``, ``classes`` and ``adapted``, which has two columns or is the DAE's last hidden layer.
+            If ``collapsed`` is true, adaptation shrank the sources towards zero, and the scores mean nothing.
+        """
         check_settings(self)
         if self.method not in (known := [*REFERENCES, *adapting_methods()]):
             raise InputError(f"The synthetic study has no method {self.method!r}. {suggest(self.method, known)}")

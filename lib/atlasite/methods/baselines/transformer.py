@@ -10,8 +10,14 @@ class _PlainTransformers(NeuralClassifier):
 
 
 class Transformer(SingleAtlasClassifier, _PlainTransformers):
-    """A linear map, one layer of self-attention over the regions, their mean, and a two-layer head."""
+    """A linear map of one atlas's matrix, one layer of self-attention over regions, their mean, and a two-layer head.
+
+    It takes the settings of ``SingleAtlasClassifier``.
+    """
 
 
 class MGT(MultiAtlasClassifier, _PlainTransformers):
-    """A Transformer per atlas; their readouts are summed before the head."""
+    """A Transformer for each atlas, whose readouts are summed before the head.
+
+    It takes the settings of ``MultiAtlasClassifier``.
+    """

@@ -27,7 +27,17 @@ State = dict[str, Any]  # arrays, numbers, text, and further dictionaries of the
 
 
 def choose_atlases(scans: Scans, chosen: Atlases, *, alone: bool = False) -> list[str]:
-    """The canonical names that a setting stands for. None means all of the scans'; if ``alone``, their only one."""
+    """Return the canonical names of the atlases that a setting chooses.
+
+    Parameters
+    ----------
+    scans : Scans
+        They must have those atlases.
+    chosen : str, sequence of str or None
+        The setting. None means all that the scans have.
+    alone : bool, default False
+        Whether to refuse None if the scans have several atlases.
+    """
     if chosen is None and alone and len(scans.atlases) > 1:
         raise InputError(
             f"These scans have several atlases: {', '.join(scans.atlases)}. Choose one with `atlas` (or --atlases)."
@@ -40,6 +50,15 @@ def choose_atlases(scans: Scans, chosen: Atlases, *, alone: bool = False) -> lis
 
 
 def check_regions(scans: Scans, trained_on: Mapping[str, int | None]) -> None:
+    """Raise an ``InputError`` unless each atlas has as many regions as it had in training.
+
+    Parameters
+    ----------
+    scans : Scans
+        The scans to score.
+    trained_on : mapping of str to int or None
+        Each atlas's number of regions in training. None is not checked.
+    """
     for atlas, expected in trained_on.items():
         if expected not in (None, regions := len(check_scans(scans).atlas(atlas))):
             raise InputError(
@@ -49,24 +68,39 @@ def check_regions(scans: Scans, trained_on: Mapping[str, int | None]) -> None:
 
 
 def draw_seed(random_state: int | None) -> int:
+    """Return ``random_state``, or a random seed if it is None."""
     return int(np.random.default_rng().integers(2**32) if random_state is None else random_state)
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A subclass supplies ``_fit``, and ``predict_proba`` or ``decision_function``.
+    """The base class of every classifier of scans.
 
-    Its settings are the annotated arguments of its constructor. Ours are dataclasses, so that one can add a setting or
-    change a default without repeating the others.
+    A subclass supplies ``_fit``, and ``predict_proba`` or ``decision_function``. Its settings are the annotated
+    arguments of its constructor. Our subclasses are dataclasses, so that each can add a setting or change a default
+    without repeating the others.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels.
     """
 
     def fit(self, scans: Scans, y: ArrayLike) -> Self:
-        """Train on ``scans``, such as ``cohort.scans[train]``, with a label for each."""
+        """Train the classifier, and return it.
+
+        Parameters
+        ----------
+        scans : Scans
+            The training scans, such as ``cohort.scans[train]``.
+        y : array-like of shape (scans,)
+            Each scan's class.
+        """
         with self._fitting(scans, y) as labels:
             self._fit(scans, labels)
         return self
 
     def _fit(self, scans: Scans, labels: np.ndarray) -> None:
-        """``labels`` index ``classes_``."""
+        """Train on ``scans``, whose ``labels`` are positions in ``classes_``."""
         raise NotImplementedError
 
     @contextmanager
@@ -76,18 +110,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         try:
             yield labels
         except BaseException:
-            del self.classes_  # a fit that fails leaves no half of a model
+            del self.classes_  # so that a model whose fit failed counts as unfitted
             raise
 
     def predict(self, scans: Scans) -> np.ndarray:
-        """Each scan's likeliest class."""
+        """Return each scan's likeliest class."""
         check_is_fitted(self)
         return self.classes_[self._choose(scans)]
 
     def _choose(self, scans: Scans) -> np.ndarray:
         scores = class_scores(self, scans)
         if len(self.classes_) == 2 and hasattr(self, "decision_function"):
-            return (scores[:, 1] >= 0).astype(int)  # a tie falls as it does in libsvm
+            return (scores[:, 1] >= 0).astype(int)  # a tie goes to the second class, as in libsvm
         return scores.argmax(axis=1)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -95,7 +129,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def class_scores(model: Any, scans: Any, n_classes: int | None = None) -> np.ndarray:
-    """(scans, classes), higher meaning likelier, from any scikit-learn classifier."""
+    """Return a score for each scan and class, from any fitted scikit-learn classifier.
+
+    Parameters
+    ----------
+    model : classifier
+        Its ``decision_function`` is used if it has one, and otherwise its ``predict_proba``.
+    scans : Scans or ndarray
+        Whatever the model takes.
+    n_classes : int, optional
+        By default, the length of the model's ``classes_``.
+
+    Returns
+    -------
+    ndarray of shape (scans, classes)
+        Higher means likelier.
+
+    Raises
+    ------
+    InputError
+        If the model's scores have the wrong shape, or are not finite numbers.
+    """
     question = "decision_function" if hasattr(model, "decision_function") else "predict_proba"
     scores = np.asarray(getattr(model, question)(scans))
     count, n_classes = len(scans), n_classes or len(model.classes_)
@@ -110,7 +164,17 @@ def class_scores(model: Any, scans: Any, n_classes: int | None = None) -> np.nda
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TunedClassifier(Classifier):
-    """Chooses some of its settings on ``n_folds`` folds of the training scans."""
+    """A classifier that chooses some of its settings on inner folds of the training scans.
+
+    Parameters
+    ----------
+    n_folds : int, default 5
+        Inner folds; fewer where a class is too small.
+    class_weight : {"balanced", None}, default "balanced"
+        ``"balanced"`` weights the classes equally, and sets the decisions from held-out scores.
+    random_state : int or None, default 0
+        Seeds the inner folds.
+    """
 
     n_folds: FoldCount = 5
     class_weight: ClassWeight = "balanced"
@@ -121,13 +185,14 @@ class TunedClassifier(Classifier):
 
 
 class Savable(Classifier):
-    """Gives all that ``fit`` learned as plain arrays, and takes it back.
+    """A classifier that can be saved as plain arrays, and restored from them.
 
-    By default that is each attribute whose name ends in an underscore. Where those are not arrays, numbers or text, a
-    subclass supplies ``_state`` and ``_restore``. It must also have ``atlases_``.
+    By default it saves each attribute whose name ends in an underscore. If those are not all arrays, numbers or text,
+    the subclass supplies ``_state`` and ``_restore``. It must also have ``atlases_``.
 
-    A method that adapts to sites also supplies ``without_single_scans``, heeds ``_scores_alone``, and sets
-    ``expected_scores_`` as ``class_shares.expected_scores`` gives them.
+    A subclass that adapts to sites has three more duties. It supplies ``without_single_scans``. It estimates nothing
+    from the scans that it scores while ``_scores_alone`` is set. And it sets ``expected_scores_`` to the result of
+    ``class_shares.expected_scores``.
     """
 
     _scores_alone = False
@@ -160,11 +225,18 @@ class Savable(Classifier):
         return self
 
     def export_state(self) -> dict[str, np.ndarray]:
+        """Return all that ``fit`` learned, as arrays by name. A slash in a name marks a nested dictionary."""
         check_is_fitted(self)
         return dict(_flatten({"classes": self.classes_, "expected_scores": self.expected_scores_} | self._state()))
 
     def restore_state(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        """Become the model that gave these arrays. The settings, ``device`` aside, must be that model's."""
+        """Load what ``export_state`` gave, and return this model, now fitted.
+
+        Parameters
+        ----------
+        arrays : mapping of str to ndarray
+            From a model with the same settings, except perhaps ``device``.
+        """
         state: State = {}
         for path, array in arrays.items():
             *parents, name = path.split("/")

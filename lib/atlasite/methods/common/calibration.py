@@ -17,14 +17,25 @@ from atlasite.methods.common.base import class_scores
 # Bounds on the factor from scores of unit size to logits. It stays positive, so calibration reverses no ranking.
 GAIN_BOUNDS = (1e-2, 1e2)
 BALANCING_STEPS, BALANCING_TOLERANCE = 100, 1e-5
-LEAST_PROBABILITY = 0.01  # stands for the zero of a class that none of a scan's neighbours has
+LEAST_PROBABILITY = 0.01  # replaces a probability of zero, as from nearest neighbours, before the logarithm
 
 
 def balancing_offsets(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """The offsets (..., classes, 1) with which held-out ``scores`` (..., classes, scans) favour no class.
+    """Return the offsets with which held-out scores favour no class.
 
-    ``members`` has the same shape, with a 1 at each held-out scan's class. Weighing the classes equally, each then
-    gets the same mean probability, and the log loss is at its least. If a class has no held-out scan, nothing moves.
+    With the classes weighted equally, each then gets the same mean probability, and the log loss is at its least.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (..., classes, scans)
+        Logits of held-out scans.
+    members : ndarray of shape (..., classes, scans)
+        1 at each held-out scan's class, and otherwise 0.
+
+    Returns
+    -------
+    ndarray of shape (..., classes, 1)
+        To be added to the scores. They are zero if a class has no held-out scan.
     """
     sizes = members.sum(axis=-1, keepdims=True)
     worth = (members / np.maximum(sizes, 1)).sum(axis=-2, keepdims=True)
@@ -38,20 +49,44 @@ def balancing_offsets(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
 
 
 def class_offsets(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """``balancing_offsets`` (..., classes) for held-out ``scores`` (..., scans, classes) with these labels."""
+    """Return ``balancing_offsets`` for scores with a row per scan.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (..., scans, classes)
+        Logits of held-out scans.
+    labels : ndarray of shape (scans,)
+        Their classes, as 0, 1, ...
+
+    Returns
+    -------
+    ndarray of shape (..., classes)
+        To be added to the scores.
+    """
     return balancing_offsets(scores.swapaxes(-1, -2), np.eye(scores.shape[-1])[labels].T)[..., 0]
 
 
 class Calibration(NamedTuple):
+    """A map from scores to probabilities, softmax(``gain`` · scores + ``offsets``), and its mean log ``loss``."""
+
     gain: float
     offsets: np.ndarray
     loss: float
 
 
 def calibrate(scores: np.ndarray, labels: np.ndarray, class_weight: str | None = None) -> Calibration:
-    """The gain and class offsets with which softmax(gain · scores + offsets) has the least log loss on ``labels``.
+    """Return the gain and offsets with which softmax(gain · scores + offsets) has the least log loss.
 
-    One scan's worth of weight is spread over all classes, so that perfect scores do not become certainty.
+    The labels are smoothed by the weight of one scan, so that perfect scores do not give probabilities of 0 and 1.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (scans, classes)
+        Of held-out scans.
+    labels : ndarray of shape (scans,)
+        Their classes, as 0, 1, ...
+    class_weight : {"balanced", None}
+        ``"balanced"`` gives every class the same total weight in the loss.
     """
     count, n_classes = scores.shape
     wanted = (count * np.eye(n_classes)[labels] + 1 / n_classes) / (count + 1)
@@ -69,7 +104,10 @@ def calibrate(scores: np.ndarray, labels: np.ndarray, class_weight: str | None =
 
 
 def log_scores(classifier: Any, features: np.ndarray) -> np.ndarray:
-    """(scans, classes), on a scale to which offsets can be added: decision values, or else log probabilities."""
+    """Return a classifier's decision values or, if it has none, its log probabilities, as (scans, classes).
+
+    Offsets can be added on either scale.
+    """
     if hasattr(classifier, "decision_function"):
         return class_scores(classifier, features)
     return np.log(class_scores(classifier, features).clip(min=LEAST_PROBABILITY))
@@ -86,11 +124,14 @@ class Shifted:
         return log_scores(self.classifier, features) + self.offsets
 
     def predict(self, features: np.ndarray) -> np.ndarray:
+        """Return each row's class with the highest shifted score."""
         return self._scores(features).argmax(axis=1)
 
     def predict_proba(self, features: np.ndarray) -> np.ndarray:
+        """Return the softmax of the shifted scores, as (rows, classes)."""
         return softmax(self._scores(features), axis=1)
 
     def decision_function(self, features: np.ndarray) -> np.ndarray:
+        """Return the shifted scores (rows, classes) or, for two classes, one per row that is positive for class 1."""
         scores = self._scores(features)
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.offsets) == 2 else scores

@@ -1,4 +1,4 @@
-"""A table of confounds as numbers, with everything that this takes learned from the training rows."""
+"""Turns a table of confounds into a matrix of numbers. The encoding is learned from the training rows alone."""
 
 from typing import Self
 
@@ -17,7 +17,7 @@ CATEGORIES = ("site", "sex")
 
 
 def is_category(values: pd.Series) -> bool:
-    """Age and motion are numbers, site and sex are not, and any other column goes by what it holds."""
+    """Return whether a confound is a category: site and sex are, age and motion are not, and others go by type."""
     holds_numbers = pd.api.types.is_numeric_dtype(values) or values.isna().all()
     return values.name in CATEGORIES or (values.name not in NUMBERS and not holds_numbers)
 
@@ -30,12 +30,20 @@ def _numbers(values: pd.Series) -> np.ndarray:
 
 
 class ConfoundDesign(TransformerMixin, BaseEstimator):
-    """A column for each level of a category, and each number standardised. ``id`` and ``person`` are passed over.
+    """A transformer that one-hot encodes categories and standardises numbers. It ignores ``id`` and ``person``.
 
-    A missing number becomes the training mean and is flagged; a level not seen in training has no column.
+    A missing number becomes the training mean, and sets an indicator. A level not seen in training has no column.
+
+    Attributes
+    ----------
+    columns_ : list of str
+        The confounds in use.
+    categories_ : list of str
+        Those of them that are categories.
     """
 
     def fit(self, table: pd.DataFrame, y: None = None) -> Self:
+        """Learn the levels, means and scales from a table with a row per training scan, and return self."""
         known = [name for name in (*CATEGORIES, *NUMBERS) if name in table]
         self.columns_ = [*known, *(name for name in table if name not in (*known, "id", "person"))]
         self.categories_ = [name for name in self.columns_ if is_category(table[name])]
@@ -48,6 +56,7 @@ class ConfoundDesign(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, table: pd.DataFrame) -> np.ndarray:
+        """Return the encoded confounds, as (scans, features)."""
         return self.encoder_.transform(self._values(table))
 
     def _values(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The one way from scans to edge features, for every measure."""
+"""Turns scans into rows of edges, for every measure of connectivity."""
 
 from dataclasses import KW_ONLY, dataclass
 from itertools import combinations
@@ -20,10 +20,20 @@ EdgeMeasure = Literal["pearson", "fisher_z", "partial", "tangent"]
 
 
 def mean_covariance(covariances: np.ndarray) -> np.ndarray:
-    """The geodesic midpoint of the arithmetic and harmonic means.
+    """Return the geodesic midpoint of the arithmetic and harmonic means of covariance matrices.
 
-    Like the Riemannian mean, which it equals for two matrices, it commutes with inversion and congruence,
-    but it takes no iteration.
+    Like the Riemannian mean, which it equals for two matrices, it commutes with inversion and congruence.
+    Unlike that mean, it needs no iteration.
+
+    Parameters
+    ----------
+    covariances : ndarray of shape (scans, regions, regions)
+        Positive definite matrices.
+
+    Returns
+    -------
+    ndarray of shape (regions, regions)
+        The reference R of the tangent space.
     """
     precision = sum(map(np.linalg.inv, covariances)) / len(covariances)
     root = spectral_map(covariances.mean(axis=0), np.sqrt)
@@ -31,7 +41,15 @@ def mean_covariance(covariances: np.ndarray) -> np.ndarray:
 
 
 def tangent_edges(covariances: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """(scans, edges) in float32, with one matrix in memory at a time."""
+    """Return the upper triangles of log(R^-½ C R^-½), as (scans, edges) in float32.
+
+    Parameters
+    ----------
+    covariances : ndarray of shape (scans, regions, regions)
+        Each scan's C. They are mapped one at a time, to save memory.
+    reference : ndarray of shape (regions, regions)
+        R.
+    """
     return np.stack([upper_triangle(matrix).astype(np.float32) for matrix in tangent(covariances, reference)])
 
 
@@ -41,7 +59,7 @@ def _content(scan: Scans, atlas: str, measure: EdgeMeasure) -> tuple[Any, ...]:
 
 @cached(EDGES, _content, Lock())
 def _of_one(scan: Scans, atlas: str, measure: EdgeMeasure) -> np.ndarray:
-    """What no fold changes: a scan's edges or, for the tangent measure, its covariance."""
+    """Return the part that is the same in every fold: a scan's edges or, for the tangent measure, its covariance."""
     return scan.covariances(atlas) if measure == "tangent" else scan.edges(atlas, measure, np.float32)
 
 
@@ -80,10 +98,12 @@ class Edges(TransformerMixin, BaseEstimator):
     measure: EdgeMeasure = "pearson"
 
     def fit(self, scans: Scans, y: Any = None) -> Self:
+        """Learn the atlases' regions and any tangent references from the training scans, and return self."""
         self.fit_transform(scans)
         return self
 
     def fit_transform(self, scans: Scans, y: Any = None) -> np.ndarray:
+        """Fit to the training scans, and return their edges, as (scans, edges). ``y`` is ignored."""
         check_settings(self)
         names = choose_atlases(check_scans(scans), self.atlases)
         self.regions_: dict[str, Any] = {name: len(scans.atlas(name)) for name in names}
@@ -92,6 +112,7 @@ class Edges(TransformerMixin, BaseEstimator):
         return np.hstack([self._block(scans, name) for name in names])
 
     def transform(self, scans: Scans) -> np.ndarray:
+        """Return the edges of scans under the fitted atlases, as (scans, edges)."""
         check_is_fitted(self)
         check_regions(scans, self.regions_)
         return np.hstack([self._block(scans, name) for name in self.regions_])
@@ -132,7 +153,7 @@ class Edges(TransformerMixin, BaseEstimator):
 
 
 class OnEdges:
-    """For a classifier whose input is ``features_``."""
+    """A mixin for a classifier of edges, which keeps its fitted ``Edges`` in ``features_``."""
 
     features_: Edges
     measure: EdgeMeasure
@@ -147,12 +168,21 @@ class OnEdges:
 
     @property
     def atlases_(self) -> list[str]:
+        """The canonical names of the atlases that it was fitted on."""
         return list(self.features_.regions_)
 
 
 @dataclass(eq=False, repr=False)
 class EdgeClassifier(OnEdges, TunedClassifier):
-    """A tuned classifier of the edges of ``atlases``, side by side; None means all that the scans have."""
+    """The base class of tuned classifiers of edges. It adds these settings to those of ``TunedClassifier``.
+
+    Parameters
+    ----------
+    atlases : str or list of str, optional
+        Their edges are joined. By default, all that the scans have.
+    measure : {"pearson", "fisher_z", "partial", "tangent"}, default "pearson"
+        As in ``Edges``.
+    """
 
     atlases: Atlases = None
     _: KW_ONLY

@@ -30,10 +30,12 @@ def _all_scores(scores: np.ndarray) -> np.ndarray:
 
 
 def all_probabilities(scores: np.ndarray) -> np.ndarray:
+    """Return probabilities (fits, classes, rows) from scores (fits, outputs, rows); two classes have one output."""
     return softmax(_all_scores(scores), axis=1)
 
 
 def times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Return ``stack @ matrix`` for a stack (fits, outputs, n) and a matrix (n, m), as one matrix product."""
     return (stack.reshape(-1, stack.shape[2]) @ matrix).reshape(*stack.shape[:2], -1)
 
 
@@ -97,7 +99,26 @@ def _counts(one_hot: np.ndarray, chosen: np.ndarray, balanced: bool) -> np.ndarr
 def tuned_weights(
     inputs: np.ndarray, labellings: np.ndarray, folds: Sequence[Sequence[Split]], balanced: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each labelling's weights at its best C, and the summed held-out losses (points of the grid, labellings)."""
+    """Fit L2 logistic regression to each labelling, with C chosen on its inner folds.
+
+    Parameters
+    ----------
+    inputs : ndarray of shape (rows, columns)
+        Nearly orthogonal features whose variances sum to 1, and then a column of ones.
+    labellings : ndarray of shape (labellings, rows)
+        Classes, as 0, 1, ...
+    folds : sequence of sequence of Split
+        The inner folds of each labelling.
+    balanced : bool
+        Whether to weight the classes equally, and set the intercepts from held-out scores.
+
+    Returns
+    -------
+    weights : ndarray of shape (labellings, outputs, columns)
+        At the best C. Two classes have one output.
+    losses : ndarray of shape (len(L2_GRID), labellings)
+        The summed held-out log loss at each C; infinite where that C was skipped.
+    """
     n_classes = labellings.max() + 1
     one_hot = (labellings[:, None] == np.arange(n_classes)[:, None]).astype(np.float32)
     outputs = np.s_[:, 1:] if n_classes == 2 else np.s_[:, :]

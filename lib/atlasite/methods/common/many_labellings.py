@@ -19,10 +19,23 @@ BATCH_SCORES = 150_000
 def tuned_probabilities(
     train: np.ndarray, test: np.ndarray, labellings: np.ndarray, folds: Sequence[Sequence[Split]], balanced: bool
 ) -> np.ndarray:
-    """(labellings, test rows, classes): the probabilities from a model tuned and fitted on each labelling.
+    """Return the test rows' probabilities from a model that is tuned and fitted on each labelling.
 
-    ``labellings`` is (labellings, training rows) of 0, 1, ..., each with every class, and ``folds`` has the inner folds
-    of each. ``balanced`` gives the classes equal weight.
+    Parameters
+    ----------
+    train, test : ndarray of shape (rows, features)
+        The features of the training and the test scans.
+    labellings : ndarray of shape (labellings, training rows)
+        Classes, as 0, 1, ... Each labelling has every class.
+    folds : sequence of sequence of Split
+        The inner folds of each labelling.
+    balanced : bool
+        Whether to weight the classes equally.
+
+    Returns
+    -------
+    ndarray of shape (labellings, test rows, classes)
+        The probabilities.
     """
     mean = train.mean(axis=0, dtype=np.float64).astype(train.dtype)
     coordinates, mixtures = principal_coordinates(centred := train - mean)

@@ -1,4 +1,4 @@
-"""Small in-process memos, keyed on content. A hit returns what the computation would have, bit for bit.
+"""Small caches within one process, keyed on content. A cached result equals a fresh one, bit for bit.
 
 Callers must not change what they get.
 """
@@ -15,6 +15,7 @@ SEARCHES: LRUCache = LRUCache(64)
 
 
 def digest(*arrays: np.ndarray) -> bytes:
+    """Return the SHA-256 of the arrays' shapes, types and values."""
     hashed = hashlib.sha256(repr([(array.shape, array.dtype.str) for array in arrays]).encode())
     for array in arrays:
         hashed.update(np.ascontiguousarray(array).data)

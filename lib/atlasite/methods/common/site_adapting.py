@@ -19,7 +19,21 @@ from atlasite.methods.registry import METHODS, method_named
 
 
 def transfer_folds(scans: Scans, labels: np.ndarray, n_folds: int, seed: int | None) -> list[Split]:
-    """Folds of whole sites, which imitate an unseen site, if each trains on every class; else folds of people."""
+    """Return inner folds that hold out whole sites, to imitate an unseen site.
+
+    They hold out people instead if there is one site, or if a fold of sites would train without some class.
+
+    Parameters
+    ----------
+    scans : Scans
+        The training scans.
+    labels : ndarray of shape (scans,)
+        Their classes.
+    n_folds : int
+        The most folds to make.
+    seed : int or None
+        Seeds the folds of people.
+    """
     if len(set(scans.sites)) > 1:
         folds = site_folds(scans, n_folds)
         if all(set(labels[train]) == set(labels) for train, _ in folds):
@@ -28,22 +42,36 @@ def transfer_folds(scans: Scans, labels: np.ndarray, n_folds: int, seed: int | N
 
 
 def not_among(scans: Scans, target: Scans | None) -> Scans | None:
-    """The target's scans that are not training scans, if there are any."""
+    """Return the scans of ``target`` whose ids are not among ``scans``, or None if there are none."""
     return None if target is None else target[~np.isin(target.ids, scans.ids)] or None
 
 
 class SiteAdaptingClassifier(Classifier):
-    """Adapts to the site whose scans it scores, without their labels, and then classifies them.
+    """The base class of methods that adapt to the site whose scans they score, without those scans' labels.
 
-    A subclass supplies ``_fit_sites`` and ``_for_site``. Its scores are of the kinds that its final classifier gives.
+    A subclass supplies ``_fit_sites`` and ``_for_site``. It has ``predict_proba`` or ``decision_function`` if its final
+    classifier does.
+
+    Attributes
+    ----------
+    target_site_ : str or None
+        The site of ``target_scans``, if ``fit`` was given any.
     """
 
     _target: tuple[str, int] | None = None  # the target site, and the number of its people that `fit` was given
 
     def fit(self, scans: Scans, y: ArrayLike, target_scans: Scans | None = None) -> Self:
-        """Train on ``scans`` for the one site of the unlabelled ``target_scans``; ``scans`` may hold some of that site.
+        """Train the classifier, and return it.
 
-        Without ``target_scans``, each prediction adapts to the sites of the scans that it is given.
+        Parameters
+        ----------
+        scans : Scans
+            The training scans. They may include some of the target site's.
+        y : array-like of shape (scans,)
+            Each training scan's class.
+        target_scans : Scans, optional
+            Unlabelled scans of one site, which is then the only site that the model scores. Without them, each
+            prediction adapts to the sites of the scans that it is given.
         """
         with self._fitting(scans, y) as labels:
             self._final()  # refuses an unsuitable one before the work
@@ -102,16 +130,26 @@ class SiteAdaptingClassifier(Classifier):
 
     @available_if(lambda self: hasattr(self._final(), "predict_proba"))
     def predict_proba(self, scans: Scans) -> np.ndarray:
+        """Return each class's probability after adapting to each scan's site, as (scans, classes)."""
         return self._ask("predict_proba", scans)
 
     @available_if(lambda self: hasattr(self._final(), "decision_function"))
     def decision_function(self, scans: Scans) -> np.ndarray:
+        """Return the final classifier's decision values, after adapting to each scan's site."""
         return self._ask("decision_function", scans)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AdaptedLogistic(SiteAdaptingClassifier, EdgeClassifier):
-    """Ends in L2 logistic regression, tuned on folds of whole sites, unless it is given another ``classifier``."""
+    """A site adaptation followed by L2 logistic regression, which is tuned on folds of whole sites.
+
+    It takes the settings of ``EdgeClassifier``, with tangent edges by default, and one more.
+
+    Parameters
+    ----------
+    classifier : scikit-learn classifier, optional
+        Takes the place of the logistic regression.
+    """
 
     measure: EdgeMeasure = "tangent"
     classifier: BaseEstimator | None = None

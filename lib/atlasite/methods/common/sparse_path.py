@@ -25,12 +25,22 @@ def _targets(labels: np.ndarray) -> np.ndarray:
 
 
 def log_probabilities(scores: np.ndarray) -> np.ndarray:
-    """(rows, classes), from a score per class or, for two classes, the one column of log odds."""
+    """Return log probabilities (rows, classes) from a score per class or, for two classes, a column of log odds."""
     return log_softmax(np.pad(scores, ((0, 0), (1, 0))) if scores.shape[1] == 1 else scores, axis=1)
 
 
 def cross_entropy(scores: np.ndarray, labels: np.ndarray, worth: np.ndarray) -> tuple[float, np.ndarray]:
-    """Its sum, with each row counted by its ``worth``, and the gradient in the scores."""
+    """Return the weighted sum of the rows' cross-entropies, and its gradient in the scores.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (rows, outputs)
+        Logits. Two classes have one output.
+    labels : ndarray of shape (rows,)
+        Classes, as 0, 1, ...
+    worth : ndarray of shape (rows,)
+        Each row's weight.
+    """
     logs = log_probabilities(scores)
     residuals = np.exp(logs[:, -scores.shape[1] :]) - _targets(labels)
     return -(worth * logs[np.arange(len(labels)), labels]).sum(), worth[:, None] * residuals
@@ -60,7 +70,7 @@ def _solve(
 
 
 def largest_penalty(centred: np.ndarray, labels: np.ndarray, l1_ratio: float) -> float:
-    """The λ from which on every weight is zero."""
+    """Return the least λ of ``sparse_path`` at which every weight is zero, for centred features (rows, features)."""
     return float(np.abs(_targets(labels).T.astype(centred.dtype) @ centred).max() / l1_ratio)
 
 
@@ -71,9 +81,27 @@ def sparse_path(
     l1_ratio: float,
     class_weight: str | None = None,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Minimise Σ cross-entropy + λ (ρ ‖W‖₁ + (1 − ρ) ‖W‖² / 2) for each λ in turn; ρ is ``l1_ratio``.
+    """Minimise Σ cross-entropy + λ (ρ ‖W‖₁ + (1 − ρ) ‖W‖² / 2) for each λ, starting from the last solution.
 
-    ``features`` is (rows, features). Yields the weights (features, outputs) and the intercept (outputs,).
+    Parameters
+    ----------
+    features : ndarray of shape (rows, features)
+        The training features.
+    labels : ndarray of shape (rows,)
+        Classes, as 0, 1, ...
+    penalties : iterable of float
+        The values of λ, the largest first.
+    l1_ratio : float
+        ρ.
+    class_weight : {"balanced", None}
+        ``"balanced"`` gives every class the same total weight.
+
+    Yields
+    ------
+    weights : ndarray of shape (features, outputs)
+        W. Two classes have one output.
+    intercept : ndarray of shape (outputs,)
+        It is not penalised.
     """
     outputs = _targets(labels).shape[1]
     loss_of = partial(cross_entropy, labels=labels, worth=compute_sample_weight(class_weight, labels))

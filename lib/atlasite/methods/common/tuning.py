@@ -1,4 +1,4 @@
-"""Settings chosen on inner folds: the one search, and logistic regression on an array of features."""
+"""Choosing settings on inner folds: held-out losses for any candidates, and tuned logistic regression on an array."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,10 +28,12 @@ L1_RATIOS = {"l1": 1.0, "elasticnet": 0.5}
 
 
 def log_losses(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Return each row's log loss (..., rows), from logits (..., rows, classes) and the true classes (rows,)."""
     return -log_softmax(scores, axis=-1)[..., np.arange(len(truth)), truth]
 
 
 def mistakes(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Return whether each row is misclassified (..., rows), from scores (..., rows, classes) and the true classes."""
     return scores.argmax(axis=-1) != truth
 
 
@@ -42,10 +44,27 @@ def held_out_losses(
     labels: np.ndarray,
     class_weight: ClassWeight,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each candidate's mean loss, and the offsets (candidates, classes) that were added to its scores first.
+    """Return the mean loss of each candidate setting on held-out rows.
 
-    ``candidates(train, test)`` gives, for each in turn, its scores (test rows, classes). The offsets are zero unless
-    the classes are to be balanced.
+    Parameters
+    ----------
+    candidates : callable
+        Takes the positions of a fold's training and test rows. Gives each candidate's scores (test rows, classes).
+    loss : callable
+        ``log_losses`` or ``mistakes``.
+    folds : sequence of Split
+        The inner folds.
+    labels : ndarray of shape (rows,)
+        Classes, as 0, 1, ...
+    class_weight : {"balanced", None}
+        ``"balanced"`` first offsets the scores so that they favour no class, and weights the classes equally.
+
+    Returns
+    -------
+    losses : ndarray of shape (candidates,)
+        The mean losses.
+    offsets : ndarray of shape (candidates, classes)
+        What was added to the scores. They are zero unless the classes are balanced.
     """
     scores = np.concatenate([list(candidates(train, test)) for train, test in folds], axis=1)
     tested = np.concatenate([test for _, test in folds])
@@ -56,7 +75,21 @@ def held_out_losses(
 
 @dataclass(frozen=True)
 class LinearModel:
-    """``weights`` is (features, classes), or (features, 1) for two classes. ``c`` is scikit-learn's C."""
+    """A fitted logistic regression.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (features, outputs)
+        There is an output for each class, but only one for two classes.
+    intercept : ndarray of shape (outputs,)
+        Added to the weighted features.
+    penalty : {"l2", "l1", "elasticnet", "none"}
+        The chosen penalty.
+    c : float
+        The chosen C, as scikit-learn defines it.
+    inner_loss : float
+        The mean log loss on the inner folds.
+    """
 
     weights: np.ndarray
     intercept: np.ndarray
@@ -65,11 +98,13 @@ class LinearModel:
     inner_loss: float = np.nan
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
+        """Return each class's probability, as (rows, classes)."""
         return np.exp(log_probabilities(features @ self.weights + self.intercept))
 
     predict_proba = probabilities
 
     def predict(self, features: np.ndarray) -> np.ndarray:
+        """Return each row's likeliest class, as 0, 1, ..."""
         return self.probabilities(features).argmax(axis=1)
 
 
@@ -157,7 +192,26 @@ def tuned_logistic(
     penalties: Sequence[Penalty] = ("l2",),
     class_weight: ClassWeight = None,
 ) -> LinearModel:
-    """Fit ``features`` (rows, features) to ``labels`` (0, 1, ...). Each fold must train on every class."""
+    """Return a logistic regression whose penalty and C have the least log loss on inner folds.
+
+    Parameters
+    ----------
+    features : ndarray of shape (rows, features)
+        They are centred, but not rescaled.
+    labels : ndarray of shape (rows,)
+        Classes, as 0, 1, ...
+    folds : sequence of Split
+        The inner folds. Each must train on every class.
+    penalties : sequence of {"l2", "l1", "elasticnet", "none"}
+        Those to choose from.
+    class_weight : {"balanced", None}
+        ``"balanced"`` weights the classes equally, and sets the intercept from held-out scores.
+
+    Returns
+    -------
+    LinearModel
+        Fitted on all the rows.
+    """
     if not np.ptp(features, axis=0).any():
         return _class_shares(labels, features.shape[1], class_weight)
     mean = features.mean(axis=0, dtype=np.float64).astype(features.dtype)

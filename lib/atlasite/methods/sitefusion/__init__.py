@@ -1,1 +1,1 @@
-"""SiteFusion: many atlases and many sites at once. See ``docs/baselines.md``."""
+"""SiteFusion, our classifier for unseen sites. ``docs/baselines.md`` describes it."""

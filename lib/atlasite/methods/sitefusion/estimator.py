@@ -129,10 +129,19 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
         return summaries
 
     def connections(self, n: int = 20) -> pd.DataFrame:
-        """The ``n`` edges with the largest absolute weight: ``atlas, region_a, region_b, weight``.
+        """Return the edges with the largest absolute weights.
 
-        A weight applies to the standardised edge. With two classes, a positive one favours ``classes_[1]``;
-        with more, it is the range of the classes' weights.
+        Parameters
+        ----------
+        n : int, default 20
+            How many.
+
+        Returns
+        -------
+        DataFrame
+            The columns are ``atlas``, ``region_a``, ``region_b`` and ``weight``. A weight applies to the standardised
+            edge. With two classes, a positive one favours ``classes_[1]``. With more, it is the range of the classes'
+            weights.
         """
         if not isinstance(n, int | np.integer) or n < 1:
             raise InputError(f"n is {n!r}. Ask for one connection or more.")
@@ -144,10 +153,12 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
         return pd.concat(tables).sort_values("weight", key=abs, ascending=False, kind="stable", ignore_index=True)[:n]
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
+        """Return each atlas's weights as ``edge_weight/<atlas>``, and the chosen measures and penalty as ``choice``."""
         weights = {f"edge_weight/{name}": one.astype(np.float32) for name, one in self._edge_weights().items()}
         return weights | {"choice": self.choice_}
 
     def without_single_scans(self, sites: Collection[str]) -> Self:
+        """Return a copy with the statistics of these ``sites`` only."""
         model = copy(self)
         model.views_ = [
             replace(view, sites={site: one for site, one in view.sites.items() if site in sites})

@@ -1,4 +1,4 @@
-"""A view is one atlas under one measure, with each site's edges brought to a common footing."""
+"""SiteFusion's features. A view is the edges of one atlas under one measure, standardised within each site."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,15 +23,25 @@ def _unit_rows(rows: np.ndarray) -> np.ndarray:
 
 
 def _levelled(edges: np.ndarray, measure: EdgeMeasure) -> np.ndarray:
-    """Without each scan's overall level and spread of correlation. The tangent map already damps those."""
+    """Return each scan's edges centred and scaled to unit length. Tangent edges are left as they are.
+
+    The tangent map already damps a scan's overall level and spread of correlation.
+    """
     return edges if measure == "tangent" else _unit_rows(edges - edges.mean(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
 class View:
-    """``pooled`` is the training scans' mean and within-site variance, (2, edges).
+    """The fitted standardisation of one atlas's edges under one measure.
 
-    ``sites`` holds the centre and scale, (2, edges), of each site that the view has been adapted to.
+    Attributes
+    ----------
+    features : Edges
+        Gives the edges of scans.
+    pooled : ndarray of shape (2, edges)
+        The training scans' mean, and their variance within sites.
+    sites : dict of str to ndarray of shape (2, edges)
+        The centre and scale of each site that the view knows.
     """
 
     features: Edges
@@ -40,7 +50,24 @@ class View:
 
     @classmethod
     def learn(cls, scans: Scans, atlas: str, measure: EdgeMeasure) -> tuple[Self, np.ndarray]:
-        """The view, adapted to every site among these scans, and their rows (scans, edges)."""
+        """Fit a view to the training scans.
+
+        Parameters
+        ----------
+        scans : Scans
+            The view learns the statistics of each of their sites.
+        atlas : str
+            The view's atlas.
+        measure : {"pearson", "fisher_z", "partial", "tangent"}
+            As in ``Edges``.
+
+        Returns
+        -------
+        view : View
+            The fitted view.
+        rows : ndarray of shape (scans, edges)
+            The scans' standardised edges.
+        """
         features = Edges(atlas, measure=measure).set_output(transform="default")
         edges = _levelled(features.fit_transform(scans), measure)
         variance = within_site_variance(edges, scans.sites)
@@ -54,15 +81,17 @@ class View:
 
     @property
     def atlas(self) -> str:
+        """The canonical name of its atlas."""
         return next(iter(self.features.regions_))
 
     def edges(self, scans: Scans) -> np.ndarray:
+        """Return the scans' edges before they are standardised by site, as (scans, edges)."""
         return _levelled(self.features.transform(scans), self.features.measure)
 
     def site_statistics(self, edges: np.ndarray) -> np.ndarray:
-        """The centre and scale of the site that these edges come from.
+        """Return the centre and scale (2, edges) of one site's edges (scans, edges), shrunk towards the pooled ones.
 
-        Rows end with unit length, so only the pattern of the scale across edges matters, not its level.
+        Each scan is later scaled to unit length, so only the scale's pattern across edges matters, not its level.
         """
         count, (mean, variance) = len(edges), self.pooled
         centre = (edges.sum(axis=0, dtype=np.float64) + MEAN_PRIOR_SCANS * mean) / (count + MEAN_PRIOR_SCANS)
@@ -81,13 +110,21 @@ class View:
         return _unit_rows((edges - centre) / scale)
 
     def rows(self, scans: Scans, site: str, *, alone: bool = False) -> np.ndarray:
-        """(scans, edges) for scans of one site.
+        """Return the standardised edges of one site's scans, as (scans, edges).
 
-        A site that the view does not know is estimated from these scans or, if ``alone``, gets the pooled statistics.
+        Parameters
+        ----------
+        scans : Scans
+            All of one site.
+        site : str
+            Its name. A site that the view does not know is estimated from these scans.
+        alone : bool, default False
+            Whether to give an unknown site the pooled statistics instead.
         """
         return self._standardised(self.edges(scans), site, alone)
 
     def to_state(self) -> State:
+        """Return the view as arrays, numbers and text, for a model file."""
         return {
             "atlas": self.atlas,
             "measure": self.features.measure,
@@ -100,6 +137,7 @@ class View:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        """Return the view that ``to_state`` described."""
         learned = {part: {state["atlas"]: state[part]} for part in ("regions", "reference")}
         sites = dict(zip(state["sites"].tolist(), state["site_statistics"], strict=True))
         return cls(Edges(measure=state["measure"])._restored(learned), state["pooled"], sites)

@@ -1,4 +1,4 @@
-"""The scikit-learn shell of every neural method."""
+"""The base classes that make a torch network a scikit-learn classifier of scans."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -27,11 +27,20 @@ PREDICTION_BATCH = 64
 
 
 def class_weights(class_weight: ClassWeight, labels: Tensor, n_classes: int) -> Tensor | None:
+    """Return each class's weight in the cross-entropy, 1 / its number of scans, or None if ``class_weight`` is None."""
     return None if class_weight is None else 1 / torch.nn.functional.one_hot(labels, n_classes).sum(dim=0)
 
 
 def share_of_cohort(fraction: float, n_scans: int) -> int:
-    """A batch size, as a share of the cohort of which these scans are the training and validation parts."""
+    """Return a batch size that is a share of the whole cohort, and at least 2.
+
+    Parameters
+    ----------
+    fraction : float
+        The share.
+    n_scans : int
+        The number of scans given to ``fit``, which are taken to be 90% of the cohort.
+    """
     return max(2, round(fraction * n_scans / FITTED_SHARE))
 
 
@@ -39,8 +48,42 @@ def share_of_cohort(fraction: float, n_scans: int) -> int:
 class NeuralClassifier(Classifier):
     """Holds out a ninth of the scans, trains a network on the rest, and predicts with the last epoch's weights.
 
-    A method defines ``_build_network``. Unless its inputs are the Pearson matrices, it also defines ``_inputs``, and
-    ``_learn_inputs`` for whatever they take from the training scans.
+    A subclass defines ``_build_network``. If its inputs are not the Pearson matrices, it also defines ``_inputs``, and
+    ``_learn_inputs`` for anything that they need from the training scans.
+
+    Parameters
+    ----------
+    width : int, default 100
+        The size of the hidden layers.
+    dropout : float, default 0.5
+        The share of units dropped in training.
+    init_lr, min_lr : float, default 1e-4, 6e-5
+        Adam's first rate, and the rate below which training stops.
+    patience : int, default 25
+        The rate halves after this many epochs without a lower validation loss.
+    max_epochs : int, default 200
+        The most epochs to train for.
+    monitor : {"cross_entropy", "loss"}, default "cross_entropy"
+        The validation loss that ``patience`` watches. ``"loss"`` includes any penalties.
+    batch_fraction : float, default 0.1
+        The batch, as a share of a cohort of which ``fit`` is given 90%.
+    device : str, default "cpu"
+        Or ``"cuda"``, ``"cuda:N"`` or ``"auto"``.
+    class_weight : {"balanced", None}, default None
+        ``"balanced"`` gives every class the same total weight in the cross-entropy.
+    random_state : int or None, default 0
+        Seeds the validation split, the initial weights, the batches and dropout.
+    verbose : bool, default False
+        Whether to show the epoch, the loss and the time left, on standard error.
+
+    Attributes
+    ----------
+    atlases_ : list of str
+        The atlases' canonical names.
+    network_ : torch.nn.Module
+        The network after its last epoch.
+    history_ : dict of str to ndarray
+        The rate, and each loss and accuracy of training and validation, per epoch.
     """
 
     width: PositiveInt = 100
@@ -87,6 +130,7 @@ class NeuralClassifier(Classifier):
         return Schedule(self.init_lr, self.min_lr, int(self.patience), int(self.max_epochs), batch_size, self.monitor)
 
     def predict_proba(self, scans: Scans) -> np.ndarray:
+        """Return each class's probability, as (scans, classes)."""
         with torch.no_grad():
             logits = torch.cat([self._logits(batch) for batch in self._batches(scans)]).cpu()
         if not (finite := logits.isfinite().all(dim=1).numpy()).all():
@@ -97,7 +141,7 @@ class NeuralClassifier(Classifier):
         return self.network_(batch)
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
-        """The history of training, per epoch, and the number of trained parameters."""
+        """Return ``history_``, with the number of trained parameters as ``n_parameters``."""
         check_is_fitted(self)
         trained = sum(one.numel() for one in self.network_.parameters() if one.requires_grad)
         return self.history_ | {"n_parameters": np.array(trained)}
@@ -131,7 +175,13 @@ class NeuralClassifier(Classifier):
 
 @dataclass(eq=False, repr=False)
 class MultiAtlasClassifier(NeuralClassifier):
-    """A neural method on ``atlases``; None means all that the scans have."""
+    """A ``NeuralClassifier`` of several atlases.
+
+    Parameters
+    ----------
+    atlases : list of str, optional
+        By default, all that the scans have.
+    """
 
     atlases: Sequence[str] | None = None
 
@@ -141,7 +191,13 @@ class MultiAtlasClassifier(NeuralClassifier):
 
 @dataclass(eq=False, repr=False)
 class SingleAtlasClassifier(NeuralClassifier):
-    """A neural method on ``atlas``; None means the only one that the scans have."""
+    """A ``NeuralClassifier`` of one atlas.
+
+    Parameters
+    ----------
+    atlas : str, optional
+        By default, the only one that the scans have.
+    """
 
     atlas: str | None = None
 

@@ -12,9 +12,15 @@ CPU_CHUNK = 16
 
 
 class Dropout(nn.Module):
-    """Dropout that needs one random number per row, not per element, because torch's CPU generator is slow.
+    """Dropout that draws one random number per row, not per element, because torch's CPU generator is slow.
 
-    A row's mask is a window, at a random offset, on a shuffled pool of zeros and 1 / (1 − rate).
+    A row's mask is a window, at a random offset, on a shuffled pool of zeros and 1 / (1 − rate). So masks recur, but
+    each unit is dropped at the stated rate. On a GPU, and for very wide rows, it is torch's own dropout.
+
+    Parameters
+    ----------
+    rate : float
+        The share of units dropped in training.
     """
 
     pool: Tensor
@@ -37,7 +43,15 @@ class Dropout(nn.Module):
 
 
 def mlp(*sizes: int, dropout: float = 0) -> nn.Sequential:
-    """Linear layers through ``sizes``, with ReLU and dropout between them."""
+    """Return a stack of linear layers, with ReLU and dropout between them.
+
+    Parameters
+    ----------
+    *sizes : int
+        The size of the input, of each hidden layer and of the output.
+    dropout : float, default 0
+        The share of hidden units dropped in training.
+    """
     layers: list[nn.Module] = []
     for n_in, n_out in pairwise(sizes):
         layers += [nn.Linear(n_in, n_out), nn.ReLU(), Dropout(dropout)]
@@ -45,21 +59,32 @@ def mlp(*sizes: int, dropout: float = 0) -> nn.Sequential:
 
 
 def cache_sized(batch: Tensor) -> Sequence[Tensor]:
-    """For layers that treat each scan alone: a few scans at a time on a CPU, so that they stay in its cache."""
+    """Return a batch in parts that fit a CPU's cache, or whole on a GPU. Only for layers that treat each scan alone."""
     return batch.split(CPU_CHUNK) if batch.is_cpu else [batch]
 
 
 def normalise_(adjacency: Tensor) -> Tensor:
-    """Divide each link, in place, by the root of its row's and its column's degree. A degree may be zero."""
+    """Divide each link by the square roots of its row's and its column's degree, in place, and return the matrix.
+
+    ``adjacency`` is (..., nodes, nodes). A degree of zero counts as 1.
+    """
     rows, columns = (adjacency.sum(axis, keepdim=True).clamp_(min=1).rsqrt_() for axis in (-1, -2))
     return adjacency.mul_(rows).mul_(columns)
 
 
 def scan_graphs(correlations: Tensor) -> Tensor:
-    """Each scan's normalised graph: an edge wherever |r| ≥ 0.3, which gives every region a self-loop."""
+    """Return each scan's normalised graph (scans, regions, regions), with self-loops and a link wherever |r| ≥ 0.3."""
     return normalise_(correlations.abs().ge_(EDGE_THRESHOLD))
 
 
 def propagate(graph: Tensor, nodes: Tensor) -> Tensor:
-    """``graph @ nodes`` for a graph that all scans share, without the transposed copies that ``@`` would make."""
+    """Return ``graph @ nodes`` for a graph that all scans share, without the transposed copies that ``@`` makes.
+
+    Parameters
+    ----------
+    graph : Tensor of shape (receivers, senders)
+        The weights of the links.
+    nodes : Tensor of shape (scans, senders, features)
+        The senders' features.
+    """
     return torch.bmm(graph.expand(len(nodes), -1, -1), nodes)

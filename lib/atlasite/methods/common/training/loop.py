@@ -1,4 +1,4 @@
-"""The one training loop: Adam, with a rate that halves on a plateau or falls along a cosine."""
+"""The training loop of every network: Adam, with a rate that halves on a plateau or falls along a cosine."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -15,16 +15,17 @@ Measures = dict[str, Tensor]
 
 
 class Network(nn.Module):
-    """Maps a batch of inputs, usually one per atlas, to logits."""
+    """The base class of every network. It maps a batch of inputs, usually one per atlas, to logits."""
 
     class_weights: Tensor | None = None  # of the cross-entropy
 
     def measure(self, inputs: Sequence[Tensor], labels: Tensor) -> Measures:
-        """Scalars that describe a batch. Training minimises ``loss`` and records the rest."""
+        """Return a batch's losses and accuracy, by name. Training minimises ``loss``, and records them all."""
         return classification_measures(self(inputs), labels, self.class_weights)
 
 
 def classification_measures(logits: Tensor, labels: Tensor, class_weights: Tensor | None = None) -> Measures:
+    """Return the ``accuracy`` and the ``cross_entropy``, which is also the ``loss``, of logits (scans, classes)."""
     cross_entropy = nn.functional.cross_entropy(logits, labels, class_weights)
     accuracy = (logits.argmax(dim=1) == labels).float().mean()
     return {"loss": cross_entropy, "cross_entropy": cross_entropy, "accuracy": accuracy}
@@ -32,9 +33,22 @@ def classification_measures(logits: Tensor, labels: Tensor, class_weights: Tenso
 
 @dataclass(frozen=True)
 class Schedule:
-    """The rate halves after ``patience`` epochs without progress, and training stops when it is below ``min_lr``.
+    """How fast and for how long a network trains.
 
-    With ``cosine`` it falls towards zero over all of ``max_epochs`` instead, whatever the validation scans show.
+    Attributes
+    ----------
+    init_lr, min_lr : float
+        The first learning rate, and the rate below which training stops.
+    patience : int
+        The rate halves after this many epochs without a lower validation loss.
+    max_epochs, batch_size : int
+        The most epochs, and the rough number of scans in a batch.
+    monitor : str
+        The name of that validation loss.
+    cosine : bool
+        Whether the rate instead falls towards zero along a cosine, over all of ``max_epochs``.
+    shown_as : Place or None
+        The network's place on the progress bar. None shows no bar.
     """
 
     init_lr: float
@@ -49,7 +63,10 @@ class Schedule:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Inputs and labels with a row per scan, and the rows of each part. All are on the network's device."""
+    """Inputs and labels with a row per scan, and the positions of the training and the validation scans.
+
+    All are on the network's device.
+    """
 
     inputs: Sequence[Tensor]
     labels: Tensor
@@ -57,15 +74,17 @@ class TrainingData:
     validation: Tensor
 
     def batch(self, rows: Tensor) -> tuple[list[Tensor], Tensor]:
+        """Return the inputs and the labels of the scans at these positions."""
         return [one.index_select(0, rows) for one in self.inputs], self.labels.index_select(0, rows)
 
 
 def even_batches(rows: Tensor, size: int) -> Sequence[Tensor]:
-    """Batches of equal size, as near to ``size`` as can be, so that no step rests on a few leftover scans."""
+    """Return ``rows`` in equal batches of about ``size``, so that no step rests on a few leftover scans."""
     return rows.tensor_split(max(1, round(len(rows) / size)))
 
 
 def make_optimiser(network: nn.Module, rate: float) -> torch.optim.Optimizer:
+    """Return Adam for the network's trainable parameters, at this learning rate."""
     return torch.optim.Adam([one for one in network.parameters() if one.requires_grad], lr=rate, fused=True)
 
 
@@ -80,7 +99,26 @@ def _mean_over_scans(measure: Callable[[Tensor], Measures], batches: Iterable[Te
 
 
 def run_epoch(network: Network, optimiser: torch.optim.Optimizer, data: TrainingData, batch_size: int) -> Measures:
-    """Train once on every training scan, then validate. Nothing here makes the host wait for the device."""
+    """Train once on every training scan, then validate.
+
+    Nothing here makes the CPU wait for a GPU.
+
+    Parameters
+    ----------
+    network : Network
+        It is changed in place.
+    optimiser : torch.optim.Optimizer
+        Holds the network's parameters.
+    data : TrainingData
+        The training and the validation scans.
+    batch_size : int
+        The rough number of scans in a batch.
+
+    Returns
+    -------
+    dict of str to Tensor
+        The mean of each of the network's measures, as ``train_<name>`` and ``validation_<name>``.
+    """
 
     def step(rows: Tensor) -> Measures:
         optimiser.zero_grad()
@@ -101,7 +139,27 @@ def run_epoch(network: Network, optimiser: torch.optim.Optimizer, data: Training
 
 
 def train(network: Network, data: TrainingData, schedule: Schedule) -> dict[str, np.ndarray]:
-    """Leave ``network`` as it is after the last epoch; return the rate and each measure, per epoch."""
+    """Train a network in place, and leave it with its last epoch's weights.
+
+    Parameters
+    ----------
+    network : Network
+        On the same device as the data.
+    data : TrainingData
+        The training and the validation scans.
+    schedule : Schedule
+        The rates, the epochs and the batch size.
+
+    Returns
+    -------
+    dict of str to ndarray
+        The ``learning_rate`` and each result of ``run_epoch``, per epoch.
+
+    Raises
+    ------
+    InputError
+        If a loss stops being finite.
+    """
     optimiser = make_optimiser(network, schedule.init_lr)
     # torch halves the rate when its patience is exceeded, which is one epoch after it is used up.
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(

@@ -9,7 +9,7 @@ SECONDS_BETWEEN_LINES = 10
 
 
 class Place(NamedTuple):
-    """A network's place among those that one fit trains in turn."""
+    """A network's place among those that one fit trains in turn: how many come ``before`` it, and their ``total``."""
 
     before: int
     total: int
@@ -19,7 +19,17 @@ ONLY_NETWORK = Place(0, 1)
 
 
 class EpochBar:
-    """Counts one network's epochs. The time left includes the networks after it. Without a ``place`` it is silent."""
+    """A progress bar of one network's epochs. The time left includes the networks after it.
+
+    Parameters
+    ----------
+    place : Place or None
+        The network's place in the fit. With None, nothing is shown.
+    epochs : int
+        The most epochs of each network.
+    may_stop_early : bool
+        Whether to call the epochs and the time upper limits.
+    """
 
     def __init__(self, place: Place | None, epochs: int, *, may_stop_early: bool) -> None:
         before, total = place or ONLY_NETWORK
@@ -39,6 +49,7 @@ class EpochBar:
         )
 
     def advance(self, loss: float, validation_loss: float) -> None:
+        """Count one more epoch, and show its training and validation losses."""
         self.done += 1
         text = f"{self.title} {self.done} of {self.limit}: loss {loss:.3f}, validation {validation_loss:.3f}"
         self.bar.set_description_str(text, refresh=False)
