@@ -41,7 +41,9 @@ def cached_fit_name(cohort: Cohort, job: Job) -> str | None:
         None if that release could not have made this fit.
     """
     old = _released().get(job.method.name)
-    if old is None or job.analysis or job.method.revision != 1 or not job.changes.keys() <= old["defaults"].keys():
+    if old is None or job.analysis or job.global_signal or job.method.revision != 1:
+        return None
+    if not job.changes.keys() <= old["defaults"].keys():
         return None
     atlases = list(job.data)
     decided = {"atlases": atlases, "atlas": atlases[0] if len(atlases) == 1 else atlases, "random_state": job.seed}
