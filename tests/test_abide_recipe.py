@@ -6,12 +6,15 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from atlasite.cli import main
 from atlasite.data.atlases import builtin_atlas
 from atlasite.io.atlas_volumes import SOURCES
 from generated_images import save
 from pcp_stand_in import Bucket
+
+pytestmark = pytest.mark.slow
 
 PAGE = Path(__file__).parents[1] / "docs/datasets.md"
 GRID = (10, 10, 10)

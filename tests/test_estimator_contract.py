@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, StratifiedGr
 from saved_models import scores, tiny_cohort, tiny_estimator
 
 GRIDS = {"aidfusion": {"width": [4, 8]}, "malrr": {"n_components": [3, 6]}, "sitefusion": {"penalties": [[0.1], [9]]}}
-pytestmark = pytest.mark.parametrize("method", GRIDS)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("method", GRIDS)]
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from atlasite.studies import METHOD_NOTEBOOKS, NOTEBOOKS
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet"]

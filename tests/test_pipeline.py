@@ -16,6 +16,8 @@ from atlasite.runner.ledger import Ledger
 from cohort_files import small_cohort, write_ddnn
 from runs import COMMAND, command, is_running, keep_in_process, recorded, wait_for
 
+pytestmark = pytest.mark.slow
+
 RUN = ["smoke", "--only", "04", "--set", "folds=12", "--set", "methods=[]", "--device", "cpu"]
 FITS = [*RUN, "--fits-only"]
 

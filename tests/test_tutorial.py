@@ -5,8 +5,11 @@ import shlex
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from atlasite.cli import main
+
+pytestmark = pytest.mark.slow
 
 PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
 

@@ -50,6 +50,7 @@ def test_the_parameter_file_reloads_the_cohort_from_anywhere(tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("classes", "positive"), [(("0", "1"), "1"), (("baseline", "postseason"), "postseason"), (("a", "b", "c"), None)]
 )
+@pytest.mark.slow
 def test_the_positive_class(tmp_path, classes, positive):
     write_plain(tmp_path, small_cohort(33, classes=classes))
     assert main(["check", str(tmp_path), "--write-params", str(tmp_path / "p.yaml")]) == 0

@@ -14,6 +14,8 @@ from atlasite.methods.baselines.logistic import Logistic
 from atlasite.studies.rows import SiteDesign, fits_of, kfold
 from runs import open_dataset, results_of
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text().partition("## Add your method")[2]
 MY_FILE, IN_PYTHON = re.findall(r"```python\n(.*?)```", PAGE, re.S)
 PARAMETERS = "{name: mine, synthetic: {n_scans: 24}, atlases: [aal116, ho110to6], folds: 2}"

@@ -9,6 +9,8 @@ from atlasite.methods.common.training import classifier
 from atlasite.runner import checkup
 from pretend_gpus import pretend_gpus, without_worker_processes
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def mocked(monkeypatch):

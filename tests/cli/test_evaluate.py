@@ -39,6 +39,7 @@ def run(model, tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_the_metrics_are_those_of_the_models_scores(run, model):
     assert run("evaluate", NEW, figures=True) == (0, "")
     saved, scans = atlasite.load_model(model), atlasite.load_cohort("new").scans
@@ -57,6 +58,7 @@ def test_the_metrics_are_those_of_the_models_scores(run, model):
     assert "too small to conclude from" in page
 
 
+@pytest.mark.slow
 def test_an_unknown_class_is_an_error_whose_advice_works(run):
     renamed = NEW.with_classes("HFA=autism,Control=control")
     status, message = run("evaluate", renamed)
@@ -80,6 +82,7 @@ def test_training_scans_are_refused_under_any_id(run):
     assert "trained on 5 of these 29 scans, whatever their ids are now: x00, x01, x02, x03, x04." in message
 
 
+@pytest.mark.slow
 def test_other_scans_with_training_ids_are_warned_of(run):
     status, message = run("evaluate", renamed(NEW, [*TRAIN.ids[-5:], *NEW.ids[5:]]))
     assert status == 0
@@ -102,6 +105,7 @@ def test_one_sided_predictions_are_warned_of(run, command):
 
 @pytest.mark.parametrize("command", ["predict", "evaluate"])
 @pytest.mark.parametrize("change", [lambda one: one[:, ::-1], lambda one: one + 5 * one.mean(axis=1, keepdims=True)])
+@pytest.mark.slow
 def test_scans_unlike_those_of_training_are_warned_of(run, command, change):
     signals = {ATLAS: replace(NEW.scans.under(ATLAS), arrays=list(map(change, NEW.scans.series(ATLAS))))}
     status, message = run(command, replace(NEW, scans=Scans(NEW.ids, NEW.persons, NEW.sites, signals)))

@@ -9,6 +9,8 @@ import atlasite
 from atlasite.cli import main
 from cohort_files import small_cohort, write_plain
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):

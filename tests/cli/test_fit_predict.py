@@ -10,6 +10,8 @@ from atlasite.cli import main
 from atlasite.models.storage import load_model
 from saved_models import ATLASES, SETTINGS, scores, tiny_cohort, tiny_estimator
 
+pytestmark = pytest.mark.slow
+
 COHORT = tiny_cohort()
 TRAIN, NEW = COHORT[COHORT.sites != "site3"], COHORT[COHORT.sites == "site3"]
 

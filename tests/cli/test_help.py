@@ -7,6 +7,8 @@ import pytest
 from atlasite.cli import COMMANDS
 from cohort_files import small_cohort, write_plain
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=["atlasite", *COMMANDS])
 def test_help_imports_nothing_heavy(command):

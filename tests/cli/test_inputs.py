@@ -8,6 +8,8 @@ from atlasite import InputError, Logistic, load_cohort, load_model, save_model
 from atlasite.cli import main
 from cohort_files import small_cohort, write_participants, write_plain
 
+pytestmark = pytest.mark.slow
+
 TRUTH = small_cohort(12, atlases=["ho48"])
 OWN = [f"my {'abcdef'[number % 6]}{number // 6}" for number in range(48)]
 

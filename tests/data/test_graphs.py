@@ -7,6 +7,7 @@ import pytest
 from atlasite import InputError
 
 
+@pytest.mark.slow
 def test_graphs_hold_the_thresholded_correlations_and_survive_dgls_files(cohort, tmp_path):
     dgl = pytest.importorskip("dgl")
     few = replace(cohort[:3], labels=np.array(["b", "", "a"]))

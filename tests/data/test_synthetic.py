@@ -34,6 +34,7 @@ def test_two_atlases_see_the_same_brain():
     assert abs(agreement(0, 1)) < 0.15
 
 
+@pytest.mark.slow
 def test_the_class_effect_is_where_it_was_planted():
     def contrast(effect, first, second):
         cohort = synthetic_cohort(80, atlases=["schaefer100"], effect=effect, site_effect=0)

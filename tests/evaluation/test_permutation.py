@@ -52,6 +52,7 @@ def test_the_p_value_counts_the_real_labels_and_ties():
 
 
 @pytest.mark.parametrize("ties", [False, True])
+@pytest.mark.slow
 def test_the_sequential_test_holds_its_level_for_the_score_that_stops_it_and_for_another(ties):
     rng = np.random.default_rng(0)
     draws = rng.normal(size=(10_000, 2, 100)).cumsum(

@@ -45,6 +45,7 @@ def test_the_variance_of_the_auc_is_delongs():
     assert np.sum(one.estimates["auc"].residuals ** 2) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_lead_is_the_row_minus_the_reference_on_their_shared_scans_and_is_corrected():
     reference = made()
     row = replace(reference, predicted=reference.truth)[np.arange(60)[::-1]]

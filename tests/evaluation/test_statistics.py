@@ -62,12 +62,14 @@ def test_a_tie_on_few_people_is_not_certain():
 
 
 @pytest.mark.parametrize("case", ["kfold, 12 people, 3 folds", "site_out, 3 sites, no effect"])
+@pytest.mark.slow
 def test_equal_methods_are_seldom_told_apart(case):
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/null_comparisons.py"))
     rates = benchmark["error_rates"](benchmark["CASES"][case], 200)
     assert max(rates[name] for name in ("test", "accuracy", "balanced_accuracy", "auc")) <= 6
 
 
+@pytest.mark.slow
 def test_holm():
     assert holm([0.01, 0.04, 0.03, 0.005, 0.6]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.6])
     assert holm([0.9, 0.8]).tolist() == [1, 1]

@@ -52,6 +52,7 @@ def unwritten_hdf5(path):
         (f"{ATLAS}/atlas.tsv", lambda path: path.write_text("name\n" + "a\n" * 2001), "2,001 regions"),
     ],
 )
+@pytest.mark.slow
 def test_too_large_a_file_is_refused_before_the_memory_is_taken(folder, name, write, message):
     write(folder / name)
     tracemalloc.start()

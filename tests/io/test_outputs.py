@@ -11,6 +11,8 @@ from atlasite.cli import main
 from atlasite.io.outputs import LIST, OutputFolder
 from cohort_files import small_cohort, write_plain
 
+pytestmark = pytest.mark.slow
+
 OUTPUTS = Path(__file__).parents[2] / "outputs"
 RUN = ["run", "smoke", "--only", "04", "--set", "methods=[]", "--device", "cpu", "--jobs", "1"]
 FIT = ["fit", "study", "--method", "logistic", "--set", "n_folds=2", "--output"]

@@ -75,6 +75,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.slow
 def test_ordinary_tables_give_the_same_cohort(folder, form):
     FORMS[form](folder)
     cohort = load_cohort(folder)

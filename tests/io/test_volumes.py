@@ -45,6 +45,7 @@ def test_a_region_joins_the_largest_network_if_networks_cover_half_of_it():
 
 
 @pytest.mark.parametrize("name", ["aal116", "cc200", "ho48", "ho110", "mist122", "schaefer100", "schaefer1000"])
+@pytest.mark.slow
 def test_shipped_tables_match_the_real_volumes(real_data, name):
     atlas = builtin_atlas(name)
     centroids, sizes = geometry(atlas_volume(name, [real_data], download=False), atlas.labels.astype(int))
@@ -52,6 +53,7 @@ def test_shipped_tables_match_the_real_volumes(real_data, name):
     np.testing.assert_allclose(atlas.volumes, sizes, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_overlap_with_yeo_recovers_the_networks_that_schaefer_published(real_data):
     schaefer, yeo = (atlas_volume(name, [real_data], download=False) for name in ("schaefer100", "yeo7"))
     assert np.mean(describe_volume(schaefer, yeo=yeo)["network"] == builtin_atlas("schaefer100").networks) > 0.9

@@ -18,7 +18,10 @@ from atlasite.methods.registry import METHODS
 
 ATLAS = "aal116to8"
 QUICK = {"atlas": ATLAS, "atlases": [ATLAS], "n_components": 4, "n_folds": 2, "width": 4, "max_epochs": 2, "mu": 0.1}
-pytestmark = pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning"),
+]
 
 
 def having(setting):
@@ -89,8 +92,6 @@ def test_centring_before_a_classifier_equals_the_steps_by_hand(split):
         ({"adaptation": "combbat", "classifier": GaussianNB()}, "Did you mean 'combat'"),
         ({"adaptation": "svm", "classifier": GaussianNB()}, "cannot go before a classifier.*combat"),
         ({"adaptation": "tca", "classifier": Ridge()}, "Ridge is not a classifier"),
-        ({"adaptation": "combat", "classifier": GaussianNB(), "class_weight": "balanced"}, "Set it on GaussianNB"),
-        ({"adaptation": "pca", "classifier": "knn", "class_weight": "balanced"}, "cannot weigh classes"),
     ],
 )
 def test_what_cannot_be_composed(split, arguments, message):

@@ -33,6 +33,7 @@ def centroid(tmp_path, monkeypatch):
     sys.modules.pop(found.module, None)
 
 
+@pytest.mark.slow
 def test_a_new_method_is_in_a_runs_tables(centroid, tmp_path):
     dataset = open_dataset(tmp_path, "methods=[centroid]", "synthetic.n_sites=1", "sites={}")
     report = beyond_the_papers.summarise(results_of(beyond_the_papers, dataset, tmp_path))

@@ -14,6 +14,8 @@ import atlasite
 from atlasite.methods.registry import BALANCING_REVISION, METHODS, TOY
 from atlasite.runner.fitting import fit_and_score
 
+pytestmark = pytest.mark.slow
+
 PINNED = Path(__file__).with_name("revisions.json")
 ATLASES = ["aal116to10", "schaefer100to8"]
 # Few steps, so that no method has the time to magnify a rounding error.

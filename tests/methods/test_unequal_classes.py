@@ -34,6 +34,7 @@ def test_nothing_moves_if_a_class_was_never_held_out():
     ("method", "settings"),
     [("logistic", {"measure": "tangent"}), ("svm", {}), ("malrr", {}), ("combat", {}), ("aidfusion", {"width": 8})],
 )
+@pytest.mark.slow
 def test_the_rare_class_is_found(method, settings):
     cohort = atlasite.synthetic_cohort(360, atlases=[ATLAS], effect=0.3)
     train, test = cohort[:160], cohort[160:]

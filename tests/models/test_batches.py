@@ -36,6 +36,7 @@ def model(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("site", ["site3", "site1", "all"])
+@pytest.mark.slow
 def test_a_scans_score_does_not_depend_on_its_batch(model, site):
     scans = at_site(NEW.scans, site)
     mixed = scores(model, scans)
@@ -69,6 +70,7 @@ def test_class_shares_need_enough_scans_of_one_site(model):
 @pytest.mark.parametrize("method", ["combat", "sitefusion", "malrr"])
 @pytest.mark.parametrize("site", ["all", "unknown"])
 @pytest.mark.parametrize("only", [True, False])
+@pytest.mark.slow
 def test_scans_without_a_site_are_not_of_a_training_site(tmp_path, method, site, only):
     sites = np.where(only | (TRAIN.sites == "site1"), site, TRAIN.sites)
     model = saved(tmp_path, method, Scans(TRAIN.ids, TRAIN.persons, sites, TRAIN.scans.signals))

@@ -40,6 +40,7 @@ def planted_among_top(explanation):
 
 
 @pytest.mark.parametrize("method", savable())
+@pytest.mark.slow
 def test_the_top_edges_are_the_planted_ones_unless_the_labels_are_shuffled(method, planted, tmp_path):
     scans, labels = planted
     model = METHODS[method].estimator(**SETTINGS.get(method, {}))
@@ -68,6 +69,7 @@ def with_matrices(scans, matrices):
     ],
     ids=["logistic", "malrr", "malrr_rectangular", "regional", "paper", "released"],
 )
+@pytest.mark.slow
 def test_a_weight_is_the_slope_of_the_score(model, planted):
     scans, labels = planted
     target, step = scans[scans.sites == "site3"], 0.02
@@ -83,6 +85,7 @@ def test_a_weight_is_the_slope_of_the_score(model, planted):
     assert top["weight"] == pytest.approx((means[1] - means[0]) / (2 * step), rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_linear_models_pattern_is_the_covariance_times_its_weights(planted):
     scans, labels = planted
     model = atlasite.Logistic(measure="tangent").fit(scans, labels)
@@ -93,6 +96,7 @@ def test_a_linear_models_pattern_is_the_covariance_times_its_weights(planted):
 
 
 @pytest.mark.parametrize("method", savable())
+@pytest.mark.slow
 def test_each_of_three_classes_is_explained_against_the_others(method):
     cohort = atlasite.synthetic_cohort(45, classes=["a", "b", "c"], atlases=[OTHER])
     settings = {"aidfusion": {"width": 8, "max_epochs": 1}, "malrr": {"n_components": 5, "search_budget": 1}}
@@ -110,6 +114,7 @@ def test_the_sign_follows_the_class_that_is_not_the_controls(planted):
     assert (top[["weight", "pattern"]] > 0).all(axis=None)
 
 
+@pytest.mark.slow
 def test_regions_and_networks_average_their_edges(planted, tmp_path):
     scans, labels = planted
     explanation = atlasite.explain(saved(atlasite.Logistic(ATLAS).fit(scans, labels), scans, tmp_path))

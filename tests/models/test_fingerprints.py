@@ -7,6 +7,8 @@ from atlasite import synthetic_cohort
 from atlasite.data.scans import Scans
 from atlasite.models.familiarity import Familiarity
 
+pytestmark = pytest.mark.slow
+
 NOISE = np.random.default_rng(0)
 CHANGES = {
     "rounded": lambda series: np.round(series / series.std(axis=0) * 256),

@@ -8,6 +8,8 @@ from atlasite.data.scans import Scans
 from atlasite.models.privacy import withheld_sites
 from saved_models import tiny_cohort, tiny_estimator
 
+pytestmark = pytest.mark.slow
+
 EVERYONE = tiny_cohort(n_scans=90, atlases=[ATLAS := "aal116to20"])
 COHORT, STRANGERS = EVERYONE[:60], EVERYONE[60:]
 SETTINGS = {

@@ -59,6 +59,7 @@ def altered(scans, **changes):
     ],
 )
 @pytest.mark.parametrize("classes", [("control", "Mātai"), (2, 0, 1)])
+@pytest.mark.slow
 def test_a_loaded_model_scores_a_new_site_exactly_as_the_original(tmp_path, method, settings, targeted, classes):
     cohort = tiny_cohort(classes=classes)
     train, new = cohort[cohort.sites != "site3"], cohort.scans[cohort.sites == "site3"]
@@ -84,6 +85,7 @@ def test_a_loaded_model_scores_a_new_site_exactly_as_the_original(tmp_path, meth
                 "labels": atlas.labels[:-1],
                 "regions": atlas.regions[:-1],
                 "centroids": atlas.centroids[:-1],
+                "networks": atlas.networks[:-1],
             },
             "7 regions, not 8",
         ),
@@ -145,6 +147,7 @@ def test_a_newer_file_says_to_upgrade(path, header):
     ],
     ids=["empty", "cut", "pickle", "cohort", "object array", "no state", "no atlases", "compressed"],
 )
+@pytest.mark.slow
 def test_what_is_not_a_whole_model(cohort, path, spoil):
     spoil(path, cohort)
     with pytest.raises(InputError, match="is not a whole atlasite model"):

@@ -17,6 +17,8 @@ from atlasite.report.records import save_report
 from atlasite.studies import choose_notebooks, resolution
 from runs import broken_links, open_dataset, results_of
 
+pytestmark = pytest.mark.slow
+
 EVERY = choose_notebooks(None)
 
 

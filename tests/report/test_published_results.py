@@ -13,6 +13,8 @@ from atlasite.report.index import write_index
 from atlasite.runner.ledger import read_entry
 from runs import broken_links
 
+pytestmark = pytest.mark.slow
+
 OUTPUTS = Path(__file__).parents[2] / "outputs"
 DATASETS = ["abide", "neurocon"]
 SCAN_ID = r"[A-Za-z0-9]_005[0-9]{4}|(control|patient)0?32[0-9]{3}"

@@ -16,6 +16,8 @@ from atlasite.studies import data_prep, resolution
 from atlasite.studies.workspace import Workspace
 from runs import open_dataset, results_of
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = (
     "study method variant atlases target_site protocol fold n_test accuracy balanced_accuracy auc sensitivity "
     "specificity ppv npv synthetic"

@@ -40,6 +40,7 @@ def test_a_published_accuracy(ours, published, verdict):
     ("rivals", "verdict"),
     [([50, 40], "reproduced"), ([50, 68], "inconclusive"), ([50, 72], "inconclusive"), ([50, 90], "not reproduced")],
 )
+@pytest.mark.slow
 def test_beating_rivals(rivals, verdict):
     comparisons = leads({str(right): scored(right, 100) for right in rivals}, scored(70, 100))
     assert verdicts.beats(comparisons).verdict == verdict
@@ -64,6 +65,7 @@ def test_a_model_that_gives_every_scan_one_class_reproduces_nothing():
         ([None] * 4, "not run"),
     ],
 )
+@pytest.mark.slow
 def test_the_cells_of_a_table_count_as_one_claim_and_descriptions_count_apart(published, verdict):
     cells = [name for name, claim in claims().items() if claim.table == "table12"]
     findings = {
@@ -117,6 +119,7 @@ def test_only_the_papers_cohort_decides_a_claim(tmp_path):
     assert "48 scans, not 1,025; 2 folds, not 10; width = 8" in rows["main/ABIDE"][2]["note"]
 
 
+@pytest.mark.slow
 def test_a_table_of_sites_is_judged_by_its_pooled_accuracy_if_that_has_run():
     rows = {
         name: claim_row(claim, verdicts.agrees(scored(13, 20), 75))
@@ -150,6 +153,7 @@ def test_every_table_and_figure_of_both_appendices_has_a_claim():
         ("adjacency", "not reproduced"),
     ],
 )
+@pytest.mark.slow
 def test_a_contrary_result_refutes_only_if_nothing_of_ours_could_explain_it(tmp_path, name, verdict):
     dataset = open_dataset(tmp_path, "paper_cohort=ABIDE")
     row = claim_row(

@@ -134,6 +134,7 @@ def test_abide_is_downloaded_only_when_absent_and_never_in_a_dry_run(tmp_path, m
     assert len(asked) == 2
 
 
+@pytest.mark.slow
 def test_real_abide_takes_the_substitutes(real_data, tmp_path):
     dataset = preparation.prepare(load_params("abide"), real_data, tmp_path, dry_run=True)
     assert dataset.more_atlases == ["aal116", "ho110", "cc200"]

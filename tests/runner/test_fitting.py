@@ -10,6 +10,8 @@ from atlasite.runner.fitting import run_job
 from atlasite.studies.rows import SiteDesign, kfold
 from runs import open_dataset
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):

@@ -32,6 +32,7 @@ def with_series(dataset, change):
     return replace(dataset, cohort=replace(dataset.cohort, scans=Scans(scans.ids, scans.persons, scans.sites, signals)))
 
 
+@pytest.mark.slow
 def test_the_key_covers_data_ids_settings_seed_and_revision(tmp_path, dataset, monkeypatch):
     changes = ["synthetic.effect=0.1", "seed=1", "folds=3", "networks.width=9", "global_signal=true"]
     keys = [key(dataset), key(dataset, fold=1), key(dataset, k=3), key(dataset, random_state=7)]
@@ -42,7 +43,7 @@ def test_the_key_covers_data_ids_settings_seed_and_revision(tmp_path, dataset, m
 
 
 def test_the_key_ignores_what_does_not_change_a_fit(tmp_path, dataset):
-    assert key(dataset, lambda_subject=10.0) == key(dataset, device="cuda") == key(dataset)
+    assert key(dataset, lambda_orthogonal=1.0) == key(dataset, device="cuda") == key(dataset)
     for change in ("name=other", "settings.gcn.width=3", "resolutions=[cc200to9]", "max_network_folds=1"):
         assert key(open_dataset(tmp_path, change)) == key(dataset)
 
@@ -89,6 +90,7 @@ def test_other_signals_must_match_exactly(tmp_path, dataset, monkeypatch, names,
     assert key(rosters.recognise(dataset, ledger)) == key(dataset)
 
 
+@pytest.mark.slow
 def test_the_roster_alone_plans_the_same_fits(tmp_path, dataset):
     rosters.register(dataset, ledger := Ledger(tmp_path))
     bare = rosters.without_signals(dataset.params, tmp_path, ledger)
@@ -99,6 +101,7 @@ def test_the_roster_alone_plans_the_same_fits(tmp_path, dataset):
     assert rosters.without_signals(dataset.params.model_copy(update={"global_signal": True}), tmp_path, ledger) is None
 
 
+@pytest.mark.slow
 def test_damage_never_yields_a_wrong_record(tmp_path):
     ledger, scores = Ledger(tmp_path), np.random.default_rng(0).random((9, 2))
     ledger.write("key", FitRecord({"scores": scores}, 1.0, [], {}), {})

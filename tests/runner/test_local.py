@@ -10,6 +10,8 @@ from atlasite.runner.executor.local import run_locally
 from atlasite.runner.executor.workers import Failure
 from worker_tasks import perform
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_failed_or_dead_worker_costs_only_its_task(capfd, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")

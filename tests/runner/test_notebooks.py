@@ -1,7 +1,10 @@
 import nbformat
+import pytest
 
 from atlasite.runner import notebooks
 from atlasite.runner.notebooks import NotebookRun, execute_notebook, kernel_address
+
+pytestmark = pytest.mark.slow
 
 
 def test_only_a_short_path_on_a_unix_gets_sockets(monkeypatch):

@@ -47,6 +47,7 @@ def test_begun_rows_come_first_then_whole_rows_by_importance(tmp_path, dataset):
     assert len(make_schedule(groups, fresh=True).pending) == 8
 
 
+@pytest.mark.slow
 def test_a_budget_starts_no_fit_that_would_end_after_it(tmp_path, dataset):
     ledger, jobs = Ledger(tmp_path), jobs_of(dataset, "svm", "majority")
     ledger.write(jobs[0].key, FitRecord({}, 5000.0, [], {}), {})

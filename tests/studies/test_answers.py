@@ -15,7 +15,7 @@ from atlasite.studies.comparisons import find, find_version
 from atlasite.studies.workspace import Workspace
 from runs import open_dataset
 
-pytestmark = pytest.mark.usefixtures("in_process")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_process")]
 
 
 @pytest.fixture(scope="module")

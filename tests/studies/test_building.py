@@ -15,6 +15,8 @@ from atlasite.io.store import read_cohort, write_cohort
 from atlasite.runner import ledger
 from runs import recorded
 
+pytestmark = pytest.mark.slow
+
 TINY = ["run", "tiny.yaml", "--device", "cpu", "--jobs", "1"]
 
 

@@ -24,7 +24,7 @@ SMALL = [
 ]
 PAIR = ("aal116", "schaefer100")
 
-pytestmark = pytest.mark.usefixtures("in_process")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_process")]
 
 
 def test_adni_with_six_classes_and_repeated_scans(tmp_path):
@@ -35,7 +35,7 @@ def test_adni_with_six_classes_and_repeated_scans(tmp_path):
         folder / "people.csv", index=False
     )
     table = ["cohort.phenotype=people.csv", "cohort.person_column=person"]
-    dataset = open_dataset(tmp_path, *SMALL, *table, name="adni")
+    dataset = open_dataset(tmp_path, *SMALL, *table, "settings.aidfusion.variant=paper", name="adni")
     assert (len(dataset.classes), len(set(dataset.cohort.persons))) == (6, 36)
 
     claims = {}

@@ -28,6 +28,7 @@ def reading(tmp_path_factory):
     return workspace, Report(results, "Ablations")
 
 
+@pytest.mark.slow
 def test_a_declared_comparison_reads_the_ledger_and_writes_nothing(reading):
     workspace, report = reading
     data, before = workspace.dataset, sorted(workspace.output_dir.rglob("*"))
@@ -54,6 +55,7 @@ def test_a_row_with_other_settings_needs_a_name_of_its_own(reading):
         workspace.compare(report, rows)
 
 
+@pytest.mark.slow
 def test_a_reader_can_have_one_row_fitted(reading):
     workspace, report = reading
     rows = [kfold(workspace.dataset, "logistic", workspace.dataset.atlases[:1])]
@@ -88,6 +90,7 @@ def test_ablations_without_an_ablation_show_and_claim_nothing(reading, monkeypat
     assert drawn == []
 
 
+@pytest.mark.slow
 def test_seeds_differ_in_nothing_but_the_seed_and_give_their_spread(tmp_path, in_process):
     dataset = open_dataset(tmp_path, "methods=[mgt]", "network_seeds=3")
     rows = ablations.seed_rows(dataset)[1]
@@ -129,6 +132,7 @@ def test_examples_without_data_are_marked_synthetic_and_write_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_claim_quotes_its_tables_lead_and_p(reading):
     workspace, report = reading
     data = workspace.dataset

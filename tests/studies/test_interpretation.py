@@ -72,6 +72,7 @@ def test_attention_survives_only_where_the_labels_raise_it():
     assert outcomes.tolist() == ["survives", "leads when shuffled too", "undecided", "leads when shuffled too"]
 
 
+@pytest.mark.slow
 def test_the_report_sets_each_finding_beside_shuffled_labels(dataset, tmp_path, in_process):
     report = interpretation.summarise(results_of(interpretation, dataset, tmp_path))
     assert report.frame("attended_regions")["Shuffled"].notna().all()

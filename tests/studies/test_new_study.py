@@ -8,9 +8,12 @@ from pathlib import Path
 
 import nbformat
 import pandas as pd
+import pytest
 
 from atlasite.files import BUNDLED
 from runs import broken_links, command
+
+pytestmark = pytest.mark.slow
 
 PAGE = Path(__file__).parents[2] / "docs/development.md"
 

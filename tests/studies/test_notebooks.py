@@ -16,6 +16,8 @@ from atlasite.runner.notebooks import NotebookRun, execute_notebook
 from atlasite.studies import METHOD_NOTEBOOKS, NOTEBOOKS
 from runs import broken_links, command
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", [*METHOD_NOTEBOOKS, *NOTEBOOKS])
 def test_notebooks_are_committed_without_outputs(name):

@@ -33,6 +33,7 @@ def test_no_study_reads_the_parameter_object():
     ]
 
 
+@pytest.mark.slow
 def test_no_planned_fit_has_a_person_on_both_sides(dataset):
     scans = dataset.cohort.scans
     persons = np.random.default_rng(0).integers(30, size=len(scans))  # some were scanned at several sites
@@ -74,6 +75,7 @@ def test_unbalanced_cohorts_keep_every_control_and_nest(dataset):
     assert set(kept[0]) < set(kept[1])
 
 
+@pytest.mark.slow
 def test_the_search_picks_by_validation_and_reports_only_its_picks(tmp_path):
     dataset = open_dataset(tmp_path, "search_budget=4", "networks.max_epochs=1")
     results = results_of(hyperparameters, dataset, tmp_path)
@@ -108,6 +110,7 @@ def test_figure_s2_thins_the_training_scans_and_tests_the_whole_site(tmp_path):
     assert all(set(fit.train) == kept - set(fit.test) for fit in whole.fits)
 
 
+@pytest.mark.slow
 def test_a_collapsed_solution_gets_no_accuracy(tmp_path):
     dataset, ledger = open_dataset(tmp_path), Ledger(tmp_path)
     fits = [fit for fit in synthetic_adaptation.plan(dataset) if fit.experiment.method in ("pca", "malrr")]

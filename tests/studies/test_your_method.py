@@ -54,6 +54,7 @@ def result(cohort, mine):
     return compare(cohort, {"mine": mine}, protocol="site_out")
 
 
+@pytest.mark.slow
 def test_scores_and_metrics_equal_scikit_learns(cohort, mine, result):
     folds = {"groups": cohort.sites, "cv": LeaveOneGroupOut()}
     expected = cross_val_predict(mine, cohort.scans, cohort.labels, method="decision_function", **folds)
@@ -85,6 +86,7 @@ def test_the_baselines_join_on_the_same_atlas_and_leads_are_tested_against_logis
     assert (table.loc[gains.columns, "p"] > ttest_1samp(gains, 0).pvalue).all()
 
 
+@pytest.mark.slow
 def test_any_kind_of_method_enters_and_the_reference_can_be_chosen(cohort):
     persons = np.arange(60) // 6 * 6 + np.arange(60) % 3
     cohort = replace(cohort, scans=Scans(cohort.ids, persons, cohort.sites, cohort.scans.signals))

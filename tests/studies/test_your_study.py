@@ -51,6 +51,7 @@ def table(report, name):
     return pd.read_csv(io.StringIO(file(report, f"tables/12_{name}.csv")))
 
 
+@pytest.mark.slow
 def test_a_planted_effect_beats_every_permutation(report):
     chance = table(report, "chance").set_index("metric")
     assert chance["p"].to_dict() == {"balanced_accuracy": 1 / 25, "auc": 1 / 25, "accuracy": 1 / 25}
@@ -161,6 +162,7 @@ def own_cohort(folder, effect, *overrides, table=lambda people: people):
     return open_dataset(folder, *overrides, name=str(folder / "my.yaml"))
 
 
+@pytest.mark.slow
 def test_the_conclusion_says_what_qualifies_the_result(tmp_path, no_figures):
     def with_iq(people):
         return people.assign(WISC_FSIQ=100 - 30 * (people["group"] == "patient") + np.arange(48) % 7)
@@ -187,6 +189,7 @@ def test_the_conclusion_says_what_qualifies_the_result(tmp_path, no_figures):
     assert "did not confirm the result" in again
 
 
+@pytest.mark.slow
 def test_noise_is_not_called_stable_and_families_are_counted_as_families(tmp_path, no_figures, report):
     def with_families(people):
         return people.assign(Family_ID=[f"F{row // 2}" for row in range(48)], mean_fd=np.linspace(0.1, 0.3, 48))
@@ -202,6 +205,7 @@ def test_noise_is_not_called_stable_and_families_are_counted_as_families(tmp_pat
     assert "people" not in methods + noise.answer
 
 
+@pytest.mark.slow
 def test_fit_without_a_method_fits_the_model_that_the_study_validates(tmp_path):
     dataset = own_cohort(tmp_path, 0.5, "study.permutations=0")
     [first, *_] = results_of(your_study, dataset, tmp_path).finished(*design(dataset).method.experiments)
@@ -221,6 +225,7 @@ Ridge, Dummy = RidgeClassifier(class_weight={"control": 1, "patient": 1}), Dummy
 
 
 @pytest.mark.parametrize(("model", "rounds", "expected"), [("Dummy", 1, 1), ("Ridge", 2, 1 / 31)])
+@pytest.mark.slow
 def test_a_users_method_is_permuted_only_until_the_test_stops(
     tmp_path, in_process, no_figures, capsys, model, rounds, expected
 ):

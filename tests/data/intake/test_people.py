@@ -38,6 +38,7 @@ def groups(ids, **columns):
         "pre_{} post_{}",
     ],
 )
+@pytest.mark.slow
 def test_visits_in_any_spelling_are_one_person(people, forms):
     assert groups([form.format(who) for who in people for form in forms.split()]) == [0, 0, 1, 1]
 

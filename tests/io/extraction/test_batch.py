@@ -35,6 +35,7 @@ def test_the_output_loads_as_a_cohort(study):
     np.testing.assert_allclose(cohort.scans.connectivity("slabs")[2], study.read("sub-02_ses-1").corr(), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_two_jobs_write_what_one_does(study):
     assert study.extract() == 0
     serial = contents(study.output)
@@ -44,6 +45,7 @@ def test_two_jobs_write_what_one_does(study):
 
 
 @pytest.mark.parametrize("writes", [2, 3])
+@pytest.mark.slow
 def test_a_run_stopped_by_a_full_disk_resumes_to_the_same_output(study, monkeypatch, capsys, writes):
     assert study.extract() == 0
     unbroken = contents(study.output)

@@ -78,6 +78,7 @@ def test_images_that_are_not_atlases(study, capsys, values, message):
 
 
 @pytest.mark.parametrize("name", ["aal116", "ho110", "schaefer100"])
+@pytest.mark.slow
 def test_known_signals_come_back_through_real_atlases(study, real_data, name):
     volume = atlas_volume(name, [real_data], download=False)
     step = round(4 / volume.header.get_zooms()[0])

@@ -144,6 +144,7 @@ def test_more_confounds_than_the_scan_can_bear(study, capsys):
         (lambda path: save(paint(signals(0)), path, AFFINE + 500 * np.eye(4, k=3)), "only 0 of the 4 regions"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_image_is_reported_and_the_others_go_on(study, capsys, spoil, message):
     for name in "abc":
         save(paint(signals(0)), study.images / f"{name}_func_preproc.nii.gz")

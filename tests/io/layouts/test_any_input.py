@@ -14,6 +14,8 @@ from scipy.io import savemat
 
 from atlasite import InputError, load_cohort
 
+pytestmark = pytest.mark.slow
+
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 SERIES = np.random.default_rng(0).normal(size=(12, 4)).round(3)
 

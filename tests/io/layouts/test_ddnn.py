@@ -111,6 +111,7 @@ def test_two_studies_are_never_pooled(tmp_path, truth):
         load_cohort(tmp_path)
 
 
+@pytest.mark.slow
 def test_real_neurocon(real_data):
     cohort = load_cohort(real_data / "neurocon")
     assert cohort.labels.tolist() == ["control"] * 15 + ["patient"] * 26

@@ -89,6 +89,7 @@ def save_text(path, variables):
 
 @pytest.mark.parametrize("save", [savemat, save_v73, save_text])
 @pytest.mark.parametrize("kind", ["ROISignals", "ROICorrelation", "ROICorrelation_FisherZ"])
+@pytest.mark.slow
 def test_dpabi(tmp_path, truth, save, kind):
     arrays = {
         "ROISignals": truth.scans.series("aal116to6"),

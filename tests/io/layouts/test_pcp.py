@@ -85,6 +85,7 @@ def test_an_atlas_without_a_table_takes_its_regions_from_the_header(tmp_path, at
     assert noted(cohort, f"centroids of {atlas} are unknown")
 
 
+@pytest.mark.slow
 def test_real_abide(real_data):
     cohort = load_cohort(real_data / "ABIDE_pcp", atlases=["ho110"])
     files = sorted((real_data / "ABIDE_pcp").rglob("*_rois_ho.1D"))

@@ -91,6 +91,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.slow
 def test_ordinary_files_give_the_same_cohort(folder, first, form):
     FORMS[form](first, pd.DataFrame(SERIES[0].astype(float), columns=NAMES))
     assert_same_connectivity(load_cohort(folder), TRUTH)
@@ -267,6 +268,7 @@ BROKEN = {
 
 
 @pytest.mark.parametrize("fault", BROKEN)
+@pytest.mark.slow
 def test_a_broken_file_is_named_with_its_fault(folder, first, fault):
     suffix, data, message = BROKEN[fault]
     first.with_suffix(suffix).write_bytes(data)

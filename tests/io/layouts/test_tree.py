@@ -52,6 +52,7 @@ def assert_whole(cohort, atlas, persons, regions=48):
         ("{id}/series.txt", "rois"),
     ],
 )
+@pytest.mark.slow
 def test_any_depth_prefix_and_suffix(tmp_path, template, atlas, ids):
     write(tmp_path, template, ids)
     table(tmp_path / "participants.csv", ids)
@@ -98,6 +99,7 @@ def test_versions_are_listed_with_the_pattern_that_decides(tmp_path):
 
 @pytest.mark.parametrize("visits", [("ses-1", "ses-2"), ("visit1", "visit2"), ("pre", "post"), ("v1", "v2")])
 @pytest.mark.parametrize("template", ["VISIT/{id}.txt", "{id}/VISIT/ho48.txt", "ho48/{id}_VISIT.txt"])
+@pytest.mark.slow
 def test_visits_are_scans_of_one_person_with_their_own_rows(tmp_path, template, visits):
     write(tmp_path, template.replace("VISIT", visits[0]), ["P1", "P2"])
     write(tmp_path, template.replace("VISIT", visits[1]), ["P1", "P2"], change=np.square)

@@ -35,6 +35,7 @@ def solves(monkeypatch):
 
 # RDALR and maLRR-1 may turn a source any way, and so swap its classes: no accuracy can be asked of them.
 @pytest.mark.parametrize("method", [MaLRRClassifier, CentredPCA, LRR, TCA])
+@pytest.mark.slow
 def test_finds_the_planted_effect_but_not_shuffled_labels(method, cohort):
     sources, target = hold_out(cohort)
 
@@ -48,6 +49,7 @@ def test_finds_the_planted_effect_but_not_shuffled_labels(method, cohort):
 
 
 @every_method
+@pytest.mark.slow
 def test_deferred_adaptation_equals_a_fit_for_each_site(method, cohort):
     train, test = cohort[:84], cohort[84:]
     model = method(ATLAS, n_components=8, **UNTUNED)
@@ -61,6 +63,7 @@ def test_deferred_adaptation_equals_a_fit_for_each_site(method, cohort):
 @pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")
 @every_method
 @pytest.mark.parametrize("classifier", ["svm", "knn"])
+@pytest.mark.slow
 def test_tiny_sites_and_six_classes(method, classifier):
     small = atlasite.synthetic_cohort(30, classes=list("abcdef"), atlases=[ATLAS])
     scans = Scans(small.ids, small.persons, ["t"] * 5 + ["lone"] + ["s"] * 24, small.scans.signals)
@@ -90,6 +93,7 @@ def test_a_sites_only_scan_is_scored_without_adaptation_and_changes_no_other_sco
 
 
 @every_method
+@pytest.mark.slow
 def test_further_scans_of_the_target_are_scored_one_by_one(method, cohort):
     sources, target = hold_out(cohort)
     model = method(ATLAS, n_components=10, search_budget=1).fit(sources.scans, sources.labels, target.scans[:20])
@@ -99,6 +103,7 @@ def test_further_scans_of_the_target_are_scored_one_by_one(method, cohort):
     assert model.decision_function(target.scans[30]) == pytest.approx(scores[30])
 
 
+@pytest.mark.slow
 def test_neither_order_nor_the_memo_changes_a_bit(cohort):
     sources, target = hold_out(cohort)
     model, scores = MaLRRClassifier(ATLAS, n_components=10), []
@@ -135,6 +140,7 @@ def test_deferred_predictions_solve_once_for_each_site_and_follow_the_labels(coh
     assert len(solves) == 3
 
 
+@pytest.mark.slow
 def test_tuning_scores_folds_of_source_sites_and_never_sees_the_target(cohort, solves):
     sources, target = hold_out(cohort)
     model = MaLRRClassifier(ATLAS, n_components=8, class_weight=None, search_budget=4)

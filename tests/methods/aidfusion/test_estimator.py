@@ -11,6 +11,8 @@ from atlasite.methods.aidfusion.estimator import calibration_folds
 from atlasite.methods.aidfusion.sites import SiteCentring
 from neural_helpers import ATLASES, as_matrices, small
 
+pytestmark = pytest.mark.slow
+
 
 def with_signals(scans, name, **changes):
     return Scans(scans.ids, scans.persons, scans.sites, scans.signals | {name: replace(scans.under(name), **changes)})

@@ -123,6 +123,7 @@ def close(actual, expected):
 
 
 @pytest.mark.parametrize("variant", [PAPER, RELEASED, REGIONAL], ids=["paper", "released", "regional"])
+@pytest.mark.slow
 def test_logits_losses_and_gradients_follow_the_equations(variant):
     network = randomised(build(variant))
     logits, expected = plain_measures(network, variant)
@@ -194,6 +195,7 @@ def test_initial_weights_and_shapes_of_the_variants():
 
 
 @pytest.mark.parametrize(("variant", "norm"), [(REGIONAL, "both"), (RELEASED, "none")])
+@pytest.mark.slow
 def test_message_passing_equals_dgl(variant, norm):
     pytest.importorskip("dgl")
     messages = randomised(build(variant)).messages

@@ -52,6 +52,7 @@ def test_a_new_site_gets_the_training_mean_and_deviation_and_a_constant_edge_sta
     np.testing.assert_allclose((gain * new + offset).std(axis=0), train.std(axis=0), rtol=0.03)
 
 
+@pytest.mark.slow
 def test_the_targets_effects_come_from_its_labelled_and_unlabelled_scans(cohort):
     train, target = cohort[:100], cohort.scans[cohort.sites == "site1"]
     model = ComBat().fit(train.scans, train.labels, target_scans=target)

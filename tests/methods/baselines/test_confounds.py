@@ -6,6 +6,8 @@ from sklearn.linear_model import LogisticRegression
 from atlasite import InputError
 from atlasite.methods.baselines.confounds import Confounds
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def table(cohort):

@@ -17,6 +17,8 @@ from atlasite.methods.common.edges import Edges, mean_covariance
 from atlasite.methods.common.features import gram
 from atlasite.methods.common.sparse_path import largest_penalty, sparse_path
 
+pytestmark = pytest.mark.slow
+
 ATLAS = "ho110to16"
 
 

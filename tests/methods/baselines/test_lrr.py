@@ -5,6 +5,8 @@ from adaptation_helpers import random_domains
 from atlasite.methods.baselines.lrr import solve_lrr
 from atlasite.methods.common.adaptation.domains import Domains
 
+pytestmark = pytest.mark.slow
+
 
 def plain_lrr(X, alpha):
     """X Z by the alternating direction method on the full scans × scans Z, with a fixed penalty of 1."""

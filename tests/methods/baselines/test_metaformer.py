@@ -30,6 +30,7 @@ def test_imputation_is_scored_on_the_hidden_edges_alone():
     assert imputer.measure([torch.full((20, 50), 3.0)], None)["loss"].item() == pytest.approx(9)
 
 
+@pytest.mark.slow
 def test_pretraining_learns_and_hands_its_encoders_on(cohort, monkeypatch):
     weights, train = [], metaformer.train
 

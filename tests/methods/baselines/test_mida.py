@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
 
 from atlasite.methods.baselines.mida import MIDA, independent_directions
 from atlasite.methods.common.features import principal_coordinates
+
+pytestmark = pytest.mark.slow
 
 
 def test_directions_in_the_span_equal_those_of_the_hsic_matrix():

@@ -11,6 +11,8 @@ from atlasite.methods.baselines.mida import MIDA
 from atlasite.methods.common.site_adapting import transfer_folds
 from atlasite.methods.sitefusion.estimator import SiteFusion
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=[ComBat, MIDA, SiteFusion])
 def method(request):

@@ -9,6 +9,8 @@ from atlasite.data.splits import inner_folds
 from atlasite.methods.baselines.kernels import closeness
 from atlasite.methods.baselines.svm import SVM
 
+pytestmark = pytest.mark.slow
+
 ATLAS = "aal116to24"
 
 

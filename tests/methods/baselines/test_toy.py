@@ -18,6 +18,7 @@ def test_the_domains_are_one_pair_of_classes_turned_and_moved():
 
 @pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")
 @pytest.mark.parametrize("method", [*toy.REFERENCES, *toy.adapting_methods()])
+@pytest.mark.slow
 def test_the_targets_labels_change_no_score(method, monkeypatch):
     found = ToyAdaptation(method, n_per_class=15).run()
     points, classes, sites = toy_domains(0, 15)
@@ -42,6 +43,7 @@ def test_without_shifts_the_domains_share_their_centre():
 
 
 @pytest.mark.filterwarnings("ignore::atlasite.methods.common.adaptation.domains.CollapseWarning")
+@pytest.mark.slow
 def test_algorithm_1_collapses_where_the_convex_solver_does_not():
     found = ToyAdaptation("malrr").run()
     assert not found["collapsed"] and np.mean((found["scores"] > 0) == found["labels"]) > 0.85

@@ -10,6 +10,8 @@ from adaptation_helpers import forget, hold_out, random_domains
 from atlasite import MaLRR, MaLRRClassifier
 from atlasite.methods.common.adaptation.domains import CollapseWarning
 
+pytestmark = pytest.mark.slow
+
 ATLAS = "aal116to24"
 
 

@@ -11,6 +11,8 @@ from atlasite.data.toy_domains import toy_domains
 from atlasite.methods.malrr.convex_solver import solve_convex
 from atlasite.methods.malrr.paper_solver import solve_as_published
 
+pytestmark = pytest.mark.slow
+
 
 def general_solution(domains, alpha, beta):
     """The objective and each source's Q, from an interior-point solver."""

@@ -17,6 +17,7 @@ def model(cohort):
     return SiteFusion().fit(cohort.scans, cohort.labels)
 
 
+@pytest.mark.slow
 def test_the_strongest_connection_is_the_planted_one(cohort):
     coupled = np.random.default_rng(0).permutation(cohort.labels) == "patient"
     signals = cohort.scans.under("ho110to16")

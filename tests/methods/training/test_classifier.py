@@ -18,6 +18,8 @@ from atlasite.methods.baselines.leenet import LeeNet
 from atlasite.methods.common.training import classifier, loop
 from neural_helpers import ATLASES, METHODS, as_matrices, small
 
+pytestmark = pytest.mark.slow
+
 every_method = pytest.mark.parametrize("method", METHODS)
 
 

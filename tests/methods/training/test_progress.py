@@ -17,6 +17,7 @@ def cohort():
     return atlasite.synthetic_cohort(24, atlases=["aal116to10"])
 
 
+@pytest.mark.slow
 def test_a_verbose_fit_shows_its_progress_and_saves_the_same_model(cohort, tmp_path, capsys):
     quiet = atlasite.AIDFusion(**SMALL).fit(cohort.scans, cohort.labels)
     assert capsys.readouterr() == ("", "")
