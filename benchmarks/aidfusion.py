@@ -43,8 +43,9 @@ def prepare(dropout: float) -> tuple[Any, list[Tensor]]:
     model = AIDFusion(width=100, dropout=dropout, max_epochs=1, calibrate=False).fit(
         cohort.scans[:6], cohort.labels[:6]
     )
-    model.network_.variant = replace(model.recipe, pooled_scans=None)
-    return model.network_.train(), [torch.tensor(cohort.scans.connectivity(one, dtype=np.float32)) for one in ATLASES]
+    network: Any = model.network_
+    network.variant = replace(model.recipe, pooled_scans=None)
+    return network.train(), [torch.tensor(cohort.scans.connectivity(one, dtype=np.float32)) for one in ATLASES]
 
 
 def training_step(network: Any, inputs: Sequence[Tensor]) -> Callable[[], float]:

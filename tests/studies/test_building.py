@@ -52,6 +52,13 @@ def test_a_releases_outputs_are_set_aside_whole_and_its_unchanged_fits_are_taken
     assert "4 fits taken from the ledger, 0 computed" in capsys.readouterr().out
 
 
+def test_no_cached_fit_passes_for_one_without_the_global_signal():
+    assert main([*TINY, "--only", "02", "--collect", "--set", "global_signal_rows=true"]) == 0
+    planned = pd.read_csv("outputs/tiny/tables/02_fusion.csv")["Method"]
+    assert planned.str.contains("global signal").any()
+    assert set(rows().query("method == 'logistic'")["variant"]) == {"default"}
+
+
 @pytest.fixture
 def cached(monkeypatch):
     """The archive has the prepared cohort, and not its files."""
