@@ -15,6 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import atlasite
+from atlasite.data.scans import Scans
 from atlasite.methods.common import memo
 from atlasite.runner.executor.local import WORKER_ENVIRONMENT
 
@@ -44,7 +45,7 @@ def scores_for_nyu(cohort: atlasite.Cohort, noise: float, **settings: object) ->
     sources, target = cohort[cohort.sites != "NYU"], cohort.scans[cohort.sites == "NYU"]
     exact, rng = atlasite.Edges._block, np.random.default_rng(0)
 
-    def noisy(edges: atlasite.Edges, scans: atlasite.Scans, atlas: str) -> np.ndarray:
+    def noisy(edges: atlasite.Edges, scans: Scans, atlas: str) -> np.ndarray:
         block = exact(edges, scans, atlas)
         return block + rng.normal(0, noise, block.shape).astype(block.dtype)
 
