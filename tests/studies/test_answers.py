@@ -97,6 +97,16 @@ def test_the_advice_follows_the_paired_tests(dataset, tmp_path, linear, rival, a
     assert advice in first_screen(report, tmp_path)
 
 
+def test_more_rivals_do_not_make_logistic_regression_useless(dataset, tmp_path):
+    rows = beyond_the_papers.kfold_rows(dataset)
+    majority, rivals = find(rows, "majority"), ("logistic", "combat", "mida", "sitefusion", "confounds")
+    scores = {majority: 0.5} | {find(rows, method): 0.52 for method in rivals}
+    report = report_of(beyond_the_papers, dataset, tmp_path, scores)
+    lead = report.comparisons["kfold"].leads[majority.label]
+    assert lead.interval[1] < 0 and not lead.significant
+    assert report.opening["advice"].startswith("Use logistic regression.")
+
+
 def test_a_readers_table_keeps_the_scores_of_a_derived_row(dataset, tmp_path):
     rows = beyond_the_papers.kfold_rows(dataset)
     scores = {find(rows, "logistic"): 0.6, find(rows, "aidfusion"): 0.7, find(rows, "logistic", "tangent"): 0.7}

@@ -109,7 +109,8 @@ def _choice(table: ComparisonTable, setting: str) -> str:
         return f"Use {best.label}. {setting}, logistic regression scores {score}, and it is {gap(rivals[best])}.{needs}"
     majority = leads.get(find(table.rows, "majority"))
     others = f"no other model is significantly more accurate ({len(rivals)} tested)"
-    if not (majority and majority.significant and majority.difference < 0):
+    # This is one question, fixed in advance, so it is not corrected for the number of rivals in the table.
+    if not (majority and majority.interval[1] < 0):
         return (
             f"This cohort does not tell. {setting}, logistic regression scores {score}, which is not shown to beat "
             f"always naming the largest class, and {others}."
