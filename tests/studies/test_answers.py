@@ -65,6 +65,23 @@ def test_the_first_screen_keeps_the_paper_its_code_and_our_variant_apart(dataset
     assert "converge" not in " ".join(said) and "converge" in report.sections["fusion"].blocks[-1]["lines"][0]
 
 
+@pytest.mark.parametrize(("controls", "is_said"), [(300, False), (100, True)])
+def test_the_cost_of_balancing_is_named_where_classes_are_unequal(dataset, tmp_path, controls, is_said):
+    is_control = dataset.cohort.labels == "control"
+    dataset = replace(dataset, cohort=dataset.cohort[~is_control | (is_control.cumsum() <= controls)])
+    rows = [row for row in main_results.fusion_rows(dataset) if row.atlases == tuple(dataset.atlases)]
+    report = report_of(main_results, dataset, tmp_path, {find_version(rows, "regional"): 0, find(rows, "logistic"): 1})
+    remark = "Its balanced accuracy is 0.0%, logistic regression's 100.0%, and chance 50.0%."
+    assert report.opening["AIDFusion"]["answer"].endswith(remark) == is_said
+
+
+def test_two_atlases_of_three_have_their_linear_model_on_the_first_screen(dataset, tmp_path):
+    asked = dataset.params.model_copy(update={"atlases": [*dataset.atlases, "schaefer1000"]})
+    report = report_of(main_results, replace(dataset, params=asked), tmp_path, {})
+    assert report.opening["AIDFusion"]["setting"].endswith("+".join(dataset.atlases))
+    assert report.opening["AIDFusion"]["lines"][-1]["name"] == "Logistic regression"
+
+
 def test_with_no_fit_the_first_screen_claims_nothing(dataset, tmp_path):
     page = first_screen(report_of(main_results, dataset, tmp_path, {}), tmp_path)
     assert page.count("it has not run yet") == 4

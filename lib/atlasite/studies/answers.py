@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from atlasite.evaluation.statistics import Comparison
 from atlasite.report.tables import p_text
-from atlasite.studies.comparisons import NOT_YET, ComparisonTable, describe
+from atlasite.runner.fits import make_job
+from atlasite.studies.comparisons import NOT_YET, ComparisonTable, describe, find
 from atlasite.studies.rows import Row
 
 MOST_NAMED = 3  # significant changes that one answer names
+UNEQUAL = 1.2  # the largest class's share, as a multiple of an even share, from which classes count as unequal
 
 
 def _test(lead: Comparison) -> str:
@@ -68,6 +70,25 @@ def beside(table: ComparisonTable, row: Row) -> str:
     lead = table.leads.get(table.name(row))
     against = f", {gap(lead, table.reference.label)}" if lead else ""
     return f"{row.label} scores {describe(table.scores[row])}{against}."
+
+
+def on_equal_terms(table: ComparisonTable, row: Row) -> str:
+    """Return the balanced accuracy of a row that treats unequal classes equally, beside logistic regression's.
+
+    Such a row gives up accuracy on purpose, and the paper's baselines do not. Empty for any other row.
+    """
+    dataset = table.results.dataset
+    linear = find([one for one in table.rows if one.atlases == row.atlases], "logistic")
+    largest = max((dataset.cohort.labels == name).mean() for name in dataset.classes)
+    if largest * len(dataset.classes) < UNEQUAL or not {row, linear} <= table.scores.keys():
+        return ""
+    if not make_job(dataset, row.fits[0]).settings.get("class_weight"):
+        return ""
+    own, other = (100 * table.scores[one].metrics["balanced_accuracy"] for one in (row, linear))
+    return (
+        f"{row.label} treats these unequal classes equally, which costs accuracy. Its balanced accuracy is {own:.1f}%, "
+        f"logistic regression's {other:.1f}%, and chance {100 / len(dataset.classes):.1f}%."
+    )
 
 
 def what_matters(table: ComparisonTable, changes: Mapping[Row, str], called: str = "change") -> str:

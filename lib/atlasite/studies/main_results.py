@@ -46,7 +46,10 @@ def fewer_atlas_rows(dataset: Dataset) -> list[Row]:
     """Return AIDFusion on the atlases at hand, where the cohort lacks some. No published value is about them."""
     missing = dataset.missing(dataset.atlases)
     at_hand = [atlas for atlas in dataset.atlases if atlas not in missing]
-    return [version_row(dataset, version, at_hand) for version in VARIANTS if missing and at_hand]
+    if not missing or not at_hand:
+        return []
+    linear = [kfold(dataset, "logistic", at_hand)] if len(at_hand) > 1 else []  # single atlases have theirs already
+    return [*linear, *(version_row(dataset, version, at_hand) for version in VARIANTS)]
 
 
 def global_signal_rows(dataset: Dataset) -> list[Row]:
@@ -127,6 +130,7 @@ def _fusion(report: Report) -> None:
     comparison = ComparisonTable(results, rows, find_version(fewer, "paper") if fewer else paper, published)
     others = [find_version(fewer or rows, version) for version in ("released", "regional")]
     answer = [_fusion_answer(comparison), *(answers.beside(comparison, row) for row in others)]
+    answer.append(answers.on_equal_terms(comparison, others[-1]))
     title = f"AIDFusion and its baselines, {len(dataset.folds)}-fold cross-validation"
     comparison.present(section, "fusion", title, " ".join(filter(None, answer)))
     report.findings["main/best"] = comparison.beats([find(rows, method) for method in (*LINEAR, *FUSION_RIVALS)])
@@ -179,7 +183,8 @@ def _overview(report: Report, section: Section) -> None:
         "AIDFusion": (f"Accuracy (%), {'+'.join(atlases)}", aidfusion),
         "maLRR": (f"Accuracy (%) on {site}, {dataset.site_atlases[0]}", malrr),
     }
-    overview.present_papers(report, section, papers)
+    remarks = {"AIDFusion": answers.on_equal_terms(fusion, find_version(rows, "regional"))}
+    overview.present_papers(report, section, papers, remarks)
     best = [fusion.with_caution(_fusion_answer(fusion))]
     if not adaptation.reference.absent:
         wins = answers.whether_it_wins(adaptation, first_of(adaptation.rows, ADAPTATION_RIVALS), "rivals")

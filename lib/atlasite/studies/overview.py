@@ -63,7 +63,9 @@ def _answer(report: Report, lines: Sequence[Line]) -> str:
     return " ".join(judged) or "The paper has no accuracy for these data, so they neither reproduce nor refute it."
 
 
-def present_papers(report: Report, section: Section, papers: Mapping[str, tuple[str, Sequence[Line]]]) -> None:
+def present_papers(
+    report: Report, section: Section, papers: Mapping[str, tuple[str, Sequence[Line]]], remarks: Mapping[str, str]
+) -> None:
     """Add each paper's main result to the index's first screen and to a section, with one figure of them all.
 
     Parameters
@@ -74,13 +76,16 @@ def present_papers(report: Report, section: Section, papers: Mapping[str, tuple[
         Receives the answers and the figure.
     papers
         For each paper: what its accuracies are measured on, and its lines.
+    remarks
+        For some papers, a sentence to follow the answer.
     """
     drawn: list[dict[str, Any]] = []
     for paper, (setting, lines) in papers.items():
         possible = [line for line in lines if not line.row.absent]
         cells = [_cells(report, line) for line in possible]
-        report.opening[paper] = {"setting": setting, "answer": _answer(report, lines), "lines": cells}
-        section.answer(f"{paper}. {report.opening[paper]['answer']}")
+        answer = f"{_answer(report, lines)} {remarks.get(paper, '')}".strip()
+        report.opening[paper] = {"setting": setting, "answer": answer, "lines": cells}
+        section.answer(f"{paper}. {answer}")
         for line, texts in zip(possible, cells, strict=True):
             known = {"published": number(texts["published"])} if texts["published"] else {}
             scores = plotted(report.results.scored(*line.row.experiments))
