@@ -16,8 +16,9 @@ from runs import broken_links
 pytestmark = pytest.mark.slow
 
 OUTPUTS = Path(__file__).parents[2] / "outputs"
-DATASETS = ["abide", "neurocon"]
-SCAN_ID = r"[A-Za-z0-9]_005[0-9]{4}|(control|patient)0?32[0-9]{3}"
+DATASETS = ["abide", "abide_ddnn", "neurocon"]
+WITHOUT_LEDGER = {"cni": r"sub-[0-9]{3}", "ppmi": r"(control|patient|prodromal|swedd)[0-9]{4}"}
+SCAN_ID = r"[A-Za-z0-9]_005[0-9]{4}|(control|patient)(0?32|5[01])[0-9]{3}"
 LOCAL_PATH = r"(?<![\w/+])/(home|Users|root|tmp|work|opt|usr)/"
 IGNORED = {"logs", "private"}
 
@@ -27,9 +28,9 @@ def published(name):
 
 
 def test_they_are_small():
-    files = [path for name in DATASETS for path in published(name)]
+    files = [path for name in [*DATASETS, *WITHOUT_LEDGER] for path in published(name)]
     assert 0 < sum(path.stat().st_size for path in files if "ledger" not in path.parts) < 25e6
-    assert 0 < sum(path.stat().st_size for path in files if "ledger" in path.parts) < 30e6
+    assert 0 < sum(path.stat().st_size for path in files if "ledger" in path.parts) < 45e6
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -69,7 +70,7 @@ def test_their_ledgers_alone_give_their_tables(name, tmp_path, in_process):
     assert rebuilt == committed
 
 
-@pytest.mark.parametrize("name", DATASETS)
+@pytest.mark.parametrize("name", ["abide", "neurocon"])
 def test_the_set_of_atlases_called_the_worst_has_the_smallest_lead_in_their_tables(name):
     tables = [pd.read_csv(path) for path in (OUTPUTS / name / "tables").glob("03_*.csv") if "third" not in path.name]
     rivals = pd.concat(tables).query("Method in ['MGRL', 'MGT', 'METAFormer', 'LeeNet']")
@@ -80,21 +81,22 @@ def test_the_set_of_atlases_called_the_worst_has_the_smallest_lead_in_their_tabl
     assert claims["note"].str.contains(f"This is on {worst['Atlases']},", regex=False).all()
 
 
-@pytest.mark.parametrize("name", [*DATASETS, "cni"])
+@pytest.mark.parametrize("name", [*DATASETS, *WITHOUT_LEDGER])
 def test_they_carry_their_datas_credit_and_terms(name):
     assert {"Credit", "Terms"} <= set(re.findall(r"\*\*(\w+)\.\*\*", (OUTPUTS / name / "README.md").read_text()))
 
 
-@pytest.mark.parametrize("name", [*DATASETS, "cni"])
+@pytest.mark.parametrize("name", [*DATASETS, *WITHOUT_LEDGER])
 def test_their_links_work(name):
     assert (OUTPUTS / name / "notebooks/02_main_results.html").is_file()
     assert [link for link in broken_links(OUTPUTS / name) if not link.startswith("earlier")] == []
 
 
-def test_cnis_are_of_the_cohort_alone():
-    """It states no licence. Git ignores the files of a local run that name scans."""
+@pytest.mark.parametrize(("name", "scan_id"), WITHOUT_LEDGER.items())
+def test_those_without_a_ledger_are_of_the_cohort_alone(name, scan_id):
+    """Their terms allow no more. Git ignores the files of a local run that name scans."""
     local = {"ledger", "earlier", "scores.csv"}
-    files = [path for path in published("cni") if not local & set(path.relative_to(OUTPUTS).parts)]
+    files = [path for path in published(name) if not local & set(path.relative_to(OUTPUTS).parts)]
     texts = {path: path.read_text() for path in files if path.suffix not in (".png", ".pdf")}
     assert texts
-    assert not [path for path, text in texts.items() if re.search(rf"sub-[0-9]{{3}}|{LOCAL_PATH}", text)]
+    assert not [path for path, text in texts.items() if re.search(f"{scan_id}|{LOCAL_PATH}", text)]

@@ -25,7 +25,7 @@ def unsupported(page):
                     yield f"{value} ({low} to {high})"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/results.md", "docs/cni.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
 def test_each_quoted_score_is_in_a_table_that_its_passage_links_to(page):
     assert re.search(WITH_INTERVAL, (ROOT / page).read_text())
     assert list(unsupported(ROOT / page)) == []

@@ -3,14 +3,16 @@ name: abide
 cohort:
   folder: ABIDE_pcp
 download: abide
-obtain: Run `./run_all.sh abide` with a network connection, and it downloads them.
+obtain: Run `./run_all.sh abide` with a network connection, and it downloads 
+  them.
 paper_cohort: ABIDE
 differences:
-  AIDFusion: series from the PCP's C-PAC pipeline, which leaves the global signal
-    in; the paper regressed it out
-  maLRR: the quality-checked scans, not the paper's 801 (AAL) or 830 (CC200); sites
-    centred and reduced to 50 principal components, a recipe found by looking at target
-    scores; α = β = 1, untuned; autism as the positive class
+  AIDFusion: series from the PCP's C-PAC pipeline, which leaves the global 
+    signal in; the paper regressed it out
+  maLRR: the quality-checked scans, not the paper's 801 (AAL) or 830 (CC200); 
+    sites centred and reduced to 50 principal components, a recipe found by 
+    looking at target scores; α = β = C = 1, untuned; autism as the positive 
+    class
 positive_class: autism
 atlases:
 - aal116
@@ -51,12 +53,11 @@ sites:
   - cc200
 network_seeds: 3
 global_signal_rows: true
-settings:
-  aidfusion:
-    k: 10
-    lambda_subject: 10
-    lambda_population: 0.1
-    lambda_entropy: 0.01
-    lambda_orthogonal: 1
-    init_lr: 0.0001
-    min_lr: 6.0e-05
+aidfusion_paper:
+  k: 10
+  lambda_subject: 10
+  lambda_population: 0.1
+  lambda_entropy: 0.01
+  lambda_orthogonal: 1
+  init_lr: 0.0001
+  min_lr: 6e-05

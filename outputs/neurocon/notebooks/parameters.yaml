@@ -2,8 +2,8 @@ format: 1
 name: neurocon
 cohort:
   folder: neurocon
-obtain: Neurocon is part of the Data-Driven Network Neuroscience collection; docs/datasets.md
-  says where to put it.
+obtain: Neurocon is part of the Data-Driven Network Neuroscience collection; 
+  docs/datasets.md says where to put it.
 positive_class: patient
 atlases:
 - aal116
@@ -22,12 +22,11 @@ substitutes:
   - schaefer100to25
   - schaefer100to50
 search_budget: 4
-settings:
-  aidfusion:
-    k: 5
-    lambda_subject: 10
-    lambda_population: 10
-    lambda_entropy: 0.0001
-    lambda_orthogonal: 1
-    init_lr: 0.0001
-    min_lr: 6.0e-05
+aidfusion_paper:
+  k: 5
+  lambda_subject: 10
+  lambda_population: 10
+  lambda_entropy: 0.0001
+  lambda_orthogonal: 1
+  init_lr: 0.0001
+  min_lr: 6e-05
