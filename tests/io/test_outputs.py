@@ -13,7 +13,7 @@ from cohort_files import small_cohort, write_plain
 
 pytestmark = pytest.mark.slow
 
-OUTPUTS = Path(__file__).parents[2] / "outputs"
+RELEASE = Path(__file__).parents[1] / "runner/release_8c5b055.zip"  # what it wrote for a tiny synthetic cohort
 RUN = ["run", "smoke", "--only", "04", "--set", "methods=[]", "--device", "cpu", "--jobs", "1"]
 FIT = ["fit", "study", "--method", "logistic", "--set", "n_folds=2", "--output"]
 
@@ -67,13 +67,10 @@ def test_a_list_names_nothing_outside_its_folder(tmp_path):
     assert outside.exists()
 
 
-@pytest.mark.parametrize(
-    ("folder", "command"),
-    [("abide", "run"), ("neurocon", "run"), ("cni", "run"), ("cni/test_release/adhd_logistic", "evaluate")],
-)
+@pytest.mark.parametrize(("folder", "command"), [("outputs/tiny", "run"), ("validation", "evaluate")])
 def test_outputs_without_a_list_are_recognised(tmp_path, folder, command):
-    others = shutil.ignore_patterns(LIST, "ledger", "README.md", "test_release", "earlier", "logs")
-    copy = shutil.copytree(OUTPUTS / folder, tmp_path / "copy", ignore=others)
+    shutil.unpack_archive(RELEASE, tmp_path)
+    copy = shutil.copytree(tmp_path / folder, tmp_path / "copy", ignore=shutil.ignore_patterns("ledger", "logs"))
     written = sorted(contents(copy))
     put(copy / "figures/02_mine.png"), put(copy / "notebooks/02_mine.ipynb")
     output = OutputFolder(copy, command)

@@ -73,7 +73,7 @@ def test_their_ledgers_alone_give_their_tables(name, tmp_path, in_process):
 @pytest.mark.parametrize("name", ["abide", "neurocon"])
 def test_the_set_of_atlases_called_the_worst_has_the_smallest_lead_in_their_tables(name):
     tables = [pd.read_csv(path) for path in (OUTPUTS / name / "tables").glob("03_*.csv") if "third" not in path.name]
-    rivals = pd.concat(tables).query("Method in ['MGRL', 'MGT', 'METAFormer', 'LeeNet']")
+    rivals = pd.concat(tables).query("Method in ['MGRL', 'MGT', 'METAFormer', 'LeeNet']").dropna(subset="Lead")
     worst = rivals.sort_values("Lead").iloc[-1]
     claims = pd.read_csv(OUTPUTS / name / "claims.csv").dropna(subset="note")
     claims = claims[claims["note"].str.contains("fares worst")]

@@ -1,7 +1,9 @@
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from atlasite import InputError
@@ -169,3 +171,13 @@ def test_git_sees_only_the_published_cohort(tmp_path, dataset, monkeypatch):
     assert ignored == {"outputs/abide/ledger/private", "outputs/mine/ledger"}
     assert [len(entry.arrays["ids"]) for entry in Ledger(published.folder).entries("cohorts")] == [48]
     assert "names single scans" in (published.folder / "README.md").read_text()
+
+
+def test_the_ledger_of_release_8c5b055_opens_whole(tmp_path):
+    """The archive is what that release wrote for a tiny synthetic cohort."""
+    zipfile.ZipFile(Path(__file__).with_name("release_8c5b055.zip")).extractall(tmp_path)
+    ledger, written = Ledger(tmp_path / "outputs/tiny/ledger"), pd.read_csv(tmp_path / "outputs/tiny/results.csv")
+    records = [ledger.read(entry.header["key"]) for entry in ledger.entries("records")]
+    assert sorted(len(record["scores"]) for record in records) == sorted(written["n_test"]) == [12] * 4
+    [cohort] = ledger.entries("cohorts")
+    assert (len(cohort.arrays["ids"]), len(ledger.entries("signals")), ledger.damage_report()) == (24, 2, [])
