@@ -59,6 +59,7 @@ def test_a_planted_effect_beats_every_permutation(report):
     assert chance["value"].to_dict() == pytest.approx({name: scored.metrics[name] for name in chance.index})
 
 
+@pytest.mark.slow
 def test_each_class_gets_the_networks_that_were_planted_for_it(report):
     between = table(report, "networks").query("Networks != 'VIS–VIS'")  # both plantings also couple VIS to itself
     strongest = between.sort_values("Pattern (% of the largest)").groupby("Class")["Networks"].last()
@@ -90,6 +91,7 @@ def test_the_index_opens_with_the_result_and_lists_no_untested_claim(report, tmp
     assert "not run" in (tmp_path / "index.html").read_text().partition("Balanced accuracy was")[0]
 
 
+@pytest.mark.slow
 def test_the_ledger_alone_gives_the_same_report(report, folder, monkeypatch):
     monkeypatch.setattr("atlasite.report.report.render", lambda *_: {})
     monkeypatch.setattr("atlasite.report.brains.connections", lambda *_: None)
@@ -106,6 +108,7 @@ def test_with_no_fits_every_section_says_so(tmp_path):
     assert texts == {"Not run. The ledger has 0 of its 2 folds; `atlasite run --only 12` fits the rest."}
 
 
+@pytest.mark.slow
 def test_other_confounds_refit_only_what_reads_them(report):
     dataset = report.results.dataset
     other = replace(dataset, cohort=replace(dataset.cohort, confounds=dataset.cohort.confounds.assign(iq=range(54))))
