@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from atlasite.errors import suggest
 from atlasite.report import tables
 from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, claim_row, folded
-from atlasite.report.figures import STYLE, legend_below, nothing_to_show, render
-from atlasite.report.fonts import fallback_fonts
+from atlasite.report.figures import render
 from atlasite.report.html import render_block
 from atlasite.report.published import claims
 from atlasite.report.verdicts import NOT_COMPUTED, NOT_PLANNED, Finding
@@ -224,26 +222,6 @@ class Report:
     def show_answer(self) -> None:
         """Display the answer to the notebook's question."""
         display_block({"kind": "text", "text": self.main_answer(), "answer": True})
-
-    def show_plot(self, axes: Axes, title: str) -> None:
-        """Display a notebook's own plot, with its legend and a title that names the data. An empty one says so."""
-        import matplotlib.pyplot as plt
-
-        if axes.axison and not axes.has_data():
-            nothing_to_show(axes)
-        if legend := axes.get_legend():
-            legend.set_loc("upper left")
-            legend.set_bbox_to_anchor((1, 1))
-        else:
-            legend_below(plt.gcf())
-        plt.suptitle(f"{title} ({self.source})", fontweight="bold", fontsize=10)
-        with fallback_fonts(plt.gcf(), STYLE["font.family"]):
-            plt.show()
-
-    def show_findings(self) -> None:
-        """Display the answer to the notebook's question, then the verdicts."""
-        self.show_answer()
-        self.show_verdicts()
 
     def show_verdicts(self) -> None:
         """Display the claims that this data could test, with each published value beside ours."""

@@ -43,14 +43,19 @@ def untested(table: ComparisonTable) -> str:
     return f"The fits of {table.reference.label} have not run yet."
 
 
+def ahead_and_best(leads: Mapping[str, Comparison]) -> tuple[list[str], str]:
+    """Return the rivals that are significantly ahead, and the one with the largest lead: of those, or else of all."""
+    ahead = [rival for rival, lead in leads.items() if lead.significant and lead.difference > 0]
+    return ahead, max(ahead or leads, key=lambda rival: leads[rival].difference)
+
+
 def whether_it_wins(table: ComparisonTable, rivals: Sequence[Row], called: str = "baselines") -> str:
     """Return whether the table's reference beats its ``rivals``, and how the strongest of them fares."""
     if not (leads := table.against(rivals)):
         return untested(table)
     name, score = table.reference.label, describe(table.scores[table.reference])
-    ahead = [rival for rival, lead in leads.items() if lead.significant and lead.difference > 0]
+    ahead, best = ahead_and_best(leads)
     beaten = sum(lead.significant and lead.difference < 0 for lead in leads.values())
-    best = max(ahead or leads, key=lambda rival: leads[rival].difference)
     rival, distance = best.replace(" †", ""), gap(leads[best])
     tested = f"{len(leads)}" + " that have run" * (len(leads) < len(rivals))
     if ahead:

@@ -93,8 +93,7 @@ def _answer(comparison: ComparisonTable) -> str:
     rivals = [row for row in comparison.rows if row.method != "majority" and row is not comparison.reference]
     if not (leads := comparison.against(rivals)):
         return answers.untested(comparison)
-    ahead = [name for name, lead in leads.items() if lead.significant and lead.difference > 0]
-    best = max(ahead or leads, key=lambda name: leads[name].difference)
+    ahead, best = answers.ahead_and_best(leads)
     count = f"{len(ahead) or 'None'} of the {len(leads)} other models {'are' if len(ahead) > 1 else 'is'}"
     return (
         f"{count} significantly more accurate than logistic regression, which scores "

@@ -162,10 +162,11 @@ def _sensitivity(report: Report) -> None:
     if references[-1].is_ours:  # Table 13 varies the paper's settings, which our variant does not have
         unplanned = Finding("not run", note="It needs `settings.aidfusion.variant: paper`.")
         report.findings |= {f"table13/{name}/aidfusion": unplanned for name in cells("table13")}
-    for row in (references[-1], *changed) if dataset.paper_cohort == "ADNI" and not references[-1].is_ours else ():
-        if cell := cells("table13").get(row.variant, {}).get("aidfusion"):
-            published[row] = cell
-            report.findings[f"table13/{row.variant}/aidfusion"] = judge(results, row, number(cell))
+    elif dataset.paper_cohort == "ADNI":
+        for row in (references[-1], *changed):
+            if cell := cells("table13").get(row.variant, {}).get("aidfusion"):
+                published[row] = cell
+                report.findings[f"table13/{row.variant}/aidfusion"] = judge(results, row, number(cell))
     comparison = ComparisonTable(results, [*references, *changed], references[-1], published)
     section = report.section("sensitivity", "Sensitivity")
     settings = {row: written_out(row.variant).replace("_", " ").replace("=", " = ") for row in changed}
