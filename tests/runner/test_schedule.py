@@ -34,6 +34,18 @@ def test_finished_fits_calibrate_the_estimate(tmp_path, dataset):
     assert make_schedule([(ledger, [first, second])]).seconds(4) == pytest.approx(second.work, abs=1)
 
 
+def test_a_variants_time_is_estimated_from_its_own_fits_and_not_another_variants(tmp_path, dataset):
+    rows = {"default": {}, "paper": {"variant": "paper"}, "ablated": {"message_passing": False}}
+    default, paper, ablated = (
+        wanted_jobs(dataset, kfold(dataset, "aidfusion", dataset.atlases, name, **settings).fits)[0]
+        for name, settings in rows.items()
+    )
+    ledger = Ledger(tmp_path)
+    ledger.write(default.key, FitRecord({}, 10.0, [], {}), {})
+    ledger.write(paper.key, FitRecord({}, 5000.0, [], {}), {})
+    assert make_schedule([(ledger, [default, paper, ablated])]).seconds(1) == pytest.approx(10)
+
+
 def test_begun_rows_come_first_then_whole_rows_by_importance(tmp_path, dataset):
     ledger, important, lesser = (
         Ledger(tmp_path),

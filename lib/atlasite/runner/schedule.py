@@ -42,7 +42,8 @@ OVERHEAD = 0.2
 
 def _kinds(job: Job) -> list[Hashable]:
     """Return the groups of similar fits that a job is in, from the fit itself to all fits of its method."""
-    return [job.key, job.row, (job.method.name, job.row.protocol), job.method.name]
+    method, protocol = job.method.name, job.row.protocol
+    return [job.key, job.row, (method, protocol, job.settings.get("variant")), (method, protocol), method]
 
 
 class Estimates:

@@ -1,6 +1,7 @@
 """Refitting some of a ledger's records, to see whether they come out the same."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from atlasite.methods.registry import METHODS
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.executor.workers import Failure
-from atlasite.runner.fits import Fit, make_job
+from atlasite.runner.fits import Fit, Job, make_job
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.results import Finished
 from atlasite.runner.schedule import Hardware, make_schedule, run_fits
@@ -28,6 +29,21 @@ def _line(old: Finished, new: Finished) -> dict[str, object]:
         "Scores moved (%)": 100 * moved,
         "Verdict": "spread" if not stable else "same" if moved <= TOLERANCE else "DIFFERS",
     }
+
+
+def draw(jobs: Sequence[Job], count: int) -> list[Job]:
+    """Return ``count`` of the jobs at random, taking the methods in turn.
+
+    A plain draw would mostly pick the quick linear fits, since they are most of a ledger.
+    """
+    methods = sorted({job.method.name for job in jobs})
+    random.shuffle(methods)
+    met: Counter[str] = Counter()
+    turns = {}
+    for job in random.sample(jobs, len(jobs)):
+        met[job.method.name] += 1
+        turns[job] = met[job.method.name], methods.index(job.method.name)
+    return sorted(turns, key=turns.__getitem__)[:count]
 
 
 def verify(dataset: Dataset, fits: Sequence[Fit], ledger: Ledger, count: int, hardware: Hardware) -> pd.DataFrame:
@@ -53,7 +69,7 @@ def verify(dataset: Dataset, fits: Sequence[Fit], ledger: Ledger, count: int, ha
     """
     planned = {job.key: (job, fit) for fit in fits for job in [make_job(dataset, fit)]}
     recorded = {key: outcome for key in planned if (outcome := ledger.read(key))}
-    drawn = [planned[key][0] for key in random.sample(sorted(recorded), min(count, len(recorded)))]
+    drawn = draw([planned[key][0] for key in recorded], count)
     lines = []
     for job, result in run_fits(make_schedule([(ledger, drawn)], fresh=True), hardware):
         fit = planned[job.key][1]
