@@ -13,8 +13,9 @@ from atlasite.report.tables import p_text
 from atlasite.runner.fits import make_job
 from atlasite.runner.fitting import run_job
 from atlasite.studies import ablations, main_results
+from atlasite.studies.comparisons import ComparisonTable
 from atlasite.studies.examples import Example, at_hand
-from atlasite.studies.rows import kfold
+from atlasite.studies.rows import kfold, version_row
 from atlasite.studies.workspace import Workspace
 from runs import open_dataset, results_of
 
@@ -143,3 +144,22 @@ def test_a_claim_quotes_its_tables_lead_and_p(reading):
     assert finding.interval == table["Lead's interval"][0]
     assert p_text(table["p (Holm)"][0]) in finding.note
     assert "Every scan is given one class by Majority class" in finding.note
+
+
+@pytest.mark.slow
+def test_the_note_names_the_references_atlases_only_where_another_row_has_its_title(reading):
+    workspace, report = reading
+    data = workspace.dataset
+    majority, one, both = kfold(data, "majority", ()), *(kfold(data, "logistic", data.atlases[:n]) for n in (1, 2))
+    assert "minus that of Logistic regression, in points" in workspace.compare(report, [majority, both]).note
+    named = f"minus that of Logistic regression under {'+'.join(data.atlases[:2])}, in points"
+    assert named in workspace.compare(report, [majority, one, both]).note
+
+
+def test_the_note_says_that_a_published_value_is_not_our_variants(reading):
+    workspace, report = reading
+    data = workspace.dataset
+    ours, paper = kfold(data, "aidfusion", data.atlases), version_row(data, "paper")
+    for row, is_noted in ((ours, True), (paper, False)):
+        note = ComparisonTable(report.results, [ours, paper], paper, {row: "66.35"}).note
+        assert ("is that of the paper's own method" in note) == is_noted

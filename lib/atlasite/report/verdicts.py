@@ -46,7 +46,7 @@ class Finding:
         """A model that gives every scan one class reproduces nothing."""
         if not (names := [name.removesuffix(" †") for name, one in models.items() if one and one.gives_one_class]):
             return self
-        reason = f"Every scan is given one class by {' and '.join(names)}."
+        reason = f"Every scan is given one class by {'; '.join(names)}."
         return self.undecided(reason) if self.verdict == "reproduced" else self.noting(reason)
 
 

@@ -273,13 +273,19 @@ class ComparisonTable:
         figures.legend_below(figure)
         return figure
 
-    def _add_table(self, section: Section, name: str, title: str) -> dict[str, Any]:
-        lead = (
-            f"Lead: the row's accuracy minus that of {self.reference.title}, in points, on the scans that both were "
-            "tested on. "
-        )
-        note = f"{lead * bool(self.leads)}{METHOD_NOTE} {metric_note(self.results, self.rows)}"
-        return section.table(name, title, self.table(), note)
+    @property
+    def note(self) -> str:
+        """The note under the table, which says what its leads and published values refer to."""
+        reference, parts = self.reference, []
+        if self.leads:
+            namesakes = any(row.title == reference.title and row.atlases != reference.atlases for row in self.rows)
+            name = reference.title + f" under {'+'.join(reference.atlases)}" * namesakes
+            parts.append(
+                f"Lead: the row's accuracy minus that of {name}, in points, on the scans that both were tested on."
+            )
+        if any(row.is_ours and row in self.published for row in self.rows):
+            parts.append("A published value beside a variant of ours is that of the paper's own method.")
+        return " ".join([*parts, METHOD_NOTE, metric_note(self.results, self.rows)])
 
     def _warnings(self) -> list[str]:
         lines = []
@@ -339,7 +345,7 @@ class ComparisonTable:
         section.answer(answer)
         for reason in (reason for reason in reasons if reason not in answer):
             section.say(f"Some rows are not run. {reason}")
-        self._add_table(section, name, title)
+        section.table(name, title, self.table(), self.note)
         if figure and self._has_run(about):
             note = "Rows in one band have the same atlases, named at the right."
             section.figure(name, title, self.figure(about), note)
@@ -348,7 +354,7 @@ class ComparisonTable:
 
     def _alone(self, title: str) -> tuple[Section, dict[str, Any]]:
         section = Report(self.results, title).section("table", title)
-        return section, self._add_table(section, "table", title)
+        return section, section.table("table", title, self.table(), self.note)
 
     def _repr_html_(self) -> str:
         return render_block(self._alone("Accuracy by method")[1])
