@@ -1,8 +1,9 @@
 """Refitting some of a ledger's records, to see whether they come out the same."""
 
 import random
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -36,14 +37,11 @@ def draw(jobs: Sequence[Job], count: int) -> list[Job]:
 
     A plain draw would mostly pick the quick linear fits, since they are most of a ledger.
     """
-    methods = sorted({job.method.name for job in jobs})
-    random.shuffle(methods)
-    met: Counter[str] = Counter()
-    turns = {}
+    by_method = defaultdict(list)
     for job in random.sample(jobs, len(jobs)):
-        met[job.method.name] += 1
-        turns[job] = met[job.method.name], methods.index(job.method.name)
-    return sorted(turns, key=turns.__getitem__)[:count]
+        by_method[job.method.name].append(job)
+    turns = zip_longest(*random.sample(list(by_method.values()), len(by_method)))
+    return [job for turn in turns for job in turn if job is not None][:count]
 
 
 def verify(dataset: Dataset, fits: Sequence[Fit], ledger: Ledger, count: int, hardware: Hardware) -> pd.DataFrame:
