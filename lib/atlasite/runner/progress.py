@@ -6,6 +6,8 @@ from typing import Self
 from tqdm import tqdm
 
 SECONDS_BETWEEN_LINES = 30
+# Until this share of the work is done, the time taken is mostly the workers' start, and predicts nothing.
+SHARE_FOR_AN_ESTIMATE = 0.02
 
 
 def tell(message: str) -> None:
@@ -28,16 +30,19 @@ class Progress:
 
     def __init__(self, unit: str, count: int, work: float) -> None:
         self.unit, self.count, self.done = unit, count, 0
-        on_terminal = sys.stderr.isatty()
+        self.on_terminal = sys.stderr.isatty()
         self.bar = tqdm(
             desc=self._describe(),
             total=work * (1 + 1e-9),  # the sum of the parts may round up
-            bar_format="{desc} {percentage:3.0f}%|{bar:20}| {elapsed}, {remaining} left"
-            + ("" if on_terminal else "\n"),
-            mininterval=0.2 if on_terminal else SECONDS_BETWEEN_LINES,
+            bar_format=self._format(time_left=False),
+            mininterval=0.2 if self.on_terminal else SECONDS_BETWEEN_LINES,
             miniters=0,
             smoothing=0,
         )
+
+    def _format(self, time_left: bool) -> str:
+        times = "{elapsed}, {remaining} left" if time_left else "{elapsed}"
+        return "{desc} {percentage:3.0f}%|{bar:20}| " + times + ("" if self.on_terminal else "\n")
 
     def _describe(self) -> str:
         return f"{self.done}/{self.count} {self.unit}"
@@ -46,6 +51,7 @@ class Progress:
         """Count one task, which was this much of the total work, as done."""
         self.done += 1
         self.bar.set_description_str(self._describe(), refresh=False)
+        self.bar.bar_format = self._format(time_left=self.bar.n + work >= SHARE_FOR_AN_ESTIMATE * self.bar.total)
         self.bar.update(work)
 
     def report(self, message: str) -> None:

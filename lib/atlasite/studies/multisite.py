@@ -235,7 +235,10 @@ def _unbalanced(report: Report) -> None:
         _unbalanced_groups(dataset),
         f"{dataset.focus_site} with a share of each site's {dataset.positive} scans",
     )
-    least, most = (groups[dataset.site_atlases[0], share, WHOLE][-2] for share in (SHARES[0], SHARES[-1]))
+    least, most = (
+        replace(groups[dataset.site_atlases[0], share, WHOLE][-2], variant=f"with {share}% of those scans")
+        for share in (SHARES[0], SHARES[-1])
+    )
     trend = ComparisonTable(results, [least, most], most)
     if len(trend.scores) == 2:
         low, high = (100 * trend.scores[row].accuracy for row in (least, most))
@@ -253,7 +256,8 @@ def _unbalanced(report: Report) -> None:
     section.table("unbalanced", title, shown, metric_note(results, chain(*groups.values())))
 
     for atlas in (name for name in dataset.site_atlases if cells("unbalanced").get(name)):
-        fewest = {row.method: row for row in groups[atlas, SHARES[0], WHOLE] if not row.is_ours}
+        rows = groups[atlas, SHARES[0], WHOLE]  # the claims state the share, so the rows' names need not
+        fewest = {row.method: replace(row, variant="default") for row in rows if not row.is_ours}
         comparison = ComparisonTable(results, list(fewest.values()), fewest["malrr"])
         report.findings[f"unbalanced/{atlas}/best"] = comparison.beats([fewest[method] for method in UNBALANCED_RIVALS])
         majority = comparison.scores.get(fewest["majority"])
