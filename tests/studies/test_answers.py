@@ -132,3 +132,15 @@ def test_a_readers_table_keeps_the_scores_of_a_derived_row(dataset, tmp_path):
     mine = Workspace(dataset, tmp_path, Ledger(tmp_path / "ledger")).compare(report, table.rows, table.reference)
     assert table.rows[-1].derived and mine.scores[table.rows[-1]].accuracy == pytest.approx(0.7)
     assert mine.table().equals(table.table())
+
+
+def test_the_readout_is_tested_with_nothing_else_changed(dataset, tmp_path):
+    ours, mean = ablations.readout_rows(dataset)[-2:]
+    before, after = (make_job(dataset, row.fits[0]).settings for row in (ours, mean))
+    assert after == before | {"readout": "mean"} != before
+    section = report_of(ablations, dataset, tmp_path, {ours: 0.7, mean: 0.5}).sections["readout"]
+    assert "Going back to the paper's mean over regions costs 20.0 points (p < 0.001)." in section.blocks[0]["text"]
+
+
+def test_the_papers_variant_has_no_readout_to_take_back(tmp_path):
+    assert ablations.readout_rows(open_dataset(tmp_path, "settings.aidfusion.variant=paper")) == []

@@ -51,6 +51,14 @@ def ablation_rows(dataset: Dataset) -> list[Row]:
     ]
 
 
+def readout_rows(dataset: Dataset) -> list[Row]:
+    """Return the references, our variant, and our variant with the paper's readout; none under another variant."""
+    rows = [kfold(dataset, method, dataset.atlases) for method in ("majority", "logistic", "aidfusion")]
+    if len(dataset.atlases) < 2 or rows[-1].version != "regional":
+        return []
+    return [*rows, kfold(dataset, "aidfusion", dataset.atlases, "with_the_mean_readout", readout="mean")]
+
+
 def seed_rows(dataset: Dataset) -> list[list[Row]]:
     """Return the whole model and MGT, a plain Transformer for each atlas, each under several seeds."""
     if len(dataset.atlases) < 2 or (count := dataset.effort.network_seeds) < 2:
@@ -61,7 +69,7 @@ def seed_rows(dataset: Dataset) -> list[list[Row]]:
 def plan(dataset: Dataset) -> list[Fit]:
     """Return the fits that this study needs."""
     drawn = {f"no_{component}": (name,) for component, name in DRAWN.items()} | {"default": tuple(DRAWN.values())}
-    rows = [*ablation_rows(dataset), *(row for rows in seed_rows(dataset) for row in rows)]
+    rows = [*ablation_rows(dataset), *readout_rows(dataset), *(row for rows in seed_rows(dataset) for row in rows)]
     return fits_of(row.keeping(*drawn.get(row.variant, ())) if row.method == "aidfusion" else row for row in rows)
 
 
@@ -75,6 +83,16 @@ def _answer(comparison: ComparisonTable) -> str:
     helping = [name for name, lead in leads.items() if lead.significant and lead.difference < 0]
     found = f"these components help: {', '.join(helping)}" if helping else "no component is shown to help"
     return f"In {comparison.reference.label}, {found}. {answer}"
+
+
+def _readout(section: Section, results: Results) -> None:
+    if not (rows := readout_rows(results.dataset)):
+        section.not_run("It needs two atlases, and our variant of AIDFusion.")
+        return
+    ours, mean = rows[-2:]
+    comparison = ComparisonTable(results, rows, ours)
+    answer = answers.what_matters(comparison, {mean: "going back to the paper's mean over regions"})
+    comparison.present(section, "readout", f"{ours.title} with either readout", answer, figure=False)
 
 
 def _seeds(section: Section, results: Results) -> None:
@@ -160,6 +178,7 @@ def summarise(results: Results) -> Report:
     else:
         report.otherwise = Finding("not run", note=TWO_ATLASES)
         accuracy.not_run(TWO_ATLASES)
+    _readout(report.section("readout", "Our readout"), results)
     _seeds(report.section("seeds", "The spread over seeds"), results)
 
     views: dict[str, tuple[str, Callable[[Section, Pairs], Finding]]] = {
