@@ -53,8 +53,8 @@ def ablation_rows(dataset: Dataset) -> list[Row]:
 
 def readout_rows(dataset: Dataset) -> list[Row]:
     """Return the references, our variant, and our variant with the paper's readout; none under another variant."""
-    rows = [kfold(dataset, method, dataset.atlases) for method in ("majority", "logistic", "aidfusion")]
-    if len(dataset.atlases) < 2 or rows[-1].version != "regional":
+    rows = [row for row in ablation_rows(dataset) if row.variant == "default"]
+    if not rows or rows[-1].version != "regional":
         return []
     return [*rows, kfold(dataset, "aidfusion", dataset.atlases, "with_the_mean_readout", readout="mean")]
 
