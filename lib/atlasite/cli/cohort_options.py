@@ -38,6 +38,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": float,
         "help": "exclude a scan with more than this share of constant regions in an atlas",
     },
+    "even_lengths": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "whether to cut a site's scans to one length, if lengths differ between its classes",
+    },
 }
 
 

@@ -60,6 +60,7 @@ class Cohort:
         *,
         content: Content | None = None,
         max_constant: float = MAX_CONSTANT,
+        even_lengths: bool | None = None,
     ) -> "Cohort":
         """Make a cohort from series or matrices in memory, with the checks that files get.
 
@@ -71,7 +72,7 @@ class Cohort:
             One entry per scan, read as text. With ``ids`` the scans are sorted by id; without, they keep their order.
         confounds
             Columns of numbers or categories, such as ``age``, ``sex`` and ``motion``, with a row per scan.
-        content, max_constant
+        content, max_constant, even_lengths
             As in ``load_cohort``. ``docs/inputs.md`` lists the checks.
 
         Examples
@@ -81,7 +82,8 @@ class Cohort:
         <Cohort: 4 scans (2 control, 2 patient), 1 site, atlases aal116; 0 excluded>
         """
         columns = {"labels": labels, "ids": ids, "sites": sites, "persons": persons}
-        return Cohort(*check_arrays(signals, columns, confounds, content, max_constant)).with_even_lengths()
+        cohort = Cohort(*check_arrays(signals, columns, confounds, content, max_constant))
+        return cohort if even_lengths is False else cohort.with_even_lengths()
 
     @property
     def ids(self) -> np.ndarray:

@@ -62,6 +62,7 @@ def load_cohort(
     labelled: bool = True,
     classes: Classes | None = None,
     confounds: str | Sequence[str] = (),
+    even_lengths: bool | None = None,
 ) -> Cohort:
     """Read the scans in a folder, and join them to their phenotype table.
 
@@ -92,6 +93,9 @@ def load_cohort(
         The classes to keep, merge or rename, as in ``Cohort.with_classes``. It needs ``labelled``.
     confounds
         Headings of further confounds, besides age, sex, motion and frames. They may be numbers or categories.
+    even_lengths
+        Whether to cut a site's scans to one length where lengths differ between its classes. By default they are cut,
+        unless much of the data would be lost; then you must choose.
 
     Returns
     -------
@@ -122,7 +126,9 @@ def load_cohort(
         signals[atlas] = _signals([files[name] for name in ids], sites, found, signals, log)
     items = {atlas: [files[name].item for name in ids] for atlas, files in chosen.items()}
     cohort = Cohort(*assemble(found.path, {name: infos[name] for name in ids}, signals, items, max_constant, log))
-    return (cohort.with_classes(classes) if labelled and classes is not None else cohort).with_even_lengths()
+    if labelled and classes is not None:
+        cohort = cohort.with_classes(classes)
+    return cohort if even_lengths is False else cohort.with_even_lengths()
 
 
 def _signals(

@@ -72,3 +72,9 @@ def test_a_cohort_prepared_in_format_1_gets_its_people_joined_and_its_lengths_ev
     cohort = store.read_cohort(tmp_path / "old.npz")
     assert (cohort.ids.tolist(), cohort.persons.tolist()) == (ids, [scan[:8] for scan in ids])
     assert (set(frame_counts(cohort.scans)), cohort.confounds["frames"].tolist()) == ({40}, [90, 40] * 6)
+
+
+def test_a_setting_keeps_every_frame():
+    lengths = [160, 120] * 10
+    cohort = cohort_of(lengths, even_lengths=False)
+    assert frame_counts(cohort.scans).tolist() == cohort.confounds["frames"].tolist() == lengths
