@@ -190,6 +190,8 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
 
     code = {one.name: one.revision for one in (method, METHODS[fit.experiment.method])}
     code |= {"balancing": BALANCING_REVISION} if settings.get("class_weight") else {}
+    if hasattr(method.estimator, "part_revisions"):
+        code |= method.estimator(**settings).part_revisions
     data = [identity.confounds] if method.takes == "confounds" else [identity.signals[name] for name in atlases]
     data += ["without the global signal"] * fit.global_signal
     if fit.analysis:

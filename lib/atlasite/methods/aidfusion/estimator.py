@@ -18,7 +18,7 @@ from atlasite.methods.aidfusion.adjacency import inter_atlas_adjacency
 from atlasite.methods.aidfusion.losses import similarity_difference
 from atlasite.methods.aidfusion.network import FusionNetwork
 from atlasite.methods.aidfusion.sites import SiteCentring
-from atlasite.methods.aidfusion.variants import VARIANTS, Readout, ScheduleName, Variant, VariantName
+from atlasite.methods.aidfusion.variants import VARIANTS, Monitor, Readout, ScheduleName, Variant, VariantName
 from atlasite.methods.common.base import ClassWeight, Savable, State
 from atlasite.methods.common.calibration import calibrate
 from atlasite.methods.common.class_shares import expected_scores
@@ -29,6 +29,11 @@ from atlasite.methods.common.training.progress import Place
 from atlasite.settings import check_settings
 
 SIMILARITY_SCANS = 64
+# The settings whose default is the variant's.
+FROM_THE_VARIANT = (
+    *("width", "readout", "schedule", "lambda_subject", "calibrate", "monitor"),
+    *("normalise_adjacency", "xavier_weights", "deep_head"),
+)
 # Each schedule's first rate and number of epochs. The paper gives no limit on the epochs; 200 is ours.
 SCHEDULES = {"cosine": (1e-3, 20), "plateau": (1e-4, 200)}
 PAPER_BATCH_FRACTION = 0.1
@@ -77,6 +82,9 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         The components, all on by default. L_orth goes with the second, and L_E with the fourth.
     readout : {"regional", "mean"}, optional
         Whether each region has weights of its own, or the regions are averaged as in the paper.
+    normalise_adjacency, xavier_weights, deep_head : bool, optional
+        Three ways in which the authors' code differs from their paper: it sums the messages without normalising the
+        graph, starts from Xavier weights, and has a head with two hidden layers.
     calibrate : bool, optional
         Whether to set probabilities and decisions from held-out scans. A cohort of under about 720 scans then
         trains several networks, each on another part, and averages them.
@@ -90,9 +98,12 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         Whether Adam's rate falls along a cosine over all the epochs, or halves on a plateau as in the paper.
     init_lr, max_epochs : optional
         The first rate and the epochs: 1e-3 and 20 for ``"cosine"``; 1e-4 and at most 200 for ``"plateau"``.
-    patience, min_lr, monitor : default 25, 6e-5, "cross_entropy"
-        For ``"plateau"``: the rate halves after ``patience`` epochs without a lower validation cross-entropy (or
-        total ``"loss"``), and training stops when it is below ``min_lr``.
+    patience, min_lr : default 25, 6e-5
+        For ``"plateau"``: the rate halves after ``patience`` epochs without a lower validation loss, and training stops
+        when it is below ``min_lr``. As in the authors' code, ``"released"`` waits one epoch more, and counts a loss as
+        lower only if it has fallen by a ten-thousandth.
+    monitor : {"loss", "cross_entropy"}, optional
+        That validation loss: the cross-entropy for ``"regional"``, and otherwise the total.
     batch_size, batch_fraction : optional
         The batch, in scans or as a share of a cohort of which ``fit`` is given 90%. By default it is a tenth of the
         cohort for ``"plateau"``, and for ``"cosine"`` 32 scans or an eighth of them, whichever is fewer.
@@ -140,11 +151,15 @@ class AIDFusion(Savable, MultiAtlasClassifier):
     population_consistency: bool = True
     width: PositiveInt | None = None  # type: ignore[assignment]
     readout: Readout | None = None
+    normalise_adjacency: bool | None = None
+    xavier_weights: bool | None = None
+    deep_head: bool | None = None
     calibrate: bool | None = None
     centre_sites: bool = False
     schedule: ScheduleName | None = None
     init_lr: PositiveFloat | None = None  # type: ignore[assignment]
     max_epochs: PositiveInt | None = None  # type: ignore[assignment]
+    monitor: Monitor | None = None  # type: ignore[assignment]
     batch_size: Annotated[int, Field(ge=2)] | None = None
     batch_fraction: Annotated[float, Field(gt=0, le=1)] | None = None  # type: ignore[assignment]
     class_weight: ClassWeight = "balanced"
@@ -152,7 +167,7 @@ class AIDFusion(Savable, MultiAtlasClassifier):
     @property
     def recipe(self) -> Variant:
         """The variant, with the settings that were given in place of its own."""
-        given = {name: getattr(self, name) for name in ("width", "readout", "schedule", "lambda_subject", "calibrate")}
+        given = {name: getattr(self, name) for name in FROM_THE_VARIANT}
         return replace(VARIANTS[self.variant], **{name: value for name, value in given.items() if value is not None})
 
     @property
@@ -165,16 +180,33 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         """The limit on the epochs: ``max_epochs``, or else the schedule's."""
         return int(self.max_epochs or SCHEDULES[self.recipe.schedule][1])
 
+    @property
+    def part_revisions(self) -> dict[str, int]:
+        """The revisions of the parts that only some settings use. Raising one retires only those fits' records."""
+        recipe = self.recipe
+        watches_penalties = recipe.monitor == "loss" and (self.atlases is None or len(self.atlases) > 1)
+        has_own_rule = recipe.schedule == "plateau" and (watches_penalties or recipe.plateau_threshold > 0)
+        return {"stopping": 2} if has_own_rule else {}
+
     def _schedule(self, n_scans: int) -> Schedule:
         if self.batch_size and self.batch_fraction:
             raise InputError("batch_size and batch_fraction both set the batch. Give one of them.")
-        cosine = self.recipe.schedule == "cosine"
+        recipe = self.recipe
+        cosine = recipe.schedule == "cosine"
         if cosine and not self.batch_fraction:
             usual = int(np.clip(n_scans // FEWEST_STEPS, 2, LARGEST_BATCH))
         else:
             usual = share_of_cohort(self.batch_fraction or PAPER_BATCH_FRACTION, n_scans)
-        rate, epochs, batch_size = self.first_rate, self.most_epochs, int(self.batch_size or usual)
-        return Schedule(rate, self.min_lr, int(self.patience), epochs, batch_size, self.monitor, cosine)
+        return Schedule(
+            init_lr=self.first_rate,
+            min_lr=self.min_lr,
+            patience=int(self.patience) + recipe.extra_patience,
+            max_epochs=self.most_epochs,
+            batch_size=int(self.batch_size or usual),
+            monitor=recipe.monitor,
+            cosine=cosine,
+            threshold=recipe.plateau_threshold,
+        )
 
     def _fit_networks(self, scans: Scans, labels: np.ndarray, seed: int) -> None:
         self.gain_, self.offsets_ = 1.0, np.zeros(len(self.classes_))

@@ -75,7 +75,7 @@ class FusionNetwork(Network):
         self.messages = None
         if adjacency is not None:
             links = torch.tensor(adjacency)
-            links = normalise_(links) if variant.normalises_adjacency else links
+            links = normalise_(links) if variant.normalise_adjacency else links
             self.messages = layers.MessagePassing(links, width, residual=not printed)
         self.readouts = nn.ModuleList(
             layers.RegionalReadout(size, width) if variant.readout == "regional" else layers.MeanReadout()
@@ -88,7 +88,8 @@ class FusionNetwork(Network):
                 part.apply(_initialise_as_released)
         if variant.idle_weights:
             self.idle = idle_weights(regions, width)
-        self.head = mlp(width, *(max(1, width // divisor) for divisor in variant.head_divisors), n_classes)
+        hidden = (max(1, width // 2), max(1, width // 4)) if variant.deep_head else (width,)
+        self.head = mlp(width, *hidden, n_classes)
 
     def encode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Return each atlas's node features H (scans, regions, width), after the message passing."""

@@ -49,6 +49,8 @@ class Schedule:
         Whether the rate instead falls towards zero along a cosine, over all of ``max_epochs``.
     shown_as : Place or None
         The network's place on the progress bar. None shows no bar.
+    threshold : float
+        A loss counts as lower only if it is below the best so far by more than this share of the best.
     """
 
     init_lr: float
@@ -56,9 +58,10 @@ class Schedule:
     patience: int
     max_epochs: int
     batch_size: int
-    monitor: str = "loss"  # the validation measure whose plateau halves the rate
+    monitor: str = "loss"
     cosine: bool = False
-    shown_as: Place | None = None  # where it stands on the progress bar; None shows no bar
+    shown_as: Place | None = None
+    threshold: float = 0
 
 
 @dataclass(frozen=True)
@@ -163,7 +166,7 @@ def train(network: Network, data: TrainingData, schedule: Schedule) -> dict[str,
     optimiser = make_optimiser(network, schedule.init_lr)
     # torch halves the rate when its patience is exceeded, which is one epoch after it is used up.
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
-        optimiser, factor=0.5, patience=schedule.patience - 1, threshold=0, eps=0
+        optimiser, factor=0.5, patience=schedule.patience - 1, threshold=schedule.threshold, eps=0
     )
     epochs: list[dict[str, float]] = []
     [weights] = optimiser.param_groups
