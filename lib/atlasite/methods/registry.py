@@ -128,4 +128,4 @@ METHODS = _Methods({one.name: one for one in _TABLE})
 # Stands for the model of `atlasite run --method FILE.py:NAME`.
 USER_METHOD = Method("your_method", "Your method", "user_model:UserModel")
 # Runs a method on the two-dimensional domains of maLRR's supplement, and not on a cohort.
-TOY = Method("toy", "Synthetic domains", "baselines.toy:ToyAdaptation", revision=3)
+TOY = Method("toy", "Synthetic domains", "baselines.toy:ToyAdaptation", revision=4)

@@ -30,10 +30,14 @@ COST_COLUMNS = (
 def solver_rows(dataset: Dataset) -> list[Row]:
     """Return Algorithm 1, then our solver on the very same problem, so that their objectives can be compared."""
     design, atlas = site_designs(dataset)[0], dataset.site_atlases[:1]
-    beta = dataset.settings_of("malrr").get("beta", "auto")
-    same = {"solver": "convex", "search_budget": 1, "class_weight": None, "beta": 1.0 if beta == "auto" else beta}
-    convex = design.row("malrr", atlas, "convex_on_the_same_problem", **same).keeping("objective", "residuals")
-    return [design.paper_row("malrr", atlas), convex]
+    given = {name: dataset.settings_of("malrr").get(name, "auto") for name in ("alpha", "beta")}
+    same = {name: 1.0 if value == "auto" else value for name, value in given.items()}
+    same |= {"search": "stepwise", "search_budget": 1, "class_weight": None}
+    rows = [
+        design.row("malrr", atlas, "paper_with_fixed_penalties", solver="paper", **same),
+        design.row("malrr", atlas, "convex_on_the_same_problem", solver="convex", **same),
+    ]
+    return [row.keeping("objective", "residuals") for row in rows]
 
 
 def plan(dataset: Dataset) -> list[Fit]:
@@ -75,6 +79,7 @@ def _solver(report: Report) -> None:
                     "Last objective": float(objective[-1]),
                     "Last residual": significant(residual[-1]) if residual[-1] >= 1e-4 else "< 0.0001",
                     "Converged": "yes" if one.outcome["converged"] else "no",
+                    "Least length kept (%)": 100 * min(one.outcome["lengths_kept"].tolist(), default=0.0),
                     "Collapsed": "yes" if one.outcome["collapsed"] else "no",
                 }
             )
@@ -85,6 +90,7 @@ def _solver(report: Report) -> None:
     figures.legend_below(figure, columns=6)
     table = pd.DataFrame(lines)
     note = f"The objective levels off when it stays within {LEVEL_TOLERANCE:.0%} of its last value."
+    lengths = "Length kept: the share of its length that a source has after adaptation, for the source with the least."
     objectives = table.pivot(index="Target", columns="Method", values="Last objective").dropna()
     said = []
     if len(runs) == 2 and len(objectives):
@@ -92,6 +98,12 @@ def _solver(report: Report) -> None:
         said.append(
             f"For the same α and β, it stops at {ratios.min():.2f} to {ratios.max():.2f} times our solver's objective."
         )
+        ours_alone = table[(table["Method"] == rows[1].title) & table["Target"].isin(ratios.index[ratios > 1])]
+        if collapsed := ours_alone.loc[ours_alone["Collapsed"] == "yes", "Target"].tolist():
+            said.append(
+                f"For {len(collapsed)} of {len(ratios)} targets ({', '.join(collapsed)}), our solver's lower objective "
+                "is a collapse and no better adaptation: it shrinks a source towards zero."
+            )
     if rows[0] in runs:
         levels = table.loc[table["Method"] == rows[0].title, "Levels off at"]
         ours = f"iterations {levels.min()} to {levels.max()}"
@@ -101,7 +113,7 @@ def _solver(report: Report) -> None:
         report.findings["levels_off"] = finding.provided(len(levels) == len(rows[0].fits))
     section.answer(" ".join(said) or "Our solver has run, and the paper's Algorithm 1 has not yet.")
     section.figure("solver", "maLRR's objective and residuals, by target site", figure)
-    section.table("solver", "maLRR's convergence", table, note)
+    section.table("solver", "maLRR's convergence", table, f"{note} {lengths}")
 
 
 def _curves(runs: dict[Row, list[Finished]]) -> figures.Figure:
@@ -114,7 +126,7 @@ def _curves(runs: dict[Row, list[Finished]]) -> figures.Figure:
                 loss = one.outcome[f"{key}_{watched}"]
                 label = "Training" if key == "train" else "Validation"
                 panel.plot(np.arange(1, len(loss) + 1), loss, color=colour, linewidth=0.7, alpha=0.7, label=label)
-        partial = f" [{len(finished)} of {len(row.fits)} folds]" * (len(finished) < len(row.fits))
+        partial = f" [{len(finished)} of {len(row.fits)} folds]" if len(finished) < len(row.fits) else ""
         panel.set(
             title=textwrap.fill(row.title + partial, 36),
             xlabel="Epoch",

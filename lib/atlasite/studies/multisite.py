@@ -186,7 +186,8 @@ def share_scores(results: Results) -> pd.DataFrame:
             metrics = [100 * scored.metrics[metric] if scored else np.nan for metric in METRIC_TITLES]
             names = (row.method, replace(row, variant="default").title)
             is_papers = case[1:] == (SHARES[0], WHOLE) and not row.is_ours
-            published = _paper_cells(results.dataset, "unbalanced").get(case[0], {}).get(row.method, "") * is_papers
+            papers = _paper_cells(results.dataset, "unbalanced").get(case[0], {}) if is_papers else {}
+            published = papers.get(row.method, "")
             lines.append(
                 (*case, *names, progress(scored), published, *metrics, span(scored.interval) if scored else "")
             )

@@ -42,7 +42,7 @@ def title(method: str) -> str:
 
 
 def _published() -> dict[str, str]:
-    """maLRR's value stands beside both solvers."""
+    """Return the published accuracies, with maLRR's under both solvers."""
     return cells("toy")["target"] | {PAPER: cells("toy")["target"]["malrr"]}
 
 
@@ -71,13 +71,13 @@ def domain_gap(outcome: FitRecord) -> float:
 
 
 def _collapse(fits: list[Finished]) -> str:
-    """Empty if adaptation kept the sources with every seed."""
+    """Return with how many seeds a source collapsed, or nothing if none did."""
     count = sum(bool(one.outcome["collapsed"]) for one in fits)
     return "" if not count else "collapsed" if count == len(fits) else f"collapsed with {count} seeds"
 
 
 def _accuracies(finished: dict[str, list[Finished]]) -> pd.DataFrame:
-    """(seeds, methods), in percent. A collapsed solution has none."""
+    """Return the accuracies (seeds, methods) in percent. A collapsed solution has none."""
     by_seed = {name: {one.fit.fold: 100 * one.metrics["accuracy"] for one in fits} for name, fits in finished.items()}
     return pd.DataFrame(by_seed, dtype=float)
 
@@ -87,7 +87,7 @@ def _interval(accuracies: pd.Series) -> tuple[float, float]:
 
 
 def _leads(accuracy: pd.DataFrame, reference: str = "malrr") -> dict[str, Comparison]:
-    """Each method's accuracy minus maLRR's, as a fraction."""
+    """Return each method's accuracy minus maLRR's, as a fraction."""
     leads = accuracy.sub(accuracy[reference], axis=0).drop(columns=reference).dropna(axis=1, how="all") / 100
     return corrected({str(name): mean_test(lead.dropna().to_numpy(), folds=False) for name, lead in leads.items()})
 
@@ -117,7 +117,7 @@ def draw(axes: Axes, results: Results, methods: Sequence[str], generator: str) -
     for method in methods:
         scores, ran = accuracy[method].dropna(), len(finished[method])
         low, high = np.clip(_interval(scores), 0, 100)
-        partial = _collapse(finished[method]) or f"{ran} of {seeds} seeds" * (0 < ran < seeds)
+        partial = _collapse(finished[method]) or (f"{ran} of {seeds} seeds" if 0 < ran < seeds else "")
         published = number(_published().get(method, "nan"))
         lines[title(method)] = (experiment(method).method, scores.mean(), low, high, partial, published)
     table = pd.DataFrame(lines.values(), list(lines), ["method", "accuracy", "low", "high", "partial", "published"])
@@ -143,8 +143,8 @@ def _accuracy(section: Section, results: Results, generator: str, finished: dict
     section.answer(_answer(table, domains))
     note = (
         "Intervals are over seeds. Lead: the row's accuracy minus that of maLRR with our solver, with a paired t-test. "
-        "Each α is the one that best carries each source's labels to the other. "
-        "A collapsed solution shrinks the sources towards zero, and is given no accuracy. "
+        "α, and Algorithm 1's β, are the powers of ten that best carry each source's labels to the other, among those "
+        "that keep both sources. A collapsed solution shrinks a source towards zero, and is given no accuracy. "
         "In two dimensions, centring + PCA is centring alone."
     )
     name = "accuracy" if generator == "default" else f"accuracy_{generator}"
@@ -174,7 +174,7 @@ def _judge(report: Report, finished: dict[str, list[Finished]]) -> None:
             )
     leads = _leads(accuracy, PAPER)
     if collapse := _collapse(finished[PAPER]):
-        note = "The paper's Algorithm 1 shrinks the sources towards zero. Our solver cannot decide the paper's claim."
+        note = "The paper's Algorithm 1 shrinks a source towards zero. Our solver cannot decide the paper's claim."
         report.findings |= dict.fromkeys(("toy/best", "toy/compact"), Finding("inconclusive", collapse, note=note))
     elif rivals := [method for method in ADAPTATION_RIVALS if method in leads]:
         finding = verdicts.beats({METHODS[method].title: leads[method] for method in rivals})
@@ -189,7 +189,7 @@ def _pictures(report: Report, convex: list[Finished], malrr: list[Finished], rda
     first = malrr[0].outcome
     views = {"Original": first["points"]}
     for method, (one, *_) in zip(DRAWN, (convex, malrr, rdalr), strict=True):
-        views[f"After {title(method)}{', collapsed' * bool(one.outcome['collapsed'])}"] = one.outcome["adapted"]
+        views[f"After {title(method)}{', collapsed' if one.outcome['collapsed'] else ''}"] = one.outcome["adapted"]
     figure, [axes] = figures.panels(1, len(views), size=(2.9, 3.2))
     for panel, (name, points) in zip(axes, views.items(), strict=True):
         for site, colour in zip(np.unique(first["sites"])[::-1], figures.COLOURS, strict=False):
@@ -206,9 +206,7 @@ def _pictures(report: Report, convex: list[Finished], malrr: list[Finished], rda
     )
     section.figure("domains", "Three domains, with the first seed", figure)
     if collapse := _collapse(malrr):
-        section.say(
-            f"The paper's Algorithm 1 {collapse}: it shrinks the sources towards zero, so its gap means nothing."
-        )
+        section.say(f"The paper's Algorithm 1 {collapse}: it shrinks a source towards zero, so its gap means nothing.")
         return
     ours, theirs = (np.array([domain_gap(one.outcome) for one in fits]) for fits in (malrr, rdalr))
     gaps = f"{ours.mean():.2f} after maLRR, {theirs.mean():.2f} after RDALR"

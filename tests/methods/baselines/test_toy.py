@@ -6,6 +6,8 @@ from atlasite import InputError, MaLRR
 from atlasite.data.toy_domains import toy_domains
 from atlasite.methods.baselines import toy
 from atlasite.methods.baselines.toy import ToyAdaptation
+from atlasite.methods.common.adaptation import classifier
+from atlasite.methods.common.adaptation.domains import CollapseWarning
 
 
 def test_the_domains_are_one_pair_of_classes_turned_and_moved():
@@ -30,7 +32,7 @@ def test_the_targets_labels_change_no_score(method, monkeypatch):
 
 
 def test_malrr_is_the_public_adapter_and_a_polynomial_svm(monkeypatch):
-    monkeypatch.setattr(toy, "ALPHA_FACTORS", [0.3])
+    monkeypatch.setattr(classifier, "POWERS_OF_TEN", [0.3])
     points, classes, sites = toy_domains(3, 20)
     adapted = MaLRR(None, alpha=0.3).fit_transform(points, sites=sites, target="target")
     expected = SVC(kernel="poly").fit(adapted[:80], classes[:80]).decision_function(adapted[80:])
@@ -48,6 +50,19 @@ def test_algorithm_1_collapses_where_the_convex_solver_does_not():
     found = ToyAdaptation("malrr").run()
     assert not found["collapsed"] and np.mean((found["scores"] > 0) == found["labels"]) > 0.85
     assert ToyAdaptation("malrr", solver="paper").run()["collapsed"]
+
+
+def test_no_alpha_is_chosen_that_wipes_out_one_source(monkeypatch):
+    points, _, sites = toy_domains(0, 100)
+    wiped = MaLRR(None, alpha=0.01)
+    with pytest.warns(CollapseWarning):
+        adapted = wiped.fit_transform(points, sites=sites, target="target")
+    assert adapted[sites == "source1"].std() < 0.01 < 0.1 < adapted[sites == "source2"].std()
+
+    monkeypatch.setattr(classifier, "POWERS_OF_TEN", [0.01, 1.0])
+    monkeypatch.setattr(ToyAdaptation, "_transfer", lambda self, model, choice, *_: -choice.alpha)
+    found = ToyAdaptation("malrr").run()
+    assert not found["collapsed"] and found["adapted"][sites == "source1"].std() > 0.5
 
 
 def test_an_unknown_method():

@@ -64,7 +64,9 @@ def test_a_restored_model_predicts_the_same(cohort, deferred, settings):
     forget()
     restored = MaLRRClassifier(**model.get_params()).restore_state(dict(np.load(file)))
     np.testing.assert_array_equal(getattr(restored, score)(target.scans), expected)
-    np.testing.assert_equal(restored.diagnostics(target.scans), model.diagnostics(target.scans))
+    found = model.diagnostics(target.scans)
+    found.pop("lengths_kept", None)  # it needs the scans before adaptation, which a file does not keep
+    np.testing.assert_equal(restored.diagnostics(target.scans), found)
     assert (restored.atlases_, restored.target_site_) == ([ATLAS], None if deferred else "site1")
 
 

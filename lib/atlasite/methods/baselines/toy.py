@@ -16,14 +16,13 @@ from atlasite.data.toy_domains import TARGET, toy_domains
 from atlasite.errors import InputError, suggest
 from atlasite.methods.common.adaptation.domains import Domains, warn_of_failure
 from atlasite.methods.common.adaptation.reduction import reduce_sites
+from atlasite.methods.common.adaptation.search import Choice
 from atlasite.methods.malrr.adapter import Solver
 from atlasite.methods.registry import METHODS
 from atlasite.settings import check_settings
 
 # These methods do not adapt, and get the points as they are.
 REFERENCES = ("majority", "logistic", "baseline1", "dae")
-# Multiples of a method's usual α. A few hundred points share just two directions, so only a small α lowers the rank.
-ALPHA_FACTORS = (1, 0.3, 0.1, 0.03, 0.01, 0.003)
 
 
 def adapting_methods() -> list[str]:
@@ -35,9 +34,10 @@ def adapting_methods() -> list[str]:
 class ToyAdaptation(BaseEstimator):
     """Trains on the two sources' labels and scores the target, with a polynomial SVM at its defaults.
 
-    The methods that adapt get centred, scaled domains with no PCA; ``pca`` is that preprocessing alone. Their α is the
-    one with which each source best predicts the other's labels. The other methods get the points as they are, and
-    ``majority``, ``logistic`` and ``dae`` are their own classifiers.
+    The methods that adapt get centred, scaled domains with no PCA; ``pca`` is that preprocessing alone. Their α, and
+    Algorithm 1's β, are the powers of ten with which each source best predicts the other's labels, among those that
+    wipe out no source. The other methods get the points as they are, and ``majority``, ``logistic`` and ``dae`` are
+    their own classifiers.
 
     Parameters
     ----------
@@ -67,7 +67,7 @@ class ToyAdaptation(BaseEstimator):
         dict of str to ndarray
             For the target's points: ``scores``, which are positive for class 1, and ``labels``. For all points:
             ``points``, ``sites``, ``classes`` and ``adapted``, which has two columns or is the DAE's last hidden layer.
-            If ``collapsed`` is true, adaptation shrank the sources towards zero, and the scores mean nothing.
+            If ``collapsed`` is true, adaptation shrank a source towards zero, and the scores mean nothing.
         """
         check_settings(self)
         if self.method not in (known := [*REFERENCES, *adapting_methods()]):
@@ -92,25 +92,24 @@ class ToyAdaptation(BaseEstimator):
             return tuned.fit(sources, labels).decision_function(target)
         return SVC(kernel="poly", random_state=0).fit(sources, labels).decision_function(target)
 
-    def _transfer(self, model: Any, alpha: float, points: np.ndarray, sites: np.ndarray, labels: np.ndarray) -> float:
-        """The mean accuracy on each source, adapted to from the other. A collapsed solution scores nothing."""
+    def _transfer(self, model: Any, choice: Choice, points: np.ndarray, sites: np.ndarray, labels: np.ndarray) -> float:
+        """Return the mean accuracy with each source as the target of the other. A collapsed solution scores 0."""
         accuracies = []
         for held in (sites == site for site in np.unique(sites)):
             domains = Domains(points, sites, held)
-            adapted = model.adapt(domains, alpha).adapted
+            adapted = model.try_out(domains, choice).adapted
             predicted = self._classify(adapted[~held], labels[~held], adapted[held]) > 0
             accuracies.append(0 if domains.collapsed(adapted) else np.mean(predicted == labels[held]))
         return float(np.mean(accuracies))
 
     def _adapt(self, points: np.ndarray, sites: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, bool]:
         method, is_target = METHODS[self.method], sites == TARGET
-        settings = {"solver": self.solver, "n_dimensions": 2}
+        settings = {"solver": self.solver, "n_dimensions": 2, "search": "grid"}
         model = method.estimator(**{name: value for name, value in settings.items() if name in method.defaults})
-        domains, alpha = Domains(reduce_sites(points, sites, None)[1], sites, is_target), model.usual_alpha
-        if alpha:
-            sources = domains.features[~is_target], sites[~is_target], labels
-            alpha = max(alpha * np.array(ALPHA_FACTORS), key=lambda one: self._transfer(model, one, *sources))
-        result = model.adapt(domains, alpha)
+        domains, grid = Domains(reduce_sites(points, sites, None)[1], sites, is_target), model.grid()
+        usable = [one for one in grid if not domains.collapsed(model.try_out(domains, one).adapted)] or grid[:1]
+        sources = domains.features[~is_target], sites[~is_target], labels
+        result = model.adapt(domains, max(usable, key=lambda one: self._transfer(model, one, *sources)))
         collapsed = domains.collapsed(result.adapted)
         warn_of_failure(self.method, TARGET, result.converged, collapsed)
         return result.adapted, collapsed

@@ -1,6 +1,7 @@
 """maLRR as a classifier of scans."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -12,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from atlasite.data.scans import Scans
 from atlasite.errors import InputError
 from atlasite.methods.common.adaptation.classifier import AdaptingClassifier, TargetModel
-from atlasite.methods.common.adaptation.domains import Adaptation, Domains
+from atlasite.methods.common.adaptation.domains import GROWTH, Adaptation, Domains
 from atlasite.methods.common.adaptation.pool import Pool
 from atlasite.methods.common.adaptation.reduction import Reduction
-from atlasite.methods.common.adaptation.search import Choice
+from atlasite.methods.common.adaptation.search import POWERS_OF_TEN, Choice
 from atlasite.methods.common.base import Auto, Savable, State
 from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import Edges
@@ -24,6 +25,9 @@ from atlasite.methods.malrr.edge_svm import EdgeSVM
 
 # By then the convex solver is close enough to its minimum to compare settings.
 SEARCH_ITERATIONS = 40
+# Algorithm 1 hardly moves once μ is this large, which takes 120 iterations from the paper's first μ. At a large β it
+# can need a thousand more to meet its tolerance, so only the grid's winner is run to the end.
+SETTLED_PENALTY = 3e4
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -42,15 +46,20 @@ class MaLRRClassifier(Savable, AdaptingClassifier):
     solver, n_rows, beta, mu, max_iter
         As in ``MaLRR``. The default solver is ours; ``"paper"`` is Algorithm 1.
     n_components, alpha, C : default "auto"
-        The first two as in ``MaLRR``, and the SVM's penalty. ``"auto"`` is chosen on folds of the source sites.
+        The first two as in ``MaLRR``, and the SVM's penalty. ``"auto"`` is chosen as ``search`` says.
     classifier : {"svm", "knn"} or scikit-learn classifier, default "svm"
         A linear SVM (``decision_function``), five nearest neighbours (``predict_proba``), or your own.
     class_weight : {"balanced", None}, default "balanced"
         ``"balanced"`` weighs the classes equally, and sets decisions from held-out source scans. It does not reach a
         classifier of your own.
+    search : {"stepwise", "grid"}, default "stepwise"
+        How the settings left at ``"auto"`` are chosen. ``"stepwise"`` tries the components, then α, each with several
+        C, on folds of the source sites. ``"grid"`` keeps 50 components and C = 1, and tries every power of ten from
+        0.01 to 100 for α, and for Algorithm 1's β, on folds of the training scans. Neither chooses a setting that
+        wipes out a source, unless all do.
     search_budget : int, default 5
-        How many settings of n_components and alpha to try. With 1 nothing is searched, and ``"auto"`` means 50
-        components, α = 1 and C = 1.
+        How many settings of n_components and alpha the stepwise search tries. With 1 nothing is searched, and
+        ``"auto"`` means 50 components, α = 1 and C = 1.
 
     Attributes
     ----------
@@ -65,7 +74,7 @@ class MaLRRClassifier(Savable, AdaptingClassifier):
     penalties_ : dict of str to float
         The alpha and beta in use.
     search_scores_ : ndarray
-        The balanced accuracy of each setting tried.
+        The balanced accuracy of each setting tried, or 0 if it wiped out a source.
 
     Examples
     --------
@@ -98,9 +107,18 @@ class MaLRRClassifier(Savable, AdaptingClassifier):
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         return solve_malrr(domains, **settings)
 
+    @property
+    def _is_convex(self) -> bool:
+        return self.solver == "convex" and self.n_rows is None
+
     def _search_shortcuts(self) -> dict[str, Any]:
-        convex = self.solver == "convex" and self.n_rows is None
-        return {"max_iter": min(self.max_iter, SEARCH_ITERATIONS)} if convex else {}
+        if self.search == "stepwise":
+            return {"max_iter": min(self.max_iter, SEARCH_ITERATIONS)} if self._is_convex else {}
+        settled = max(math.ceil(math.log(SETTLED_PENALTY / self.mu, GROWTH)), SEARCH_ITERATIONS)
+        return {} if self._is_convex else {"max_iter": min(self.max_iter, settled)}
+
+    def _grid_betas(self) -> Sequence[float | None]:
+        return POWERS_OF_TEN if self.beta == "auto" and not self._is_convex else [None]
 
     def _for_site(self, scans: Scans, site: str) -> tuple[Any, np.ndarray]:
         if self._edge_svm is not None:
@@ -146,8 +164,9 @@ class MaLRRClassifier(Savable, AdaptingClassifier):
         return self.features_.get_feature_names_out()
 
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
-        """``converged`` and ``collapsed``; for a fitted target, also the solver's course and two maps of the edges.
+        """Return ``converged`` and ``collapsed``; for a fitted target, also the solver's course and maps of the edges.
 
+        ``lengths_kept`` is the share of its length that each source keeps.
         ``edge_magnitude`` sums, over all the target's scans, the absolute value of their new representation mapped
         back to edges. ``edge_weight`` is the gradient of the decision function (linear SVM and two classes only).
         """
@@ -166,6 +185,8 @@ class MaLRRClassifier(Savable, AdaptingClassifier):
         if self.classifier == "svm" and len(self.classes_) == 2:
             svm = model.classifier.classifier if isinstance(model.classifier, Shifted) else model.classifier
             more["edge_weight"] = svm.coef_[0] @ to_edges / scale
+        if model.domains is not None:
+            more["lengths_kept"] = model.domains.lengths_kept(result.adapted)
         return found | {name: array.astype(np.float32) for name, array in more.items()}
 
     def needs_training_scans(self, *, has_target: bool) -> str:
@@ -189,7 +210,7 @@ class MaLRRClassifier(Savable, AdaptingClassifier):
         return private
 
     def _state(self) -> State:
-        """The weights alone; or else the adapted scans; or, with no target, the training scans' ids and edges."""
+        """Return what a file keeps: the weights, the adapted scans or, with no target, the training scans."""
         state = self.features_._state() | {"choice": vars(replace(self.choice_, expected_scores=None))}
         state |= {"atlases": self.atlases_, "search_scores": self.search_scores_}
         if self._edge_svm is not None:
@@ -201,7 +222,7 @@ class MaLRRClassifier(Savable, AdaptingClassifier):
         return state | vars(fitted.reduction) | vars(fitted.adaptation)
 
     def _restore(self, state: State) -> None:
-        """The final classifier is trained again, which gives the same one."""
+        """Restore the model. The final classifier is not stored, since training it again gives the same one."""
         self.features_ = Edges(measure=self.measure)._restored(state)
         self.choice_ = Choice(**{"n_components": None} | state["choice"])
         self.search_scores_, self._latest, self._training_ids = state["search_scores"], {}, []

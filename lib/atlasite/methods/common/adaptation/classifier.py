@@ -1,7 +1,8 @@
 """The base class of maLRR's classifier, and of the baselines that adapt to a target site as it does."""
 
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from threading import Lock
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -14,17 +15,20 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from atlasite.data.scans import Scans
-from atlasite.data.splits import rarest_class
+from atlasite.data.splits import Split, rarest_class
 from atlasite.methods.common.adaptation.domains import Adaptation, Domains, warn_of_failure
 from atlasite.methods.common.adaptation.pool import Pool
 from atlasite.methods.common.adaptation.reduction import Reduction, reduce_sites, site_centre, target_mask
 from atlasite.methods.common.adaptation.search import (
     ALPHA_FACTORS,
     COMPONENTS,
+    LEAST_LABELLED,
     N_FOLDS,
+    POWERS_OF_TEN,
     SVM_PENALTIES,
     Choice,
     Search,
+    SearchOnTarget,
     best_of,
 )
 from atlasite.methods.common.base import Atlases, Auto, ClassWeight, choose_atlases
@@ -37,7 +41,7 @@ N_NEIGHBOURS = 5
 # A searched SVM is solved further than scikit-learn's 1e-3, so that rounding errors do not decide the choice.
 SEARCHED_TOLERANCE = 1e-6
 # Settings that act before or after the solver. It receives all the others.
-_OUTER_SETTINGS = ("atlas", "measure", "n_components", "classifier", "C", "class_weight", "search_budget")
+_OUTER_SETTINGS = ("atlas", "measure", "n_components", "classifier", "C", "class_weight", "search", "search_budget")
 
 
 class TargetModel(NamedTuple):
@@ -51,6 +55,7 @@ class TargetModel(NamedTuple):
     labelled_rows: np.ndarray  # the row of each training scan
     collapsed: bool
     classifier: Any
+    domains: Domains | None = None  # the scans before adaptation, which a saved model does not keep
 
     def project(self, edges: np.ndarray) -> np.ndarray:
         """Return the new representation of scans of the target site."""
@@ -64,6 +69,24 @@ class _AdaptedScans(NamedTuple):
     adapted: np.ndarray
     converged: bool
     collapsed: bool
+
+
+class _Placed(NamedTuple):
+    """The training scans and the target's, together in the space of their principal components."""
+
+    domains: Domains
+    reduction: Reduction
+    centre: np.ndarray  # the target's mean edges
+    labelled_rows: np.ndarray  # the row of each training scan
+    target_rows: np.ndarray  # the row of each scan that was given as the target
+
+
+def _place(training: Pool, target: Pool, n_components: int | None) -> _Placed:
+    pool, labelled_rows, target_rows = training.union(target)
+    is_target = target_mask(pool.sites, str(target.sites[0]))
+    reduction, features = _reduce(pool, n_components)
+    centre = site_centre(pool.edges[is_target])
+    return _Placed(Domains(features, pool.sites, is_target), reduction, centre, labelled_rows, target_rows)
 
 
 # The three slow steps use no label of the target, so fits on the same scans share their results.
@@ -99,36 +122,55 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
     classifier: Literal["svm", "knn"] | BaseEstimator = "svm"
     C: PositiveFloat | Auto = "auto"
     class_weight: ClassWeight = "balanced"
+    search: Literal["stepwise", "grid"] = "stepwise"
     search_budget: PositiveInt = 5
 
     def _solve(self, domains: Domains, **settings: Any) -> Adaptation:
         raise NotImplementedError
 
     def _search_shortcuts(self) -> dict[str, Any]:
-        """Settings of the solver that are good enough to compare candidates."""
+        """Return settings of the solver that are good enough to compare candidates."""
         return {}
 
-    def adapt(self, domains: Domains, alpha: float | None, **changes: Any) -> Adaptation:
-        """Return the adaptation of these domains, with this α and the model's other settings."""
+    def _grid_betas(self) -> Sequence[float | None]:
+        """Return the grid's values of β, or just None if there is no β to choose."""
+        return [None]
+
+    def grid(self) -> list[Choice]:
+        """Return the candidates of ``search="grid"``: every power of ten for each penalty that is ``"auto"``."""
+        alpha: Any = getattr(self, "alpha", None)
+        n_components = COMPONENTS[0] if self.n_components == "auto" else self.n_components
+        first = Choice(n_components, alpha, SVM_PENALTIES[0] if self.C == "auto" else self.C)
+        alphas = POWERS_OF_TEN if alpha == "auto" else [alpha]
+        return [replace(first, alpha=one, beta=beta) for one in alphas for beta in self._grid_betas()]
+
+    def adapt(self, domains: Domains, choice: Choice, **changes: Any) -> Adaptation:
+        """Return the adaptation of these domains, with the penalties of ``choice`` and the model's other settings."""
         settings = {name: value for name, value in self.get_params(deep=False).items() if name not in _OUTER_SETTINGS}
-        return _solve(self, domains, settings | changes | ({} if alpha is None else {"alpha": alpha}))
+        chosen = {name: value for name, value in (("alpha", choice.alpha), ("beta", choice.beta)) if value is not None}
+        return _solve(self, domains, settings | changes | chosen)
+
+    def try_out(self, domains: Domains, choice: Choice) -> Adaptation:
+        """Return an adaptation like ``adapt``'s, solved only as far as a comparison of candidates needs."""
+        return self.adapt(domains, choice, **self._search_shortcuts())
 
     @property
     def penalties_(self) -> dict[str, float]:
         """The α in use and, once there is a target to set it from, the β."""
         fitted = getattr(self, "_fitted", None)
         beta = fitted.adaptation.beta if isinstance(fitted, TargetModel) else getattr(self, "beta", None)
-        found = {"alpha": self.choice_.alpha, "beta": beta}
+        found = {"alpha": self.choice_.alpha, "beta": self.choice_.beta or beta}
         return {name: value for name, value in found.items() if isinstance(value, int | float)}
 
     def _own_final(self) -> Any:
         if self.classifier == "knn":
             return KNeighborsClassifier(N_NEIGHBOURS)
-        tolerance = SEARCHED_TOLERANCE if self.search_budget > 1 and self.C == "auto" else 1e-3
+        searches_c = self.search == "stepwise" and self.search_budget > 1 and self.C == "auto"
+        tolerance = SEARCHED_TOLERANCE if searches_c else 1e-3
         return SVC(kernel="linear", tol=tolerance, class_weight=self.class_weight, break_ties=True, random_state=0)
 
     def _train(self, adapted: np.ndarray, labels: np.ndarray, choice: Choice) -> Any:
-        """The final classifier, trained on adapted scans (scans, dimensions)."""
+        """Return the final classifier, trained on adapted scans (scans, dimensions)."""
         final = self._final()
         if self.classifier == "knn":
             final.n_neighbors = min(N_NEIGHBOURS, len(labels))
@@ -143,71 +185,115 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
         scans, self._labels = scans[order], labels[order]
         training = Pool.of(scans, self._learn_edges(scans, choose_atlases(scans, self.atlas, alone=True)))
 
-        # The settings are chosen on the sources alone.
-        sources = training.sites != self.target_site_
-        tried = _search(self, training[sources], self._labels[sources])
-        self.choice_, self.search_scores_ = best_of(tried), np.array([one.score for one in tried if one.score >= 0])
+        given = None if target is None else Pool.of(target, self._edges(target))
+
+        def collapses(choice: Choice) -> bool:
+            if given is None:
+                return False
+            domains = _place(training, given, choice.n_components).domains
+            return domains.collapsed(self.adapt(domains, choice).adapted)
+
+        if self.search == "grid" and given is not None:
+            tried = self._search_on_target(training, _place(training, given, self.grid()[0].n_components))
+        else:
+            sources = training.sites != self.target_site_
+            tried = _search(self, training[sources], self._labels[sources])
+        self._tried = tried
+        self.choice_ = best_of(tried, collapses) if len(tried) > 1 else tried[0]
+        self.search_scores_ = np.array([one.score for one in tried if one.score >= 0])
 
         # With no target yet, the model keeps its training scans, and adapts when it is given scans to score.
         self._fitted: Pool | TargetModel = training
         self._latest: dict[str, tuple[bytes, _AdaptedScans]] = {}  # so that `predict` and the scores adapt only once
-        if target is not None:
-            self._fitted = model = self._fit_target(training, Pool.of(target, self._edges(target)))[0]
+        if given is not None:
+            self._fitted = model = self._fit_target(training, given)[0]
             warn_of_failure(type(self).__name__, model.site, model.adaptation.converged, model.collapsed)
 
     def _search_key(self) -> Any:
-        """The key under which the model's search is remembered."""
+        """Return the key under which the model's search is remembered."""
         return type(self), joblib.hash(self.get_params(deep=False)), len(self.classes_)
 
+    @property
+    def _balances(self) -> bool:
+        return self.class_weight is not None and isinstance(self.classifier, str)
+
+    def _inner_folds(self, pool: Pool, labels: np.ndarray, least_people: int = 2) -> list[Split]:
+        """Return folds of these scans' sites or people, or none if a class has fewer than ``least_people``."""
+        if len(set(labels)) < len(self.classes_) or len(set(pool.sites)) == len(labels):
+            return []
+        scans = Scans(pool.ids, pool.persons, pool.sites, {})
+        return transfer_folds(scans, labels, N_FOLDS, 0) if rarest_class(scans, labels)[1] >= least_people else []
+
     def _search(self, sources: Pool, labels: np.ndarray) -> list[Choice]:
-        """The settings that were tried, with their scores. Sources that are too few to hold any out get the first."""
+        """Return the choices that were scored on folds of the sources, or the first if no folds can be made."""
         alpha, usual, searches = getattr(self, "alpha", None), self.usual_alpha or 1, self.search_budget > 1
         components = COMPONENTS[: self.search_budget] if self.n_components == "auto" else [self.n_components]
         alphas = [usual * factor for factor in ALPHA_FACTORS] if alpha == "auto" else [alpha]
         svm_penalties = [self.C] if self.C != "auto" else SVM_PENALTIES[: None if searches else 1]
         svm_penalties = svm_penalties[: None if self.classifier == "svm" else 1]
-        balanced = self.class_weight is not None and isinstance(self.classifier, str)
-        scans = Scans(sources.ids, sources.persons, sources.sites, {}) if len(labels) else None
-        can_hold_out = scans and len(set(labels)) == len(self.classes_) and rarest_class(scans, labels)[1] > 1
-        if not (scans and can_hold_out and (searches or balanced) and len(set(sources.sites)) < len(labels)):
+        on_grid = self.search == "grid"
+        if not (folds := self._inner_folds(sources, labels) if on_grid or searches or self._balances else []):
             return [Choice(components[0], alphas[0], svm_penalties[0])]
         search = Search(
-            _reduce(sources, components[-1])[1],
+            _reduce(sources, components[0 if on_grid else -1])[1],
             sources.sites,
             labels,
-            transfer_folds(scans, labels, N_FOLDS, 0),
-            lambda domains, alpha: self.adapt(domains, alpha, **self._search_shortcuts()).adapted,
+            folds,
+            lambda domains, choice: self.try_out(domains, choice).adapted,
             self._train,
-            balanced,
+            self._balances,
         )
+        if on_grid:
+            return [search.best_classifier(one, [one.C]) for one in self.grid()]
         return search.run(components, alphas, svm_penalties, self.search_budget)
 
-    def _fit_target(self, training: Pool, target: Pool) -> tuple[TargetModel, np.ndarray]:
-        """The model for the site of ``target``, and those scans' new representation."""
-        site = str(target.sites[0])
-        pool, labelled_rows, target_rows = training.union(target)
-        is_target = target_mask(pool.sites, site)
+    def _search_on_target(self, training: Pool, placed: _Placed) -> list[Choice]:
+        """Return the grid's choices, scored on held-out training scans after adaptation to the real target.
 
+        The folds hold out the target's labelled scans if there are enough of them, and else whole source sites.
+        """
+        labels, everyone, is_target = self._labels, np.arange(len(self._labels)), training.sites == self.target_site_
+        rows = everyone[is_target]
+        if not (inner := self._inner_folds(training[rows], labels[rows], LEAST_LABELLED)):
+            rows = everyone[~is_target]
+            inner = self._inner_folds(training[rows], labels[rows])
+        folds = [(np.setdiff1d(everyone, rows[held]), rows[held]) for _, held in inner]
+        search = SearchOnTarget(
+            placed.domains.features[placed.labelled_rows],
+            training.sites,
+            labels,
+            folds,
+            lambda domains, choice: self.try_out(domains, choice).adapted,
+            self._train,
+            self._balances,
+            placed.domains,
+            placed.labelled_rows,
+        )
+        return [search.best_classifier(one, [one.C]) if folds else one for one in self.grid()]
+
+    def _fit_target(self, training: Pool, target: Pool) -> tuple[TargetModel, np.ndarray]:
+        """Return the model for the site of ``target``, and those scans' new representation."""
         # (scans, edges) → (scans, components) → (scans, dimensions), for the sources and the target together
-        reduction, features = _reduce(pool, self.choice_.n_components)
-        domains = Domains(features, pool.sites, is_target)
-        adaptation = self.adapt(domains, self.choice_.alpha)
+        domains, reduction, centre, labelled_rows, target_rows = _place(training, target, self.choice_.n_components)
+        site, is_target, adaptation = str(target.sites[0]), domains.is_target, self.adapt(domains, self.choice_)
         classifier = self._train(adaptation.adapted[labelled_rows], self._labels, self.choice_)
 
         one_class = len(set(classifier.predict(adaptation.adapted[is_target]))) == 1
-        centre, collapsed = site_centre(pool.edges[is_target]), domains.collapsed(adaptation.adapted, one_class)
-        model = TargetModel(site, centre, reduction, adaptation, is_target, labelled_rows, collapsed, classifier)
+        collapsed = domains.collapsed(adaptation.adapted, one_class)
+        model = TargetModel(
+            site, centre, reduction, adaptation, is_target, labelled_rows, collapsed, classifier, domains
+        )
         return model, adaptation.adapted[target_rows]
 
     def _unadapted(self, training: Pool, given: Pool) -> _AdaptedScans:
-        """For scans whose site cannot be estimated: they are centred on the training scans' mean, and not adapted."""
+        """Return scans whose site cannot be estimated, centred on the training scans' mean and not adapted."""
         reduction, features = _reduce(training, self.choice_.n_components)
         centred = given.edges - site_centre(training.edges)
         classifier = self._train(features, self._labels, self.choice_)
         return _AdaptedScans(classifier, reduction.apply(centred), converged=True, collapsed=False)
 
     def _site(self, scans: Scans, site: str) -> _AdaptedScans:
-        """These scans of one site, adapted: by the fitted target's model, or else by one that is fitted to them."""
+        """Return these scans of one site, adapted by the fitted target's model or else by one fitted to them."""
         model, given = self._fitted, Pool.of(scans, self._edges(scans))
         if isinstance(model, TargetModel):
             adapted = model.project(given.edges)
@@ -227,12 +313,37 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
     def _for_site(self, scans: Scans, site: str) -> tuple[Any, np.ndarray]:
         return self._site(scans, site)[:2]
 
+    def _candidates(self, scans: Scans) -> dict[str, np.ndarray]:
+        """Return each candidate of the grid, with what it would have predicted for these scans of the target."""
+        model = self._fitted
+        if self.search != "grid" or not isinstance(model, TargetModel) or (domains := model.domains) is None:
+            return {}
+        tried, features = self._tried, model.reduction.apply(self._edges(scans) - model.centre)
+        predicted, collapsed = [], []
+        for one in tried:
+            adaptation = self.try_out(domains, one)
+            classifier = self._train(adaptation.adapted[model.labelled_rows], self._labels, one)
+            predicted.append(classifier.predict(adaptation.project(features)))
+            collapsed.append(domains.collapsed(adaptation.adapted))
+        return {
+            "candidate_penalties": np.array([(one.alpha, one.beta) for one in tried], float),
+            "candidate_validation": np.array([one.score for one in tried]),
+            "candidate_collapsed": np.array(collapsed),
+            "predicted_by_candidate": np.array(predicted, np.int16),
+        }
+
     def diagnostics(self, scans: Scans) -> dict[str, np.ndarray]:
-        """The ``choice``; and ``converged`` and ``collapsed``, for the fitted target or for each of ``sites``."""
+        """Return the ``choice``; and ``converged`` and ``collapsed``, for the fitted target or for each of ``sites``.
+
+        After a grid search for a target, there is also a row for each candidate in ``candidate_penalties`` (α and β),
+        ``candidate_validation`` (its inner score), ``candidate_collapsed`` and ``predicted_by_candidate`` (each scan's
+        class, as a position in ``classes_``).
+        """
         sites = self._sites_of(scans)
         converged, collapsed = np.array([self._site(scans[rows], site)[2:] for site, rows in sites.items()]).T
         chosen = {"components": self.choice_.n_components, **self.penalties_, "C": self.choice_.C}
         found = {"choice": np.array([f"{name} {value:.3g}" for name, value in chosen.items() if value])}
         if self.target_site_ is not None:
+            found |= self._candidates(scans)
             return found | {"converged": converged.reshape(()), "collapsed": collapsed.reshape(())}
         return found | {"sites": np.array(list(sites)), "converged": converged, "collapsed": collapsed}

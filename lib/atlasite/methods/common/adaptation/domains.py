@@ -15,14 +15,16 @@ from atlasite.methods.common.memo import digest
 GROWTH = 1.2
 MAX_PENALTY = 1e7
 TOLERANCE = 1e-7
-# The sources have collapsed if adaptation leaves them less than this share of their length.
+# An adaptation has collapsed if it leaves any source less than this share of its length.
 COLLAPSE = 0.1
-# Or less than this share, when a classifier trained on them gives one class to every scan of the target.
+# Or less than this share, when a classifier trained on the sources gives one class to every scan of the target.
 COLLAPSE_TO_ONE_CLASS = 0.5
+# A source with less than this share of the length of all the data is zero but for rounding errors.
+EMPTY_SOURCE = 1e-8
 
 
 class CollapseWarning(UserWarning):
-    """Adaptation shrank the source scans so far that a classifier can learn little from them."""
+    """Adaptation shrank the scans of a source so far that a classifier can learn little from them."""
 
 
 def penalties(mu: float, max_iter: int) -> Iterator[float]:
@@ -100,11 +102,22 @@ class Domains:
         adapted[self.source_rows] = sources.T
         return adapted
 
+    def lengths_kept(self, adapted: np.ndarray) -> np.ndarray:
+        """Return the share of its length that each source has after adaptation, in the order of the sites' names.
+
+        Sources that centring has made zero, such as those of one scan, have no length to keep and are left out.
+        """
+        before, after = (
+            np.array([np.linalg.norm(scans[self.source_rows[span]]) for span in self.source_spans])
+            for scans in (self.features, adapted)
+        )
+        has_length = before > EMPTY_SOURCE * np.linalg.norm(self.features)
+        return after[has_length] / before[has_length]
+
     def collapsed(self, adapted: np.ndarray, one_class: bool = False) -> bool:
-        """Return whether the sources shrank towards zero. ``one_class``: whether the whole target got one class."""
-        share = COLLAPSE_TO_ONE_CLASS if one_class else COLLAPSE
-        before = np.linalg.norm(self.features[~self.is_target])
-        return bool(np.linalg.norm(adapted[~self.is_target]) <= share * before)
+        """Return whether any source shrank towards zero. ``one_class``: whether the whole target got one class."""
+        least = min(self.lengths_kept(adapted), default=0)
+        return bool(least <= (COLLAPSE_TO_ONE_CLASS if one_class else COLLAPSE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +140,7 @@ class Adaptation:
         return sum(value.nbytes for value in vars(self).values() if isinstance(value, np.ndarray))
 
     def project(self, features: np.ndarray) -> np.ndarray:
-        """The new representation of scans of the target site."""
+        """Return the new representation of scans of the target site."""
         return features if self.projection is None else features @ self.projection.T
 
 
@@ -137,7 +150,7 @@ def warn_of_failure(method: str, site: str, converged: bool, collapsed: bool) ->
         warnings.warn(f"{method} did not converge for site {site}. Raise max_iter.", ConvergenceWarning, stacklevel=3)
     if collapsed:
         warnings.warn(
-            f"{method} shrank the source scans towards zero for site {site}. Do not trust its predictions. "
+            f"{method} shrank the scans of a source towards zero for site {site}. Do not trust its predictions. "
             "Raise the penalties on the errors (alpha, beta), or give the target more scans.",
             CollapseWarning,
             stacklevel=3,
