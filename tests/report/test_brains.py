@@ -21,3 +21,13 @@ def test_connections_of_no_weight_are_drawn(in_process):
     brains.connections(axes, ATLAS, np.array([[0, 1], [2, 3]]), np.zeros(2), "Nothing")
     figure.draw_without_rendering()
     assert axes.get_title("left") == "Nothing"
+
+
+def test_connected_regions_are_numbered_where_they_lie_and_named(in_process):
+    figure, [axes] = brains.views(1)
+    brains.connections(axes, ATLAS, np.array([[40, 7], [7, 2]]), np.array([2.0, 1.0]), "")
+    key = [line for text in figure.texts for line in text.get_text().splitlines()]
+    assert key == [f"{number}: {ATLAS.regions[at]}" for number, at in enumerate([40, 7, 2], 1)]
+    places = {text.get_position() for view in figure.axes for text in view.texts if text.get_text().strip() == "1"}
+    x, y, z = ATLAS.centroids[40]
+    assert places == {(x, y), (x, z), (y, z)}

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from nilearn import datasets, plotting
 
 from atlasite.data.atlases import NETWORKS, NO_NETWORK, Atlas
@@ -16,11 +19,14 @@ from atlasite.report.figures import COLOURS, GREY
 
 SYSTEMS = (*NETWORKS, NO_NETWORK)
 CUTS = (-4, -58, 12)
+# The list of regions' names: its largest font, its largest share of the axes' height, and a line's height in font sizes.
+KEY_POINTS, KEY_SHARE, LINE = 7, 0.45, 1.3
+UNIT_FONT = FontProperties(size=1)
 
 
-def views(count: int) -> tuple[Figure, list[Axes]]:
+def views(count: int, row_height: float = 2.9) -> tuple[Figure, list[Axes]]:
     """Return a figure and its ``count`` rows. Its layout is fixed, since nilearn places its drawings only once."""
-    height = 2.9 * count + 0.9
+    height = row_height * count + 0.9
     figure = Figure(figsize=(8, height))
     figure.set_layout_engine("none")
     margins = {"left": 0.02, "right": 0.96, "top": 1 - 0.65 / height, "bottom": 0.35 / height, "hspace": 0.16}
@@ -73,7 +79,7 @@ def template_mask() -> Any:
 
 
 def regions(axes: Axes, positions: np.ndarray, values: np.ndarray, title: str) -> None:
-    """Some regions, coloured by a value."""
+    """Draw some regions as dots, coloured by a value."""
     # nilearn's own colour bar rounds its limits, and fails if that makes them equal.
     scale = ScalarMappable(Normalize(values.min(), values.max()), "viridis")
     axes.figure.colorbar(scale, ax=axes, fraction=0.1, pad=0.01, shrink=0.8)
@@ -82,20 +88,56 @@ def regions(axes: Axes, positions: np.ndarray, values: np.ndarray, title: str) -
     _caption(axes, title)
 
 
+def _key(axes: Axes, names: Sequence[str]) -> None:
+    """List the regions' numbers and names in columns at the foot of the axes, which shrink to make room."""
+    box, (width, height) = axes.get_position(), 72 * axes.figure.bbox.size / axes.figure.dpi
+    entries = [f"{number}: {name}" for number, name in enumerate(names, 1)]
+    # Each entry's width, and the gap after it, in multiples of the font's size.
+    lengths = np.array([text_to_path.get_text_width_height_descent(one, UNIT_FONT, False)[0] + 3 for one in entries])
+    layouts = []
+    for rows in range(1, len(entries) + 1):
+        ends = np.cumsum(np.maximum.reduceat(lengths, range(0, len(entries), rows)))
+        size = min(KEY_POINTS, width * box.width / ends[-1], KEY_SHARE * height * box.height / (LINE * rows))
+        layouts.append((size, rows, [0, *ends[:-1] / ends[-1]]))
+    size, rows, lefts = max(layouts, key=lambda layout: layout[0])  # the largest font, and then the fewest rows
+    room = LINE * rows * size / height
+    axes.set_position((box.x0, box.y0 + room, box.width, box.height - room))
+    for column, left in enumerate(lefts):
+        text = "\n".join(entries[column * rows : (column + 1) * rows])
+        axes.figure.text(box.x0 + box.width * left, box.y0 + room, text, size=size, va="top")
+
+
 def connections(axes: Axes, atlas: Atlas, pairs: np.ndarray, weights: np.ndarray, title: str) -> None:
-    """Lines between the ``pairs`` (connections, 2) of regions, coloured by weight as a share of the largest."""
-    nodes, ends = np.unique(pairs, return_inverse=True)
+    """Draw lines between pairs of regions, which are numbered on the brain and named below it.
+
+    Parameters
+    ----------
+    axes, atlas, title
+        Where to draw, the atlas of the regions, and the caption.
+    pairs : ndarray of shape (connections, 2)
+        The regions' positions in the atlas. They are numbered in the order in which they first occur.
+    weights : ndarray of shape (connections,)
+        They colour the lines, as a share of the largest.
+    """
+    ends, nodes = pd.factorize(np.ravel(pairs))
     matrix = np.zeros((len(nodes),) * 2)
     matrix[tuple(ends.reshape(-1, 2).T)] = weights / (np.abs(weights).max() or 1)
+    _key(axes, atlas.regions[nodes].tolist())
     options = {"edge_cmap": "coolwarm", "edge_vmin": -1, "edge_vmax": 1, "node_color": "black", "node_size": 12}
-    plotting.plot_connectome(
-        matrix + matrix.T, atlas.centroids[nodes], colorbar=bool(matrix.any()), **options, **_on(axes)
+    positions = atlas.centroids[nodes]
+    display = plotting.plot_connectome(
+        matrix + matrix.T, positions, colorbar=bool(matrix.any()), **options, **_on(axes)
     )
+    # Each number has its own disc, so that where regions overlap, the one of the stronger connection stays legible.
+    disc = {"boxstyle": "circle,pad=0.1", "facecolor": "white", "linewidth": 0.5}
+    for direction, view in display.axes.items():
+        for number, place in enumerate(np.delete(positions, "xyz".index(direction), axis=1), 1):
+            view.ax.text(*place, f"{number:^2}", size=5.5, ha="center", va="center", zorder=5000 - number, bbox=disc)
     _caption(axes, title)
 
 
 def links(axes: Axes, atlases: Sequence[Atlas], adjacency: np.ndarray, receivers: Sequence[int], title: str) -> None:
-    """Two atlases' regions, and lines to some of the first's from the regions that they hear."""
+    """Draw two atlases' regions, with lines to each of the ``receivers`` from the regions that send it messages."""
     positions = np.concatenate([atlas.centroids for atlas in atlases])
     heard = np.zeros(adjacency.shape)
     heard[receivers] = adjacency[receivers] > 0
