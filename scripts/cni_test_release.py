@@ -31,7 +31,7 @@ TEST_CLASSES = {"cni": "ADHD,Control", "abide": "autism=HFA,control=Control"}
 
 @cache
 def training_cohort(dataset: str, data_dir: Path) -> Cohort:
-    """Without ABIDE's site KKI, which is CNI's hospital, so that no child can be in both."""
+    """Return the cohort without ABIDE's site KKI, which is CNI's hospital, so that no child can be in both."""
     arguments = load_params(dataset).cohort_arguments()
     cohort = atlasite.load_cohort(data_dir / arguments.pop("folder"), atlases=ATLASES, **arguments)
     return cohort[cohort.sites != "KKI"]
@@ -48,7 +48,8 @@ def score(name: str, data_dir: Path, output: Path) -> int:
         file, adapts = Path(scratch, f"{name}.model"), METHODS[method].adapts
         atlasite.save_model(model, file, scans=cohort.scans, keep_training_scans=adapts)
         test = [str(data_dir / "CNI/2019_CNI_TestRelease"), "--classes", TEST_CLASSES[dataset]]
-        test += ["--adapt-to-batch", "training"] * adapts  # the test labels' shares are not used
+        if adapts:
+            test += ["--adapt-to-batch", "training"]  # the test labels' shares are not used
         return command(["evaluate", str(file), *test, "--output", str(output / name)])
 
 

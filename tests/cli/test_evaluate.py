@@ -56,6 +56,16 @@ def test_the_metrics_are_those_of_the_models_scores(run, model):
     assert {f"figures/evaluation_{name}.png" for name in ("roc", "confusion", "calibration", "chance")} < links
     assert all(Path("out", link).is_file() for link in links)
     assert "too small to conclude from" in page
+    methods = Path("out/texts/evaluation_methods.txt").read_text()
+    for fact in (
+        "on 60 scans of 60 people",
+        "Pearson's",
+        "2 inner folds",
+        "24 scans (12 autism and 12 control)",
+        "1,000",
+    ):
+        assert fact in methods
+    assert "\n\nKorn and Graubard 1998." in methods and "Ledoit" not in methods
 
 
 @pytest.mark.slow
@@ -79,7 +89,21 @@ def renamed(cohort, ids):
 def test_training_scans_are_refused_under_any_id(run):
     status, message = run("evaluate", renamed(COHORT[55:], [f"x{row:02d}" for row in range(29)]))
     assert (status, Path("out").exists()) == (2, False)
-    assert "trained on 5 of these 29 scans, whatever their ids are now: x00, x01, x02, x03, x04." in message
+    assert re.search(r"5 of these 29 scans are training scans.*: x00, x01, x02, x03, x04\..*the whole folder", message)
+
+
+@pytest.mark.slow
+def test_scans_are_scored_as_they_are_and_their_length_is_a_confound(run, model):
+    arrays = [
+        one[:60] if label == "autism" else one for one, label in zip(NEW.scans.series(ATLAS), NEW.labels, strict=True)
+    ]
+    signals = {ATLAS: replace(NEW.scans.under(ATLAS), arrays=arrays)}
+    uneven = replace(NEW, scans=Scans(NEW.ids, NEW.persons, NEW.sites, signals))
+    status, message = run("evaluate", uneven)
+    assert (status, main(["predict", model, "new", "--output", "predicted.csv"])) == (0, 0)
+    pd.testing.assert_frame_equal(pd.read_csv("out/scores.csv").drop(columns="label"), pd.read_csv("predicted.csv"))
+    assert "Scan length differs between the classes (median frames: autism 60," in message
+    assert "frames" in set(pd.read_csv("out/tables/evaluation_confounds.csv")["Confound"])
 
 
 @pytest.mark.slow

@@ -36,6 +36,9 @@ def test_the_command_writes_pythons_tables_and_a_whole_page(fitted, tmp_path, ca
     assert len(expected.edges) == 48 * 47 // 2
     assert expected.edges["region_a"][0] in capsys.readouterr().out
 
+    methods = (tmp_path / "texts/explanation_methods.txt").read_text("utf-8")
+    assert expected.meaning in methods and "over 24 scans (Haufe et al. 2014)" in methods
+
     links = set(re.findall(r'(?:href|src)="([^#].*?)"', (tmp_path / "index.html").read_text("utf-8"))) - {"data:,"}
     assert {f"figures/explanation_{kind}_connectome.png" for kind in ("weight", "pattern")} <= links
     assert [link for link in links if not (tmp_path / link).is_file()] == []
@@ -46,6 +49,7 @@ def test_explaining_again_without_scans_leaves_no_stale_pattern(fitted, tmp_path
     assert list(tmp_path.rglob("*pattern*"))
     assert main(["explain", fitted[0], "--output", str(tmp_path)]) == 0
     assert not list(tmp_path.rglob("*pattern*"))
+    assert "Haufe" not in (tmp_path / "texts/explanation_methods.txt").read_text("utf-8")
     assert "pattern" not in pd.read_csv(tmp_path / "edges.csv")
 
 

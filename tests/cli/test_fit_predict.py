@@ -89,6 +89,13 @@ def test_a_target_site_gives_all_its_scans_and_none_of_its_labels(tmp_path, meth
     assert "Refit" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("flags", [["--sites", "site1, site2"], ["--exclude-sites", "site3"]])
+def test_a_model_is_trained_on_chosen_sites_and_scores_another(tmp_path, flags):
+    write_folder(tmp_path / "all", COHORT)
+    assert (fit("logistic", *flags, folder="all"), predict("--sites", "site3", folder="all")) == (0, 0)
+    assert_scores(tiny_estimator("logistic").fit(read("train"), TRAIN.labels), read("new"))
+
+
 def test_scans_with_no_table_take_their_site_from_a_flag(tmp_path):
     write_folder(tmp_path / "bare", NEW, ())
     assert fit("sitefusion") == 0
@@ -180,6 +187,8 @@ def test_predict_refuses_another_atlas_and_spares_its_inputs(tmp_path, capsys):
         ("malrr", ["--set", "alpha=[1"], "--set alpha is not valid YAML"),
         ("malrr", ["--atlases", ATLASES[1]], "Give one of them"),
         ("malrr", ["--target-site", "Site1"], "Did you mean 'site1'"),
+        ("logistic", ["--sites", "site1,Site2"], "Did you mean 'site2'"),
+        ("logistic", ["--exclude-sites", "site1,site2"], "leaves no scan"),
         ("malrr", ["--output", "train"], "is a folder"),
         ("malrr", [], "with --target-site (in Python, target_scans). To save it all the same, give --keep-training"),
         ("combat", ["--target-site", "unknown"], "what every scan without a site is called"),

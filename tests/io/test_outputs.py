@@ -1,7 +1,8 @@
 """No command replaces a file that it did not write, and each can run again into its own output."""
 
-import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,21 @@ def put(path, text="mine"):
 def contents(folder):
     files = (path for path in Path(folder).rglob("[!.]*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def added_by_git():
+    """What `git add -A` would pick up in the working folder."""
+    subprocess.run(["git", "init", "-q"], check=True)
+    return subprocess.check_output(["git", "ls-files", "-zo", "--exclude-standard"], text=True).split("\0")
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "[new] scores*.csv ", "#1.csv"])
+def test_scores_are_kept_out_of_git_and_the_users_rules_stay(in_process, name):
+    put(".gitignore", "mine"), put("mine"), put("n scores.csv")
+    for _ in range(2):
+        OutputFolder(Path(), "predict").write({name: "id"})
+    assert set(added_by_git()) == {"", ".gitignore", LIST, "n scores.csv"}
+    assert len(Path(".gitignore").read_text().splitlines()) == 2
 
 
 def test_only_a_commands_own_unchanged_files_are_replaced_or_deleted(tmp_path):
@@ -67,16 +83,23 @@ def test_a_list_names_nothing_outside_its_folder(tmp_path):
     assert outside.exists()
 
 
-@pytest.mark.parametrize(("folder", "command"), [("outputs/tiny", "run"), ("validation", "evaluate")])
-def test_outputs_without_a_list_are_recognised(tmp_path, folder, command):
+def test_an_earlier_releases_run_is_moved_aside_with_its_edits(in_process, tmp_path):
     shutil.unpack_archive(RELEASE, tmp_path)
-    copy = shutil.copytree(tmp_path / folder, tmp_path / "copy", ignore=shutil.ignore_patterns("ledger", "logs"))
-    written = sorted(contents(copy))
-    put(copy / "figures/02_mine.png"), put(copy / "notebooks/02_mine.ipynb")
-    output = OutputFolder(copy, command)
-    assert output.own() == written
-    output.write({"index.html": "new"})
-    assert output.own() == written
+    folder = Path("outputs/tiny")
+    put(folder / "tables/04_resolution.csv", "edited")
+    before = {name: content for name, content in contents(folder).items() if not name.startswith("ledger")}
+    own = put(folder / "notebooks/mine.ipynb")
+    assert main(["run", "tiny.yaml", "--only", "04", "--collect", "--jobs", "1"]) == 0
+    [aside] = (folder / "earlier").iterdir()
+    assert contents(aside) == before
+    assert (own.read_text(), (aside / "logs/.gitignore").read_text()) == ("mine", "*\n")
+    assert "tables/04_resolution.csv" in OutputFolder(folder, "run").own()
+
+
+def test_an_earlier_releases_validation_is_not_overwritten(tmp_path):
+    shutil.unpack_archive(RELEASE, tmp_path)
+    with pytest.raises(InputError, match="never written over"):
+        OutputFolder(tmp_path / "validation", "evaluate").write({"scores.csv": "new"})
 
 
 @pytest.mark.parametrize(
@@ -93,8 +116,10 @@ def test_a_run_stops_before_its_fits_at_a_users_file(in_process, capsys, name):
 def test_a_run_repeats_until_its_output_is_edited(in_process, capsys):
     own = put("outputs/smoke/tables/04_mine.csv")
     assert (main(RUN), main([*RUN, "--set", "seed=1"]), main([*RUN, "--set", "synthetic.n_scans=40"])) == (0, 0, 0)
-    Path("outputs/smoke/logs", LIST).unlink()
-    assert len(OutputFolder(Path("outputs/smoke/logs"), "run").own()) == 3
+    added = added_by_git()
+    assert "outputs/smoke/results.csv" in added
+    assert [name for name in added if ".cache" in name or "logs/" in name.replace("logs/.", "")] == []
+    assert os.name == "nt" or Path("outputs/.cache").stat().st_mode & 0o777 == 0o700
     assert own.read_text() == "mine"
     assert list(Path("outputs/smoke/earlier").glob("*/tables/04_resolution.csv"))
     for name in ("run.json", "tables/04_resolution.tex"):
@@ -103,12 +128,6 @@ def test_a_run_repeats_until_its_output_is_edited(in_process, capsys):
         assert f"{cut} has changed" in capsys.readouterr().err
         cut.unlink()
     assert main(RUN) == 0
-
-
-def test_a_truncated_tally_from_before_the_list_counts_as_absent(in_process):
-    tally = put("outputs/smoke/run.json", '{"format": 1, "taken": 29')
-    assert main(RUN) == 0
-    assert json.loads(tally.read_text())["format"] == 2
 
 
 @pytest.fixture
@@ -121,9 +140,10 @@ def test_fit_and_predict_replace_their_own_kind_of_file_alone(study, capsys):
     predict = ["predict", "model", "study", "--output"]
     assert [main([*FIT, "model"]), main([*predict, "scores.csv"]), main([*predict, "scores.csv"])] == [0, 0, 0]
     put("other/participants.tsv"), put("noted.csv", Path("scores.csv").read_text().replace("\n", ",note\n"))
+    put("edited.csv", Path("scores.csv").read_text() + "my note\n")
     before = contents(".")
     for command, other in ((FIT, "scores.csv"), (predict, "model")):
-        for output in ("other/participants.tsv", "noted.csv", other):
+        for output in ("other/participants.tsv", "noted.csv", "edited.csv", other):
             assert main([*command, output]) == 2
             assert "never written over" in capsys.readouterr().err
     assert contents(".") == before
@@ -136,3 +156,7 @@ def test_evaluate_leaves_a_users_files(study):
     assert (main(evaluate), scores.read_text(), Path("out/index.html").exists()) == (2, "mine", False)
     scores.unlink()
     assert (main(evaluate), main(evaluate), figure.read_text()) == (0, 0, "mine")
+    assert {"out/metrics.csv", "out/scores.csv"} & set(added_by_git()) == {"out/metrics.csv"}
+    Path("out", LIST).unlink()
+    noted = put(scores, scores.read_text() + "my note\n").read_text()
+    assert (main(evaluate), scores.read_text()) == (2, noted)

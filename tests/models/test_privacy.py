@@ -5,7 +5,9 @@ import pytest
 
 from atlasite import InputError, load_model, save_model
 from atlasite.data.scans import Scans
-from atlasite.models.privacy import withheld_sites
+from atlasite.models.familiarity import Familiarity
+from atlasite.models.privacy import check_private, withheld_sites
+from atlasite.models.sketches import edge_sums
 from saved_models import tiny_cohort, tiny_estimator
 
 pytestmark = pytest.mark.slow
@@ -79,18 +81,37 @@ def test_a_model_for_a_target_site_has_no_id_and_no_row_for_each_scan(tmp_path, 
 @pytest.mark.parametrize(
     ("method", "settings", "n_target", "n_rare", "message"),
     [
-        ("malrr", {}, 0, 0, "--target-site"),
-        ("malrr", {"classifier": "knn"}, 20, 0, "Nearest neighbours need"),
-        ("combat", {}, 4, 0, "fewer than 5 people"),
-        ("logistic", {}, 0, 2, "Class 'rare' has fewer than 3 people"),
+        ("malrr", {}, 0, 0, "--target-site.*--keep-training-scans"),
+        ("malrr", {"classifier": "knn"}, 20, 0, "Nearest neighbours need.*--keep-training-scans"),
+        ("combat", {}, 4, 0, "fewer than 5 people(?!.*keep)"),
+        ("logistic", {}, 0, 2, "Class 'rare' has fewer than 3 people(?!.*keep)"),
     ],
 )
 def test_what_would_give_a_scan_away_is_saved_only_when_allowed(tmp_path, method, settings, n_target, n_rare, message):
     train, target = COHORT[COHORT.sites != "site3"], COHORT.scans[COHORT.sites == "site3"][:n_target]
     labels = np.where(np.arange(len(train)) < n_rare, "rare", train.labels)
     estimator = tiny_estimator(method, **SETTINGS[method] | settings).fit(train.scans, labels, *[target][:n_target])
-    with pytest.raises(InputError, match=f"{message}.*--keep-training-scans"):
+    with pytest.raises(InputError, match=message):
         save_model(estimator, tmp_path / "model", scans=train.scans)
     assert not (tmp_path / "model").exists()
     save_model(estimator, tmp_path / "model", scans=train.scans, keep_training_scans=True)
     assert load_model(tmp_path / "model").method == method
+    assert (tmp_path / ".gitignore").read_text() == "/model\n"
+
+
+def test_many_scans_of_two_people_point_to_the_person_column():
+    scans = Scans(COHORT.ids, COHORT.labels, COHORT.sites, COHORT.scans.signals)
+    with pytest.raises(InputError, match=r"60 scans count as 2 people.*--person-column(?!.*keep)"):
+        check_private(tiny_estimator("logistic"), scans, ("control", 1), None)
+
+
+def test_the_stored_means_of_cohorts_that_differ_by_one_person_do_not_give_that_person():
+    scans = tiny_cohort(n_scans=40, atlases=["ho48"]).scans
+    whole, fewer, again = (Familiarity.of(one, ["ho48"]).arrays for one in (scans, scans[1:], scans))
+    for name, rows in (("mean/ho48", scans.edges("ho48")), ("centre/ho48", edge_sums(scans.under("ho48")))):
+        mean = rows.mean(axis=0)
+        difference = whole[name].astype(float) - fewer[name]
+        assert np.corrcoef(mean - rows[1:].mean(axis=0), rows[0] - mean)[0, 1] > 0.999
+        assert np.corrcoef(difference, rows[0] - mean)[0, 1] < 0.3
+        assert (whole[name] - mean).std() < 0.25 * (rows - mean).std()
+        np.testing.assert_array_equal(whole[name], again[name])  # or the noise could be averaged away

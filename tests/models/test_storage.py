@@ -126,7 +126,7 @@ def test_matrices_stand_in_for_series_only_where_the_measure_is_the_same(cohort,
     np.testing.assert_allclose(load_model(path).predict_proba(matrices), scores(estimator, cohort.scans), atol=1e-4)
 
 
-@pytest.mark.parametrize("header", [{"format": 3}, {"method": "future"}, {"settings": {"future": 1}}])
+@pytest.mark.parametrize("header", [{"format": 4}, {"method": "future"}, {"settings": {"future": 1}}])
 def test_a_newer_file_says_to_upgrade(path, header):
     rewrite(path, header)
     with pytest.raises(InputError, match="Upgrade atlasite"):

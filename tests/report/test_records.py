@@ -80,6 +80,8 @@ def test_the_claims_of_format_1_are_read_as_they_stand(tmp_path):
     record["claims"]["table12/best"]["verdict"] = "inconclusive"
     record["claims"]["table12/aal116+schaefer200/aidfusion"]["verdict"] = "reproduced"
     path.write_text(json.dumps(record))
+    for made_from_records in ("results.csv", "claims.csv", "provenance.json"):
+        (path.parents[1] / made_from_records).unlink()
     write_index(path.parents[1])
     claims = pd.read_csv(path.parents[1] / "claims.csv").query("item == 'Table 12'")
     assert record["format"] == 1 and claims["verdict"].tolist() == ["inconclusive"] * 2

@@ -187,7 +187,10 @@ def test_the_conclusion_says_what_qualifies_the_result(tmp_path, no_figures):
     release = write_plain(tmp_path / "release", unrelated)
     assert main(["evaluate", str(model), str(release), "--output", str(tmp_path / "my/test")]) == 0
     score = pd.read_csv(tmp_path / "my/test/metrics.csv", index_col="metric").loc["balanced_accuracy", "value"]
-    again = your_study.summarise(results_of(your_study, dataset, tmp_path)).answer
+    report = your_study.summarise(results_of(your_study, dataset, tmp_path))
+    assert "the test release" not in methods
+    assert "On the test release, balanced accuracy was tested" in file(report, "texts/12_methods.txt")
+    again = report.answer
     assert f"On the test release, balanced accuracy was {score:.1%}" in again
     assert "did not confirm the result" in again
 

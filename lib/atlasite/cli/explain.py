@@ -5,6 +5,7 @@ from pathlib import Path
 
 from atlasite.cli.cohort_options import add_cohort_options, cohort_options
 from atlasite.cli.predict import open_inputs
+from atlasite.cli.sites import add_site_options
 from atlasite.errors import InputError
 
 PRINTED = 10
@@ -20,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--site", help="the site of every scan, in place of a table's column")
     parser.add_argument("--device", default="cpu", help="for aidfusion: cpu (default), auto, cuda or cuda:N")
+    add_site_options(parser)
     add_cohort_options(parser)
 
 
@@ -27,12 +29,15 @@ def execute(args: argparse.Namespace) -> int:
     from atlasite.models.explanation import explanation_of
     from atlasite.models.storage import load_model
     from atlasite.report.explanation import explanation_files, output_folder
+    from atlasite.studies.your_study.saved_model_text import explanation_methods
 
     output = output_folder(args.output)
     if args.folder is None:
-        if given := [*cohort_options(args), *["site"] * (args.site is not None)]:
+        of_sites = [name for name in ("site", "sites", "exclude_sites") if getattr(args, name) is not None]
+        if given := [*cohort_options(args), *of_sites]:
             raise InputError(f"--{given[0].replace('_', '-')} describes scans. Give their FOLDER, or leave it out.")
-        explanation = explanation_of(load_model(args.model, device=args.device))
+        model = load_model(args.model, device=args.device)
+        explanation = explanation_of(model)
     else:
         if output.path.resolve().is_relative_to(args.folder.expanduser().resolve()):
             raise InputError(
@@ -40,7 +45,7 @@ def execute(args: argparse.Namespace) -> int:
             )
         model, cohort = open_inputs(args, labelled=bool(args.classes))
         explanation = explanation_of(model, cohort.scans)
-    output.replace_all(explanation_files(explanation, args.model.stem))
+    output.replace_all(explanation_files(explanation, args.model.stem, explanation_methods(model, explanation)))
     for note in explanation.notes:
         print(note)
     for label, edges in explanation.edges.query("weight != 0").groupby("class"):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from atlasite.cli.cohort_options import add_cohort_options, cohort_options
+from atlasite.cli.sites import add_site_options, at_chosen_sites
 from atlasite.errors import InputError, suggest
 from atlasite.methods.registry import METHODS, RECOMMENDED, savable
 
@@ -36,16 +37,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--global-signal", action="store_true", help="regress the global signal out of the series")
     parser.add_argument("--device", default="cpu", help="for aidfusion: cpu (default), auto, cuda or cuda:N")
+    add_site_options(parser)
     add_cohort_options(parser)
 
 
-def read_scans(folder: Path, global_signal: bool, **options: Any) -> "Cohort":
-    """Load a cohort, with the regression if it is wanted and not yet done."""
+def read_scans(args: argparse.Namespace, global_signal: bool, *, all_sites: bool = False, **options: Any) -> "Cohort":
+    """Load the scans of the chosen sites, and regress out their global signal if that is wanted and not yet done.
+
+    ``options`` are arguments of ``load_cohort``, which win over the command's flags.
+    """
     from dataclasses import replace
 
     from atlasite.io.loading import load_cohort
 
-    cohort = load_cohort(folder, **options)
+    options = cohort_options(args) | options
+    # Lengths are evened after the sites are chosen, so that the other sites have no say in it.
+    even_lengths = options.pop("even_lengths", None)
+    cohort = load_cohort(args.folder, even_lengths=False, **options)
+    if not all_sites:
+        cohort = at_chosen_sites(cohort, args)
+    if even_lengths is not False:
+        cohort = cohort.with_even_lengths()
     done = all(signals.global_signal_regressed for signals in cohort.scans.signals.values())
     return replace(cohort, scans=cohort.scans.without_global_signal()) if global_signal and not done else cohort
 
@@ -54,11 +66,12 @@ def describe(cohort: "Cohort") -> None:
     """Print what was read, assumed and left out."""
     print(repr(cohort).strip("<>"), *cohort.notes, sep="\n")
     for reason, ids in cohort.excluded.groupby("reason", sort=False)["id"]:
-        print(f"Excluded {', '.join(ids[:5])}{f' and {len(ids) - 5} more' * (len(ids) > 5)}: {reason}")
+        more = f" and {len(ids) - 5} more" if len(ids) > 5 else ""
+        print(f"Excluded {', '.join(ids[:5])}{more}: {reason}")
 
 
 def _estimator(args: argparse.Namespace) -> tuple[Any, list[str] | None]:
-    """The unfitted estimator, and the atlases to read for it."""
+    """Return the unfitted estimator, and the atlases to read for it."""
     from atlasite.settings import parse_settings
     from atlasite.yaml_text import parse_assignment
 
@@ -80,7 +93,7 @@ def _estimator(args: argparse.Namespace) -> tuple[Any, list[str] | None]:
 
 
 def _sources_and_target(cohort: "Cohort", everyone: "Cohort", site: str) -> tuple["Cohort", "Scans"]:
-    """The other sites' labelled scans, and all of this site's. ``everyone`` includes the unlabelled."""
+    """Return the other sites' labelled scans, and all of this site's. ``everyone`` includes the unlabelled."""
     import numpy as np
 
     from atlasite.models.batches import check_target_is_named
@@ -125,17 +138,16 @@ def _train(args: argparse.Namespace, estimator: Any, cohort: "Cohort", target: "
 
 
 def execute(args: argparse.Namespace) -> int:
-    from atlasite.io.outputs import check_output_file, is_model
+    from atlasite.io.outputs import check_model_file
     from atlasite.models.storage import save_model
 
-    check_output_file(args.output, "fit", is_model)
+    check_model_file(args.output)
     estimator, atlases = _estimator(args)
-    options = cohort_options(args) | {"atlases": atlases}
-    cohort = read_scans(args.folder, args.global_signal, **options)
+    cohort = read_scans(args, args.global_signal, atlases=atlases)
     describe(cohort)
     target = None
     if args.target_site is not None:
-        everyone = read_scans(args.folder, args.global_signal, labelled=False, **options)
+        everyone = read_scans(args, args.global_signal, all_sites=True, atlases=atlases, labelled=False)
         cohort, target = _sources_and_target(cohort, everyone, args.target_site)
     _check(args, estimator, cohort, target)
     args.output.parent.mkdir(parents=True, exist_ok=True)  # a path that cannot be made fails before the training

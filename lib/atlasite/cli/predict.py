@@ -6,8 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from atlasite.cli.cohort_options import add_cohort_options, cohort_options
+from atlasite.cli.cohort_options import add_cohort_options
 from atlasite.cli.fit import describe, read_scans
+from atlasite.cli.sites import add_site_options
 from atlasite.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,10 +24,11 @@ def configure_scoring(parser: argparse.ArgumentParser, output: str, output_help:
     parser.add_argument(
         "--adapt-to-batch",
         metavar="SHARES",
-        help="adapt to these scans' site, given their class shares: control=0.7,patient=0.3, or 'training' for those "
-        "of the training scans (default: score each scan alone)",
+        help="set the model to these scans' site, given their class shares: control=0.7,patient=0.3, or 'training' "
+        "for those of the training scans (default: score each scan alone)",
     )
     parser.add_argument("--device", default="cpu", help="for aidfusion: cpu (default), auto, cuda or cuda:N")
+    add_site_options(parser)
     add_cohort_options(parser)
 
 
@@ -35,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def open_inputs(args: argparse.Namespace, *, labelled: bool) -> tuple["SavedModel", "Cohort"]:
-    """The model, and the scans as it needs them. Prints what was read."""
+    """Return the model and the scans to score, which keep all their frames. Print what was read."""
     from dataclasses import replace
 
     from atlasite.data.atlases import canonical_name
@@ -47,8 +49,9 @@ def open_inputs(args: argparse.Namespace, *, labelled: bool) -> tuple["SavedMode
         model = model.adapting(shares)
     if args.atlases and set(map(canonical_name, args.atlases)) != set(model.atlases):
         raise InputError(f"The model needs exactly {', '.join(model.atlases)}. Leave out --atlases.")
-    options = cohort_options(args) | {"atlases": model.atlases, "labelled": labelled}
-    cohort = read_scans(args.folder, model.global_signal, **options)
+    if args.even_lengths:
+        raise InputError("A saved model scores scans as they are, whatever their labels. Leave out --even-lengths.")
+    cohort = read_scans(args, model.global_signal, atlases=model.atlases, labelled=labelled, even_lengths=False)
     describe(cohort)
     if args.site is not None:
         cohort = replace(
@@ -56,7 +59,7 @@ def open_inputs(args: argparse.Namespace, *, labelled: bool) -> tuple["SavedMode
         )
     for site, count in sorted(Counter(cohort.sites.tolist()).items()):
         print(f"Site {site}: {count} to score; {'a' if site in model.training_sites else 'not a'} training site.")
-    if model.estimator.adapts_to_sites:
+    if model.estimator.adapts_to_sites or shares is not None:
         print(scoring_note(shares))
     return model, cohort
 
@@ -65,7 +68,7 @@ def scoring_note(class_shares: str | None) -> str:
     """Return the sentence that says whether the scans' scores depend on each other."""
     if class_shares is None:
         return "Each scan is scored alone."
-    return f"The model adapts to these scans as a batch, with the class shares given as {class_shares}."
+    return f"The model is set to these scans as a batch, with the class shares given as {class_shares}."
 
 
 def warn(warnings: list[str]) -> None:
@@ -74,8 +77,7 @@ def warn(warnings: list[str]) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from atlasite.files import write_text
-    from atlasite.io.outputs import check_output_file, is_scores
+    from atlasite.io.outputs import OutputFolder, check_not_a_folder
     from atlasite.report.escaping import spreadsheet_safe
 
     if args.classes:
@@ -84,10 +86,12 @@ def execute(args: argparse.Namespace) -> int:
         )
     if args.phenotype and Path(args.phenotype).expanduser().resolve() == args.output.resolve():
         raise InputError(f"--output {args.output} is the --phenotype table too. Name a new file.")
-    check_output_file(args.output, "predict", is_scores)
+    check_not_a_folder(args.output)
+    output = OutputFolder(args.output.parent, "predict")
+    output.check([args.output.name])
     model, cohort = open_inputs(args, labelled=False)
     table = model.table(cohort.scans)
-    write_text(args.output, spreadsheet_safe(table).to_csv(index=False, lineterminator="\n"))
+    output.write({args.output.name: spreadsheet_safe(table).to_csv(index=False, lineterminator="\n")})
     warn(model.warnings(cohort.scans, table["predicted"]))
     print(f"Scored with {model.method}, for research and not diagnosis: {args.output}")
     print("If these scans have labels, `atlasite evaluate` says how good the scores are.")

@@ -10,6 +10,7 @@ from atlasite.data.cohort import Cohort
 from atlasite.errors import InputError
 from atlasite.evaluation.permutation import permute_labels
 from atlasite.evaluation.predictions import Predictions
+from atlasite.evaluation.statistics import LEVEL
 
 PERMUTATIONS = 1000
 
@@ -53,3 +54,23 @@ def external_null(cohort: Cohort, scores: Predictions) -> pd.DataFrame | None:
         return None
     predicted, ranked = (np.broadcast_to(one, (len(truth), *one.shape)) for one in (scores.predicted, scores.scores))
     return scores.null_metrics(truth, predicted, ranked)
+
+
+def length_warnings(cohort: Cohort, confounds: pd.DataFrame) -> list[str]:
+    """Return a warning if scan length differs between the classes.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The scans that were scored.
+    confounds : DataFrame
+        Its table from ``confounds.differences``.
+    """
+    if not confounds.set_index("Confound")["p (no difference)"].get("frames", np.nan) < LEVEL:
+        return []
+    medians = cohort.confounds["frames"].groupby(cohort.labels).median()
+    by_class = ", ".join(f"{label} {frames:g}" for label, frames in medians.items())
+    return [
+        f"Scan length differs between the classes (median frames: {by_class}). The scans were scored as they are. "
+        "Connectivity from fewer frames is noisier, so the scores may reflect length and not the class."
+    ]

@@ -1,31 +1,32 @@
 """The one guard on outputs: a command replaces or deletes only what it wrote itself.
 
-A command that fills a folder writes through ``OutputFolder``, which lists each file's digest there. A model or a table
-of scores stands alone and gets copied about, so it is known by its content: see ``check_output_file``.
+A command writes through ``OutputFolder``, which lists each file's digest in the folder. What is not listed is never
+overwritten. The exception is a model file, which nobody edits by hand: ``fit`` replaces any model.
 """
 
-import csv
 import hashlib
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from atlasite.errors import InputError
-from atlasite.files import atomic_write
-from atlasite.io.unlisted_outputs import unlisted_outputs
+from atlasite.files import atomic_write, keep_out_of_git
 
 FORMAT = 1
 LIST = ".atlasite-files"
 _HEADING = f"# Format {FORMAT}. The files that atlasite wrote here, and may replace: command, digest and path."
+# A run's logs. They name single scans, as do the scores of `evaluate` and `compare`, and whatever `predict` writes.
+LOGS = ("exclusions.csv", "constant_regions.csv", "notes.txt")
+_NAME_SCANS = (*LOGS, "scores.csv")
 _ENTRY = re.compile(r"^(\w+) ([0-9a-f]{16}) (.+)$", re.MULTILINE)
 
 
 def _digest(content: bytes) -> str:
-    """Git on Windows changes the line endings of a checkout, and that is no edit."""
+    """Return a digest of the content that ignores line endings, which git changes on Windows."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
@@ -60,7 +61,7 @@ class OutputFolder:
     command: str
 
     def _listed(self) -> dict[str, set[str]]:
-        """The digests that each of this command's files has had, by name."""
+        """Return the digests that each of this command's files has had, by name."""
         text = (self.path / LIST).read_text("utf-8", "replace") if (self.path / LIST).is_file() else ""
         if (stated := re.match(r"# Format (\d+)", text)) and int(stated[1]) > FORMAT:
             raise InputError(f"{self.path / LIST} has format {stated[1]}, from a newer atlasite. Upgrade atlasite.")
@@ -70,17 +71,10 @@ class OutputFolder:
                 listed[name].add(digest)
         return dict(listed)
 
-    def _known(self) -> dict[str, set[str]]:
-        """The list or, where there is none yet, what a release that kept no list wrote."""
-        return self._listed() or {
-            name: {_digest((self.path / name).read_bytes())} for name in unlisted_outputs(self.path, self.command)
-        }
-
     def _enter(self, digests: Mapping[str, str]) -> None:
-        """Add these files to the list, and on first use those that were there before it."""
-        listed = self._listed()
-        pairs = {(name, digest) for name, had in self._known().items() for digest in had} | set(digests.items())
-        if new := [f"{self.command} {one} {name}\n" for name, one in sorted(pairs) if one not in listed.get(name, ())]:
+        """Add these files to the list."""
+        listed, pairs = self._listed(), sorted(digests.items())
+        if new := [f"{self.command} {one} {name}\n" for name, one in pairs if one not in listed.get(name, ())]:
             self.path.mkdir(parents=True, exist_ok=True)
             with (self.path / LIST).open("ab") as file:
                 # The opening line break also ends a line that a full disk cut short.
@@ -91,36 +85,40 @@ class OutputFolder:
 
     def names(self) -> list[str]:
         """Return the paths within the folder that the command has ever written to."""
-        return sorted(self._known())
+        return sorted(self._listed())
 
     def own(self) -> list[str]:
         """Return the paths within the folder of the files that are still as the command wrote them."""
-        return sorted(name for name, digests in self._known().items() if self._holds(name, digests))
+        return sorted(name for name, digests in self._listed().items() if self._holds(name, digests))
 
     def check(self, names: Iterable[str] = ()) -> None:
         """Raise an ``InputError`` unless these files may be written. Call it before long work; ``write`` checks too."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and the output needs a folder. Name another.")
-        known = self._known()
+        known = self._listed()
         for name in names:
             if not _is_free(self.path / name) and not self._holds(name, known.get(name, ())):
                 cause = "has changed since `atlasite {}` wrote it" if name in known else "is not from `atlasite {}`"
                 raise _refusal(self.path / name, cause.format(self.command))
 
     def write(self, files: Mapping[str, str | bytes]) -> None:
-        """Write all of the files, in their order, or refuse before writing any. Names use ``/``; text is UTF-8."""
+        """Write all of the files, in their order, or refuse before writing any. Names use ``/``; text is UTF-8.
+
+        Files that name single scans are entered in the folder's ``.gitignore``.
+        """
         contents = {name: one.encode() if isinstance(one, str) else one for name, one in files.items()}
         digests = {name: _digest(content) for name, content in contents.items()}
         self.check(name for name, digest in digests.items() if not self._holds(name, [digest]))
         self._enter(digests)
         for name, content in contents.items():
+            if name in _NAME_SCANS or self.command == "predict":
+                keep_out_of_git(self.path, name)
             with atomic_write(self.path / name) as file:
                 file.write(content)
 
     def remove(self, names: Iterable[str]) -> None:
         """Delete those of these files that are still as the command wrote them."""
-        known = self._known()
-        self._enter({})
+        known = self._listed()
         for name in names:
             if self._holds(name, known.get(name, ())):
                 (self.path / name).unlink()
@@ -131,34 +129,21 @@ class OutputFolder:
         self.remove(set(self.names()) - files.keys())
 
 
-def is_model(path: Path) -> bool:
+def check_not_a_folder(path: Path) -> None:
+    """Raise an ``InputError`` if a command's one output file is the name of a folder."""
+    if path.is_dir():
+        raise InputError(f"--output {path} is a folder. Name a file.")
+
+
+def _is_model(path: Path) -> bool:
     """Return whether the file is a saved model, of whichever format."""
     with suppress(zipfile.BadZipFile, KeyError, RuntimeError), zipfile.ZipFile(path) as archive:
         return b'"atlasite model"' in archive.open("header.npy").read(2**16)
     return False
 
 
-def is_scores(path: Path) -> bool:
-    """Return whether the file has the columns that ``atlasite predict`` writes, and none that someone has added."""
-    with path.open(encoding="utf-8", errors="replace") as file:
-        columns = next(csv.reader([file.readline(2**16)]), [])
-    scores = [column.startswith(("probability_", "score_")) for column in columns[3:]]
-    return columns[:3] == ["id", "site", "predicted"] and bool(scores) and all(scores)
-
-
-def check_output_file(path: Path, command: str, is_own: Callable[[Path], bool]) -> None:
-    """Raise an ``InputError`` unless a command may write its one file here.
-
-    Parameters
-    ----------
-    path
-        Where the file would go.
-    command
-        The subcommand, for the message.
-    is_own
-        Tells whether an existing file is that command's output: ``is_model`` or ``is_scores``.
-    """
-    if path.is_dir():
-        raise InputError(f"--output {path} is a folder. Name a file.")
-    if not _is_free(path) and not (path.is_file() and is_own(path)):
-        raise _refusal(path, f"is not from `atlasite {command}`")
+def check_model_file(path: Path) -> None:
+    """Raise an ``InputError`` unless a model may be written here: nothing is in the way, or only another model."""
+    check_not_a_folder(path)
+    if not _is_free(path) and not (path.is_file() and _is_model(path)):
+        raise _refusal(path, "is not from `atlasite fit`")

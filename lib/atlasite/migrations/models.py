@@ -9,7 +9,7 @@ NETWORK = "networks/0/"
 
 
 def _aidfusion(settings: dict[str, Any], arrays: Arrays) -> None:
-    """Format 1's ``paper`` had the layers that ``regional`` has now, and its mean is a readout of constant weights."""
+    """Turn format 1's ``paper`` variant into ``regional``, which has its layers, with constant readout weights."""
     from atlasite.methods.aidfusion.layers import READOUT_FACTOR  # only this method waits for torch
     from atlasite.methods.aidfusion.network import idle_weights
 
@@ -35,7 +35,7 @@ def _aidfusion(settings: dict[str, Any], arrays: Arrays) -> None:
 
 
 def _malrr(settings: dict[str, Any], arrays: Arrays) -> None:
-    """Format 1 had Algorithm 1 alone, with C = 1 and no offsets. It stored the α and β that a search had chosen."""
+    """Set what format 1 left unsaid: Algorithm 1 with C = 1, no offsets, and the α and β that its search chose."""
     settings |= {"solver": "paper", "C": 1.0, "beta": arrays["beta"].item()}
     arrays |= {"choice/alpha": arrays.pop("alpha"), "choice/C": np.array(1.0), "tolerance": np.array(1e-7)}
     if settings["n_components"] is not None:
@@ -45,7 +45,7 @@ def _malrr(settings: dict[str, Any], arrays: Arrays) -> None:
 
 
 def upgrade(version: int, method: str, settings: dict[str, Any], arrays: Arrays) -> None:
-    """Change the ``settings`` and ``arrays`` of a file of this format in place."""
+    """Change the ``settings`` and ``arrays`` of a file of this format in place. Format 3 only added optional parts."""
     if version < 2:
         settings.setdefault("class_weight", None)
         if method in (steps := {"aidfusion": _aidfusion, "malrr": _malrr}):

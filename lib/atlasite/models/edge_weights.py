@@ -32,14 +32,14 @@ class EdgeWeights:
 
 
 def against_the_others(scores: np.ndarray) -> np.ndarray:
-    """Each class's column minus the mean of the others'. A lone column is the second class against the first."""
+    """Return each class's column minus the mean of the others. A lone column is taken to favour the second class."""
     if scores.shape[1] == 1:
         return np.hstack([-scores, scores])
     return (scores - scores.mean(axis=1, keepdims=True)) * scores.shape[1] / (scores.shape[1] - 1)
 
 
 def linear_scores(classifier: Any, inputs: Any) -> np.ndarray:
-    """Decision values or else log probabilities, as (scans, classes) or as one column for two classes."""
+    """Return decision values or else log probabilities, as (scans, classes) or as one column for two classes."""
     if hasattr(classifier, "decision_function"):
         return classifier.decision_function(inputs).reshape(len(inputs), -1)
     probabilities = classifier.predict_proba(inputs)
@@ -47,7 +47,7 @@ def linear_scores(classifier: Any, inputs: Any) -> np.ndarray:
 
 
 def split_by_atlas(values: np.ndarray, edges: Edges) -> dict[str, np.ndarray]:
-    """The columns of ``values`` (classes, edges) that belong to each of the atlases of ``edges``."""
+    """Return the columns of ``values`` (classes, edges) that belong to each of the atlases of ``edges``."""
     ends = np.cumsum([regions * (regions - 1) // 2 for regions in [*edges.regions_.values()][:-1]], dtype=int)
     return dict(zip(edges.regions_, np.split(values, ends, axis=1), strict=True))
 
@@ -71,7 +71,7 @@ def _sitefusion(model: Any, *_: Any) -> EdgeWeights:
 
 
 def _slopes(classifier: Any, adaptation: Adaptation, reduction: Reduction) -> np.ndarray:
-    """(edges, classes) of a classifier of adapted scans.
+    """Return the edge weights (edges, classes) of a classifier that works on adapted scans.
 
     Least squares on those scans gives a linear SVM's own weights, and the nearest linear ones for any other.
     """
@@ -82,7 +82,7 @@ def _slopes(classifier: Any, adaptation: Adaptation, reduction: Reduction) -> np
 
 
 def _site_slopes(model: Any, site: str, batch: Pool) -> np.ndarray:
-    """For a maLRR model with no target site. It adapts to the site's scans in ``batch``, if there are enough."""
+    """Return one site's edge weights under a maLRR model with no target, adapted to that site's scans in ``batch``."""
     training, target = model._fitted, batch[batch.sites == site]
     if len(target.ids) > 1 and (training.sites != site).any():
         adapted = model._fit_target(training, target)[0]
@@ -109,7 +109,7 @@ def _malrr(model: Any, scans: Scans | None, _: Any) -> EdgeWeights:
 
 
 def _gradients(model: Any, batches: Iterable[Sequence[Any]]) -> dict[str, np.ndarray]:
-    """The gradient of each class's logit against the others, averaged over the scans of ``batches``."""
+    """Return the gradient of each class's logit against the others, averaged over the scans of ``batches``."""
     import torch
 
     totals, count = dict.fromkeys(model.atlases_, np.zeros(1)), 0

@@ -56,6 +56,7 @@ class Explanation:
     values: Mapping[str, Mapping[str, np.ndarray]]  # "weight" and "pattern": (classes, edges) for each atlas
     meaning: str
     notes: list[str]
+    n_scans: int = 0  # that the patterns come from
 
     def __repr__(self) -> str:
         return f"<Explanation: {self.method} on {', '.join(self.atlases)}; see edges, regions and networks>"
@@ -107,7 +108,7 @@ def _strongest_first(table: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _method_of(estimator: Any) -> str:
-    """The name of a fitted classifier's method."""
+    """Return the name of a fitted classifier's method."""
     found = [name for name in savable() if METHODS[name].path == path_of(type(estimator))]
     if not found or any(isinstance(value, BaseEstimator) for value in estimator.get_params().values()):
         raise InputError(
@@ -122,7 +123,7 @@ def _method_of(estimator: Any) -> str:
 
 
 def _trained_atlas(name: str, stored: AtlasInput) -> Atlas:
-    """An atlas as a model file has it. Older files have no networks, which a built-in atlas can supply."""
+    """Return the atlas that a model file describes. If an older file lacks the networks, take the built-in ones."""
     table = pd.DataFrame({"label": stored.labels, "name": stored.regions})
     if stored.centroids:
         table[["x", "y", "z"]] = stored.centroids
@@ -132,8 +133,13 @@ def _trained_atlas(name: str, stored: AtlasInput) -> Atlas:
     return replace(atlas, networks=builtin_atlas(name).networks) if is_builtin(atlas) and not stored.networks else atlas
 
 
+def trained_atlases(model: SavedModel) -> dict[str, Atlas]:
+    """Return the atlases that a saved model was trained on, by name."""
+    return {name: _trained_atlas(name, stored) for name, stored in model._inputs.items()}
+
+
 def _scorable(estimator: Any, scans: Scans) -> tuple[Scans, list[str]]:
-    """The scans that a model for one site can score, and a note if that is not all."""
+    """Return the scans that a model for one site can score, and a note if some were left out."""
     site = getattr(estimator, "target_site_", None)
     if site is None or site not in scans.sites or (own := scans.sites == site).all():
         return scans, []
@@ -143,7 +149,7 @@ def _scorable(estimator: Any, scans: Scans) -> tuple[Scans, list[str]]:
 
 
 def _patterns(estimator: Any, scans: Scans) -> dict[str, np.ndarray]:
-    """Haufe's patterns, on the model's own measure of connectivity if it has just one, and else on correlations."""
+    """Return Haufe's patterns, on the model's measure of connectivity or, if it has several, on correlations."""
     scores = against_the_others(linear_scores(estimator, scans))
     features = getattr(estimator, "features_", None) or Edges(estimator.atlases_).fit(scans[:1])
     return split_by_atlas(haufe_patterns(features.transform(scans), scores.astype(float)), features)
@@ -154,7 +160,7 @@ def explanation_of(model: Any, scans: Scans | None = None) -> Explanation:
     if isinstance(model, SavedModel):
         method = model.method
         estimator, scans = (model.estimator, None) if scans is None else model._prepared(scans)
-        atlases = {name: _trained_atlas(name, stored) for name, stored in model._inputs.items()}
+        atlases = trained_atlases(model)
         summary = model._familiarity.arrays
         means = {name: summary[f"mean/{name}"] for name in atlases if f"mean/{name}" in summary}
     else:
@@ -186,4 +192,4 @@ def explanation_of(model: Any, scans: Scans | None = None) -> Explanation:
     rows = [classes.index(name) for name in explained]
     kinds = {"weight": weights.by_atlas} | ({"pattern": patterns} if patterns else {})
     values = {kind: {name: one[rows] for name, one in by_atlas.items()} for kind, by_atlas in kinds.items()}
-    return Explanation(method, atlases, explained, values, weights.meaning, notes)
+    return Explanation(method, atlases, explained, values, weights.meaning, notes, 0 if scans is None else len(scans))

@@ -9,7 +9,9 @@ import numpy as np
 from atlasite.data.connectivity import upper_triangle
 from atlasite.data.intake.log import examples
 from atlasite.data.scans import Scans, Signals
+from atlasite.models import sketches
 from atlasite.models.fingerprints import digest, fingerprint
+from atlasite.models.privacy import mean_and_noise
 
 # A scan is far if it lies beyond the training scans' third quartile by this many interquartile ranges...
 FENCE = 2
@@ -24,7 +26,7 @@ def _edges(signals: Signals) -> Iterator[np.ndarray]:
 
 
 def _distances(edges: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """In size, and in pattern: the root mean square of the difference, and 1 less the correlation."""
+    """Return two distances of a scan from the mean: the root mean square difference, and 1 minus the correlation."""
     ours, theirs = edges - edges.mean(), mean - mean.mean()
     correlation = ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1)
     return np.array([np.sqrt(np.mean((edges - mean) ** 2)), 1 - correlation])
@@ -34,11 +36,35 @@ def _digests(ids: Iterable[str]) -> np.ndarray:
     return np.array([digest(one.encode()) for one in ids], np.uint64)
 
 
+def _usual_edges(signals: Signals, people: int) -> dict[str, np.ndarray]:
+    """Return the training scans' ``mean`` edges, with noise, and the ``limits`` of their distances from it."""
+    mean, noise = mean_and_noise(_edges(signals), people)
+    # Each training scan is compared with the mean of the others, as a new scan would be.
+    others = max(len(signals.arrays) - 1, 1)
+    distances = [_distances(one, mean + (mean - one) / others + noise) for one in _edges(signals)]
+    lower, upper = np.quantile(distances, [0.25, 0.75], axis=0)
+    return {"mean": (mean + noise).clip(-1, 1).astype(np.float16), "limits": upper + FENCE * (upper - lower)}
+
+
+def _sketches(signals: Signals, persons: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the training scans' ``sketches``, the ``centre`` that they are taken about, and their ``radii``."""
+    if (sums := sketches.edge_sums(signals)) is None:
+        return {}
+    centre = np.add(*mean_and_noise(sums, len(set(persons)))).astype(np.float32)
+    bits = sums > centre
+    order = np.lexsort(bits.T)  # so that a sketch's position does not tell whose it is
+    return {
+        "sketches": np.packbits(bits[order], axis=1),
+        "centre": centre,
+        "radii": sketches.radii(bits, persons)[order],
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """``arrays`` has the digests of the ``ids``, and each atlas's ``fingerprints/``, ``mean/`` edges and ``limits/``.
+    """A summary of the training scans. ``arrays`` are those under ``training/`` in the file: see ``docs/models.md``.
 
-    A model that was saved without some of them does not give the warnings that rest on those.
+    A model that was saved without some of them does not make the checks that rest on those.
     """
 
     arrays: Mapping[str, np.ndarray]
@@ -47,31 +73,31 @@ class Familiarity:
     def of(cls, scans: Scans, atlases: Sequence[str] = ()) -> Self:
         arrays = {"ids": np.unique(_digests([*scans.ids, *scans.persons]))}
         for name in atlases:
-            total = sum(_edges(scans.under(name)), np.zeros(1))
-            # Each training scan is set against the mean of the others, as a new scan would be.
-            distances = [_distances(one, (total - one) / max(len(scans) - 1, 1)) for one in _edges(scans.under(name))]
-            lower, upper = np.quantile(distances, [0.25, 0.75], axis=0)
-            arrays[f"mean/{name}"] = (total / len(scans)).astype(np.float16)
-            arrays[f"limits/{name}"] = upper + FENCE * (upper - lower)
-            digests = [fingerprint(scans.under(name), row) for row in range(len(scans))]
-            arrays[f"fingerprints/{name}"] = np.unique(np.concatenate(digests))
+            signals = scans.under(name)
+            digests = np.unique(np.concatenate([fingerprint(signals, row) for row in range(len(scans))]))
+            parts = _usual_edges(signals, len(set(scans.persons))) | _sketches(signals, scans.persons)
+            arrays |= {f"{part}/{name}": array for part, array in (parts | {"fingerprints": digests}).items()}
         return cls(arrays)
 
     def seen(self, scans: Scans) -> np.ndarray:
-        """Which scans have the id, or the person, of a training scan."""
+        """Return whether each scan has the id, or the person, of a training scan."""
         known = self.arrays.get("ids", np.empty(0, np.uint64))
         return np.isin(_digests(scans.ids), known) | np.isin(_digests(scans.persons), known)
 
     def trained_on(self, scans: Scans) -> np.ndarray:
-        """Which scans have the data of a training scan, under any atlas and whatever their id."""
+        """Return whether each scan has a training scan's data, or nearly, under any atlas and whatever its id."""
         found = np.zeros(len(scans), bool)
         for name in (name for name in scans.atlases if f"fingerprints/{name}" in self.arrays):
             digests = np.stack([fingerprint(scans.under(name), row) for row in range(len(scans))])
             found |= np.isin(digests, self.arrays[f"fingerprints/{name}"]).any(axis=1)
+        for name in (name for name in scans.atlases if f"sketches/{name}" in self.arrays):
+            packed, centre, radii = (self.arrays[f"{part}/{name}"] for part in ("sketches", "centre", "radii"))
+            known = np.unpackbits(packed, axis=1, count=len(centre))
+            found |= (sketches.distances(sketches.edge_sums(scans.under(name)) > centre, known) < radii).any(axis=1)
         return found
 
     def far(self, scans: Scans) -> np.ndarray:
-        """Which scans lie further from the training scans' mean than those did, under any atlas."""
+        """Return whether each scan lies further from the training scans' mean than those did, under any atlas."""
         far = np.zeros(len(scans), bool)
         for name in (name for name in scans.atlases if f"mean/{name}" in self.arrays):
             mean, limits = self.arrays[f"mean/{name}"].astype(float), self.arrays[f"limits/{name}"]
@@ -79,7 +105,7 @@ class Familiarity:
         return far
 
     def warnings(self, scans: Scans, predicted: np.ndarray, truth: np.ndarray | None) -> list[str]:
-        """Scans of training matter only to a validation, which is when the ``truth`` is given."""
+        """Return the reasons to doubt the predictions. Given the ``truth``, it also looks for training scans."""
         seen = ""
         if truth is not None:
             seen = trained_on_message(scans.ids, self.trained_on(scans)) or _seen_warning(self.seen(scans))
@@ -91,8 +117,10 @@ def trained_on_message(ids: np.ndarray, trained_on: np.ndarray) -> str:
     if not trained_on.any():
         return ""
     return (
-        f"The model was trained on {trained_on.sum()} of these {len(ids)} scans, whatever their ids are now: "
-        f"{examples(ids[trained_on].tolist(), 20)}. Scores on training scans are no validation. Leave them out."
+        f"{trained_on.sum()} of these {len(ids)} scans are training scans, or of the same people, whatever their ids "
+        f"are now: {examples(ids[trained_on].tolist(), 20)}. Scores on them are no validation. Not every training scan "
+        "can be recognised, so this casts doubt on the whole folder, and leaving these out does not settle it. "
+        "Validate on people whom your own records show to be new to the model."
     )
 
 
@@ -115,7 +143,7 @@ def _far_warning(far: np.ndarray) -> str:
 
 
 def _one_class_warning(predicted: np.ndarray, truth: np.ndarray | None) -> str:
-    """Nothing is wrong if the ``truth``, where it is known, is as one-sided."""
+    """Return a warning if nearly all scans are given one class, unless their true labels are nearly all that class."""
     names, counts = np.unique(predicted, return_counts=True)
     name, count = str(names[counts.argmax()]), counts.max()
     if len(predicted) < ENOUGH_SCANS or count < ONE_SIDED * len(predicted):
@@ -125,5 +153,6 @@ def _one_class_warning(predicted: np.ndarray, truth: np.ndarray | None) -> str:
     return (
         f"Nearly all scans get one class: {count} of {len(predicted)} are called {name!r}. Unless the scans are nearly "
         "all of that class, the model has learned little, or they differ from those of training as a whole. "
-        "Check the model with notebook 12, or on labelled scans of this site with `atlasite evaluate`."
+        "Check the model with notebook 12, or on labelled scans of this site with `atlasite evaluate`. If you know "
+        "the shares of the classes at this site, --adapt-to-batch sets the model's threshold for it."
     )

@@ -15,8 +15,8 @@ from atlasite.data.scans import Signals
 # Stored models depend on these values.
 DIGESTS, EDGES_IN_DIGEST, STEP = 16, 24, 0.05
 STRIDE = 1_000_003  # a prime, so that a digest's edges all differ
-# A series also has digests of its first frames, which are the same when its end has been cut off.
-FIRST_FRAMES = 40
+# A series also has digests of its first and of its last frames, which stay the same when the other end is cut off.
+END_FRAMES = 40
 # With fewer edges, different scans could match, and a digest could be undone by trying every value.
 FEWEST_EDGES = 10
 
@@ -42,5 +42,6 @@ def fingerprint(signals: Signals, row: int) -> np.ndarray:
         return np.empty(0, np.uint64)
     found = _digests(signals.pearson(row))
     if signals.is_series:
-        found += _digests(connectivity.pearson(signals.arrays[row][:FIRST_FRAMES]))
+        for frames in (signals.arrays[row][:END_FRAMES], signals.arrays[row][-END_FRAMES:]):
+            found += _digests(connectivity.pearson(frames))
     return np.array(found, np.uint64)

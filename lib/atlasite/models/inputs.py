@@ -51,7 +51,7 @@ class AtlasInput(BaseModel):
         )
 
     def aligned(self, signals: Signals) -> Signals:
-        """With the columns in the order of training's header, where both have names that the atlas lacks."""
+        """Return the signals with their regions in the order of training, if both have headers of their own."""
         ours, theirs = ([name.casefold() for name in header] for header in (self.header, signals.header))
         if not ours or len(ours) != len(theirs) or ours == theirs:
             return signals
@@ -71,7 +71,10 @@ class AtlasInput(BaseModel):
         return replace(signals, arrays=arrays, header=tuple(self.header))
 
     def check(self, signals: Signals, *, shrinks: bool) -> None:
-        """``shrinks``: whether the model uses shrunk covariances, which series and stored matrices give differently."""
+        """Raise an ``InputError`` unless the signals were made as those of training were.
+
+        ``shrinks`` says whether the model uses shrunk covariances, which series and stored matrices give differently.
+        """
         name, given = signals.atlas.name, self.of(signals)
         if difference := self._atlas_difference(given):
             raise InputError(

@@ -22,15 +22,18 @@ from atlasite.models.inputs import AtlasInput
 FEWEST_IN_BATCH = 10
 
 
-def _check_batch(scans: Scans) -> None:
-    if (sites := len(set(scans.sites))) > 1:
+def _check_batch(scans: Scans, shares: np.ndarray | None) -> None:
+    """Raise an ``InputError`` unless each site has enough scans to be set, and any ``shares`` describe one site."""
+    sites, counts = np.unique(scans.sites, return_counts=True)
+    if shares is not None and len(sites) > 1:
         raise InputError(
-            f"Class shares describe the scans of one site, but these are from {sites}. Score one site at a time."
+            f"Class shares describe the scans of one site, but these are from {len(sites)}. "
+            "Score one site at a time, with --sites."
         )
-    if len(scans) < FEWEST_IN_BATCH:
+    if counts.min() < FEWEST_IN_BATCH:
         raise InputError(
-            f"Adapting to a batch takes {FEWEST_IN_BATCH} scans or more, but there are {len(scans)}. "
-            "Leave out --adapt-to-batch, to score each alone."
+            f"Adapting to a batch takes {FEWEST_IN_BATCH} scans or more of each site, but {sites[counts.argmin()]} has "
+            f"{counts.min()}. Leave out --adapt-to-batch, to score each scan alone."
         )
 
 
@@ -46,6 +49,8 @@ class SavedModel:
     _inputs: Mapping[str, AtlasInput]
     _sites: list[str]
     _familiarity: Familiarity = field(default_factory=lambda: Familiarity({}))
+    _written_by: str = ""  # the version of atlasite
+    _training_size: tuple[int, int] | None = None  # scans and people; None before format 3
     _adapts: bool = False
     _shares: np.ndarray | None = None  # of the batch's classes; None if they are those of training
 
@@ -71,26 +76,34 @@ class SavedModel:
         return [site for site in self._sites if site not in UNNAMED_SITES]
 
     def adapting(self, class_shares: ClassShares) -> Self:
-        """Return a model that adapts to each batch that it scores, so that a scan's score depends on the others.
+        """Return a model that is set to the site of each batch that it scores, so that scores depend on each other.
+
+        The threshold is moved until the batch's mean score is the one expected of its mix of classes. A method that
+        adapts to sites first does so.
 
         Parameters
         ----------
         class_shares : dict or str
-            Each class's share or count in the batch, such as ``{"control": 0.7, "patient": 0.3}``, for which the
-            scores are corrected. The batch must then be of one site. ``"training"`` says that every site of the
-            batch has the training scans' mix of classes, which needs no correction.
+            Each class's share or count in the batch, such as ``{"control": 0.7, "patient": 0.3}``. The batch must then
+            be of one site. ``"training"`` says that every site of the batch has the training scans' mix of classes.
         """
-        if not self.estimator.adapts_to_sites:
-            raise InputError(f"This {self.method} model does not adapt to sites. Leave out --adapt-to-batch.")
-        if isinstance(class_shares, str) and class_shares == AS_IN_TRAINING:
-            return replace(self, _adapts=True, _shares=None)
-        shares = parse_shares(class_shares, [str(name) for name in self.classes_])
-        if self.estimator.expected_scores_ is None:
+        as_in_training = isinstance(class_shares, str) and class_shares == AS_IN_TRAINING
+        shares = None if as_in_training else parse_shares(class_shares, [str(name) for name in self.classes_])
+        model = replace(self, _adapts=True, _shares=shares)
+        if model._moves_threshold and self.estimator.expected_scores_ is None:
+            advice = "Fit it again"
+            if self.estimator.adapts_to_sites:
+                advice += f", or give {AS_IN_TRAINING!r} if the batch has the training scans' shares"
             raise InputError(
-                "This model cannot correct for class shares: it is from an earlier atlasite, or its training held out "
-                f"too few scans. Fit it again, or give {AS_IN_TRAINING!r} if the batch has the training scans' shares."
+                "This model does not know which scores to expect of each class: it is from an earlier atlasite, or its "
+                f"training held out too few scans. {advice}."
             )
-        return replace(self, _adapts=True, _shares=shares)
+        return model
+
+    @property
+    def _moves_threshold(self) -> bool:
+        """Whether scores are moved. A method that adapts to sites needs no more at the training scans' shares."""
+        return self._adapts and (self._shares is not None or not self.estimator.adapts_to_sites)
 
     def predict(self, scans: Scans) -> np.ndarray:
         """Return each scan's likeliest class."""
@@ -119,39 +132,41 @@ class SavedModel:
         return self.estimator.get_feature_names_out()
 
     def table(self, scans: Scans) -> pd.DataFrame:
-        """``id, site, predicted``, then ``probability_<class>``, or ``score_<class>`` for a support vector machine."""
+        """Return ``id, site, predicted``, and ``probability_<class>`` or, for an SVM, ``score_<class>``."""
         kind, scores = "probability" if hasattr(self, "predict_proba") else "score", self._scores(scans)
         columns = {f"{kind}_{label}": column for label, column in zip(self.classes_, scores.T, strict=True)}
         predicted = self.classes_[scores.argmax(axis=1)]
         return pd.DataFrame({"id": scans.ids, "site": scans.sites, "predicted": predicted, **columns})
 
     def trained_on(self, scans: Scans) -> np.ndarray:
-        """Return whether each scan has the data of a training scan, whatever its id."""
+        """Return whether each scan is recognised as a training scan by its data, whatever its id."""
         return self._familiarity.trained_on(self._checked(scans))
 
     def warnings(self, scans: Scans, predicted: ArrayLike, truth: ArrayLike | None = None) -> list[str]:
-        """Reasons to doubt the classes that it ``predicted`` for these scans or, given their ``truth``, its score."""
+        """Return the reasons to doubt the ``predicted`` classes or, given the ``truth``, the validation."""
         labels = None if truth is None else np.asarray(truth, str)
         return self._familiarity.warnings(self._checked(scans), np.asarray(predicted, str), labels)
 
     def _scores(self, scans: Scans) -> np.ndarray:
-        """(scans, classes): the probabilities, or else the decision values."""
-        estimator, scans = self._prepared(scans)
-        if self._shares is not None:
-            _check_batch(scans)
+        """Return the probabilities, or else the decision values, as (scans, classes)."""
+        estimator, prepared = self._prepared(scans)
+        if self._moves_threshold:
+            _check_batch(scans, self._shares)
         gives_probabilities = hasattr(estimator, "predict_proba")
-        scores = estimator.predict_proba(scans) if gives_probabilities else estimator.decision_function(scans)
+        scores = estimator.predict_proba(prepared) if gives_probabilities else estimator.decision_function(prepared)
         scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-        if self._shares is None:
+        if not self._moves_threshold:
             return scores
         logs = np.log(np.where(scores > 0, scores, LEAST_PROBABILITY)) if gives_probabilities else scores
-        corrected = with_class_shares(logs, estimator.expected_scores_, self._shares)
+        corrected = np.empty(logs.shape)
+        for rows in (scans.sites == site for site in np.unique(scans.sites)):
+            corrected[rows] = with_class_shares(logs[rows], estimator.expected_scores_, self._shares)
         if gives_probabilities:
             return softmax(corrected, axis=1)
         return corrected - corrected.mean(axis=1, keepdims=True) if len(self.classes_) == 2 else corrected
 
     def _prepared(self, scans: Scans) -> tuple[Any, Scans]:
-        """The estimator to ask, and the checked scans under the sites that it is to take them for."""
+        """Return the estimator to ask, and the checked scans, with the site names that the estimator should see."""
         scans = self._checked(scans)
         sites = scans.sites.tolist()
         if getattr(self.estimator, "target_site_", None) is None:

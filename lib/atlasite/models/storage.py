@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator
 from atlasite import __version__
 from atlasite.data.scans import Scans, check_scans
 from atlasite.errors import InputError
-from atlasite.files import atomic_write
-from atlasite.io.outputs import check_output_file, is_model
+from atlasite.files import atomic_write, keep_out_of_git
+from atlasite.io.outputs import check_model_file
 from atlasite.methods.registry import METHODS, path_of, savable
 from atlasite.migrations.models import upgrade
 from atlasite.models.batches import check_target_is_named
@@ -23,18 +23,19 @@ from atlasite.models.privacy import check_private, withheld_sites
 from atlasite.models.saved import SavedModel
 from atlasite.settings import parse_settings
 
-FORMAT = 2
+FORMAT = 3
 KIND = "atlasite model"
 
 
 class _Header(BaseModel):
     kind: str
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     written_by: str
     method: str
     settings: dict[str, Any]
     atlases: dict[str, AtlasInput]
     training_sites: list[str]
+    training_size: tuple[int, int] | None = None  # scans and people
     arrays: list[str]
     training: list[str] = []  # the names of the arrays that sum up the training scans
 
@@ -51,7 +52,7 @@ def _method_of(estimator: Any) -> str:
 
 
 def _private(estimator: Any, scans: Scans) -> Any:
-    """The estimator without anything from which one person's scan can be read."""
+    """Return the estimator without anything from which one person's scan can be read."""
     check_private(estimator, scans, estimator._rarest_class, getattr(estimator, "_target", None))
     if (target := getattr(estimator, "target_site_", None)) is not None:
         return estimator.without_single_scans([target])
@@ -59,7 +60,10 @@ def _private(estimator: Any, scans: Scans) -> Any:
 
 
 def save_model(estimator: Any, path: str | Path, *, scans: Scans, keep_training_scans: bool = False) -> None:
-    """Write a fitted classifier to one file, from which no one person's scan can be read.
+    """Write a fitted classifier to one file, from which alone no one person's scan can be read.
+
+    Two models whose training sets differ by one person do give that person's connectivity away, through their weights.
+    So share one version of a model. ``docs/models.md`` says what a file reveals.
 
     Parameters
     ----------
@@ -75,19 +79,20 @@ def save_model(estimator: Any, path: str | Path, *, scans: Scans, keep_training_
     method = _method_of(estimator)
     if not estimator.__sklearn_is_fitted__():
         raise InputError(f"This {type(estimator).__name__} is not fitted. Call `fit` before saving it.")
-    check_output_file(Path(path), "fit", is_model)
+    check_model_file(path := Path(path))
     check_target_is_named(getattr(estimator, "target_site_", None))
     state = (estimator if keep_training_scans else _private(estimator, check_scans(scans))).export_state()
     settings = parse_settings(type(estimator), estimator.get_params())
     training = Familiarity.of(check_scans(scans), estimator.atlases_).arrays
     header = _Header(
         kind=KIND,
-        format=2,
+        format=3,
         written_by=__version__,
         method=method,
         settings={name: value for name, value in settings.items() if name not in ("device", "verbose")},
         atlases={name: AtlasInput.of(check_scans(scans).under(name)) for name in estimator.atlases_},
         training_sites=np.unique(scans.sites).tolist(),
+        training_size=(len(scans), len(set(scans.persons))),
         arrays=list(state),
         training=list(training),
     )
@@ -96,7 +101,9 @@ def save_model(estimator: Any, path: str | Path, *, scans: Scans, keep_training_
     arrays["header"] = np.frombuffer(header.model_dump_json().encode(), np.uint8)
     if pickled := [name for name, array in arrays.items() if np.asarray(array).dtype.hasobject]:
         raise ValueError(f"{pickled[0]} holds Python objects, and a model file has no pickle.")
-    with atomic_write(Path(path)) as file:
+    if keep_training_scans:
+        keep_out_of_git(path.parent, path.name)
+    with atomic_write(path) as file:
         np.savez(file, **arrays)
 
 
@@ -134,7 +141,9 @@ def _restore(header: _Header, state: dict[str, np.ndarray], known: Familiarity, 
         raise ValueError("its header and its arrays name different atlases")
     if hasattr(estimator, "features_"):
         estimator.features_.region_names_ = {name: atlas.regions for name, atlas in header.atlases.items()}
-    return SavedModel(header.method, estimator, header.atlases, header.training_sites, known)
+    return SavedModel(
+        header.method, estimator, header.atlases, header.training_sites, known, header.written_by, header.training_size
+    )
 
 
 def load_model(path: str | Path, *, device: str = "cpu") -> SavedModel:

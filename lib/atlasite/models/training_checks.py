@@ -28,7 +28,7 @@ def check_not_measurements(labels: np.ndarray) -> None:
 
 
 def _accuracy_from_site(is_member: np.ndarray, sites: np.ndarray) -> float:
-    """The balanced accuracy of guessing whether a scan is of a class from the other scans of its site."""
+    """Return the balanced accuracy of guessing whether a scan is of a class from the other scans of its site."""
     site = np.unique(sites, return_inverse=True)[1]
     members, others = ((np.bincount(site, rows)[site] - rows) / rows.sum() for rows in (is_member, ~is_member))
     called_member = (1 + np.sign(members - others)) / 2

@@ -19,7 +19,7 @@ from atlasite.report.figures import COLOURS, GREY
 
 SYSTEMS = (*NETWORKS, NO_NETWORK)
 CUTS = (-4, -58, 12)
-# The list of regions' names: its largest font, its largest share of the axes' height, and a line's height in font sizes.
+# The list of regions: its largest font, its largest share of the axes' height, and a line's height in font sizes.
 KEY_POINTS, KEY_SHARE, LINE = 7, 0.45, 1.3
 UNIT_FONT = FontProperties(size=1)
 

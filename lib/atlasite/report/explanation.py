@@ -11,6 +11,7 @@ from atlasite.io.outputs import OutputFolder
 from atlasite.methods.registry import METHODS
 from atlasite.models.explanation import Explanation, explanation_of, networks_of
 from atlasite.report import figures
+from atlasite.report.external import METHODS_TITLE
 from atlasite.report.html import render_page
 from atlasite.report.report import Section
 from atlasite.report.tables import to_csv
@@ -28,7 +29,7 @@ PATTERN = (
 
 
 def _parts(table: pd.DataFrame, column: str) -> list[tuple[str, str, pd.DataFrame]]:
-    """Each class and atlas, with its rows from the strongest down and their ``SHARE``."""
+    """Return each class and atlas with its rows, the strongest first, and with the column ``SHARE`` added."""
     parts = []
     for (label, atlas), rows in table.groupby(["class", "atlas"]):
         ranked = rows.sort_values(column, key=abs, ascending=False, kind="stable")
@@ -37,7 +38,7 @@ def _parts(table: pd.DataFrame, column: str) -> list[tuple[str, str, pd.DataFram
 
 
 def _top(rows: pd.DataFrame, count: int) -> pd.DataFrame:
-    """A sparse model may have fewer that are not zero."""
+    """Return the first ``count`` rows that are not zero. A sparse model may have fewer."""
     return rows[rows[SHARE] != 0].head(count)
 
 
@@ -53,12 +54,14 @@ def _connections(section: Section, explanation: Explanation, kind: str) -> None:
 
     edges, atlases = explanation.numbered_edges, explanation.atlases
     if drawn := [part for part in _parts(edges, kind) if atlases[part[1]].located and part[2][kind].any()]:
-        figure, views = brains.views(len(drawn))
+        figure, views = brains.views(len(drawn), row_height=4.4)
         for axes, (label, name, rows) in zip(views, drawn, strict=True):
             top = _top(rows, DRAWN)
             title = f"{name}: red favours {label}"
             brains.connections(axes, atlases[name], top[["first", "second"]].to_numpy(), top[kind].to_numpy(), title)
-        note = f"Colour: the {kind}, as a share of the largest."
+        note = (
+            f"Colour: the {kind}, as a share of the largest. Regions are numbered from the strongest connection down."
+        )
         section.figure(f"{kind}_connectome", f"The connections with the largest {kind}s", figure, note)
     if unlocated := [name for name, atlas in atlases.items() if not atlas.located]:
         section.say(f"No brain is drawn for {', '.join(unlocated)}: the atlas's table has no x, y and z.")
@@ -88,8 +91,11 @@ def _networks(section: Section, explanation: Explanation, kind: str) -> None:
     section.figure(f"{kind}_networks", f"The mean {kind} between each two networks", figure, note)
 
 
-def explanation_files(explanation: Explanation, name: str) -> dict[str, bytes]:
-    """Return the files by their paths in the output folder. ``name`` stands for the model in titles."""
+def explanation_files(explanation: Explanation, name: str, methods: list[str] | None = None) -> dict[str, bytes]:
+    """Return the files by their paths in the output folder.
+
+    ``name`` stands for the model in titles. ``methods`` is a methods paragraph, and then its references.
+    """
     sections = []
     for kind in explanation.values:
         heading = "Which connections does it use?" if kind == "weight" else "Which connections go with its score?"
@@ -101,6 +107,9 @@ def explanation_files(explanation: Explanation, name: str) -> dict[str, bytes]:
             table = _listed(explanation.regions, "mean_absolute_weight", ["region", "network"])
             note = "By the mean absolute weight of a region's edges. regions.csv has every region."
             section.table("weight_regions", "The regions that carry most weight", table, note)
+    if methods:
+        sections.append(section := Section(METHODS_TITLE, "explanation", name, False))
+        section.document("methods", methods)
     about = [f"The model is {METHODS[explanation.method].title} on {'+'.join(explanation.atlases)}."]
     if "pattern" not in explanation.values:
         about.append("Given scans, this page also shows its patterns.")
@@ -131,7 +140,7 @@ def explain(model: Any, scans: Scans | None = None, *, output: str | Path | None
         They need no labels, and may be the training scans. They give the patterns, and AIDFusion's gradient is
         averaged over them. Only a saved model can do without them.
     output : path, optional
-        A folder that gets the tables, the figures and ``index.html``, as from ``atlasite explain``.
+        A folder that gets the tables, the figures and ``index.html``. ``atlasite explain`` adds a methods paragraph.
 
     Returns
     -------

@@ -12,6 +12,7 @@ from atlasite.data.merging import merge_signals, parse_merged
 from atlasite.data.scans import Scans
 from atlasite.data.synthetic import synthetic_cohort
 from atlasite.errors import InputError, suggest
+from atlasite.files import make_private
 from atlasite.io.download import DERIVATIVES, FOLDER, PIPELINE, atlases_to_add, download_abide, download_unfinished
 from atlasite.io.loading import available_atlases, file_states, input_files, load_cohort
 from atlasite.io.store import read_prepared, write_cohort
@@ -34,7 +35,7 @@ def _folder(params: Params, data_dir: Path) -> Path:
 
 
 def _arguments(params: Params, data_dir: Path) -> dict[str, Any]:
-    """For ``load_cohort``, with the paths as they are from here."""
+    """Return the arguments of ``load_cohort``, with their paths resolved against ``data_dir``."""
     arguments: dict[str, Any] = params.cohort_arguments() | {"folder": _folder(params, data_dir)}
     if arguments.get("phenotype"):
         arguments["phenotype"] = arguments["folder"] / Path(arguments["phenotype"]).expanduser()
@@ -80,7 +81,7 @@ def _origin(params: Params, data_dir: Path) -> str:
 
 
 def _read(params: Params, data_dir: Path) -> Cohort:
-    """The cohort under whichever of the wanted atlases are there, or can be merged from those that are."""
+    """Read the cohort under those of the wanted atlases that the folder has, or that can be merged from them."""
     folder, available = _folder(params, data_dir), _available(params, data_dir)
     sources = {}
     for name in params.all_atlases():
@@ -155,6 +156,8 @@ def prepare(
     allow_cached : bool
         Whether the prepared cohort will do when the files are absent, as on a compute node.
     """
+    if not dry_run:
+        make_private(cache)
     file = prepared_file(params, cache)
     try:
         cohort, origin = read_prepared(file)

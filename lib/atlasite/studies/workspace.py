@@ -13,6 +13,7 @@ from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
 from atlasite.errors import InputError
+from atlasite.files import make_private
 from atlasite.io.store import read_cohort
 from atlasite.params import Params, load_params
 from atlasite.report import earlier
@@ -40,7 +41,7 @@ def cache_folder(output_dir: Path) -> Path:
 
 def lock(output_dir: Path, name: str) -> FileLock:
     """Return the lock to hold while writing to an output folder. The system frees it if the holder dies."""
-    (folder := cache_folder(output_dir) / "locks").mkdir(parents=True, exist_ok=True)
+    (folder := make_private(cache_folder(output_dir)) / "locks").mkdir(exist_ok=True)
     return FileLock(folder / f"{name}.lock")
 
 

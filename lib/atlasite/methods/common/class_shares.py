@@ -1,7 +1,8 @@
-"""The correction for the mix of classes in a batch to which a model has adapted.
+"""Setting a model's threshold for a new site, from the shares of the classes among that site's scans.
 
-Adapting takes a batch's mean for an effect of its site. In a batch of patients alone, that also removes what sets
-patients apart. If the shares of the classes are known, the batch's scores can be moved back to where they belong.
+A new scanner moves all scores one way. Adapting to a site does too, since it takes the batch's mean for an effect of
+the site: in a batch of patients alone, that removes what sets patients apart. If the shares of the classes are known,
+the batch's scores can be moved back to where held-out training scans in those shares would lie.
 """
 
 import numpy as np
@@ -19,8 +20,9 @@ def expected_scores(scores: np.ndarray, labels: np.ndarray, sites: np.ndarray) -
 
     Returns
     -------
-    ndarray of shape (classes, classes), or None
-        A row for each true class. None if the sites do not hold enough classes together to compare them all.
+    ndarray of shape (classes + 1, classes), or None
+        A row for each true class, and a last row for all the scans together. None if the sites do not hold enough
+        classes together to compare them all.
     """
     members = np.eye(scores.shape[1])[labels]
     within_site = members.copy()
@@ -29,9 +31,21 @@ def expected_scores(scores: np.ndarray, labels: np.ndarray, sites: np.ndarray) -
     effects, _, rank, _ = np.linalg.lstsq(within_site, scores, rcond=1e-8)
     if rank < scores.shape[1] - 1:
         return None
-    return scores.mean(axis=0) + effects - members.mean(axis=0) @ effects
+    mean = scores.mean(axis=0)
+    return np.vstack([mean + effects - members.mean(axis=0) @ effects, mean])
 
 
-def with_class_shares(scores: np.ndarray, expected: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return a batch's log ``scores`` (scans, classes), moved so that their mean is that of these class ``shares``."""
-    return scores - scores.mean(axis=0) + shares @ expected
+def with_class_shares(scores: np.ndarray, expected: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
+    """Return a batch's log scores, moved so that their mean is the one expected of its mix of classes.
+
+    Parameters
+    ----------
+    scores : ndarray of shape (scans, classes)
+        Of one site's scans.
+    expected : ndarray
+        From ``expected_scores``. A model file of format 2 lacks the last row, and so needs ``shares``.
+    shares : ndarray of shape (classes,), or None
+        Each class's share of the batch. None means the shares of the training scans.
+    """
+    classes = scores.shape[1]
+    return scores - scores.mean(axis=0) + (expected[classes] if shares is None else shares @ expected[:classes])

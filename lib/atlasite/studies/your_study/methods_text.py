@@ -9,6 +9,7 @@ import numpy as np
 from atlasite.data.atlases import Atlas
 from atlasite.evaluation.permutation import STOP_AFTER
 from atlasite.methods.registry import METHODS, USER_METHOD, Method
+from atlasite.studies.your_study.evaluations import validation_methods
 from atlasite.studies.your_study.evidence import Evidence
 from atlasite.studies.your_study.words import confound_listing, counted, listing, paragraph
 
@@ -194,6 +195,6 @@ def _versions(evidence: Evidence) -> str:
 
 def methods(evidence: Evidence) -> list[str]:
     """Return the methods paragraph, and then each reference that it cites."""
-    parts = (_cohort, _model, _scoring, _permutations, _checks)
+    parts = (_cohort, _model, _scoring, _permutations, _checks, validation_methods)
     text = paragraph([*(sentence for part in parts for sentence in part(evidence)), _versions(evidence)])
     return [text, *(f"{cited}. {rest}" for cited, rest in REFERENCES.items() if cited in text)]
