@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from functools import cache
 from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
@@ -83,13 +84,13 @@ def is_running(process):
 
 
 def broken_links(folder):
-    """Each link or image of the folder's pages that leads nowhere."""
-    broken = []
+    """Each link or image of the folder's pages that leads to no file, or to no anchor in its page."""
+    broken, parsed = [], cache(lambda page: BeautifulSoup(page.read_text(), "html.parser"))
     for page in sorted(folder.glob("**/*.html")):
-        html = BeautifulSoup(page.read_text(), "html.parser")
-        for link in (tag.get("href") or tag["src"] for tag in html.select("a[href], img")):
-            path, _, anchor = link.partition("#")
-            found = (page.parent / path).is_file() if path else html.find(id=unquote(anchor)) or html.find(id=anchor)
+        for link in (tag.get("href") or tag["src"] for tag in parsed(page.resolve()).select("a[href], img")):
+            path, _, anchor = map(unquote, link.partition("#"))
+            target = (page.parent / path if path else page).resolve()
+            found = target.is_file() and (not anchor or parsed(target).find(id=anchor))
             if not found and not link.startswith("https:"):
                 broken.append(f"{page.relative_to(folder)}: {link}")
     return broken

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from atlasite.report.markup import github_anchor
+
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
@@ -16,7 +18,7 @@ def prose(page):
 def anchors(page):
     """The anchors that GitHub gives the page's headings."""
     headings = re.findall(r"(?m)^#+ (.*)", prose(page))
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+    return {github_anchor(heading) for heading in headings}
 
 
 def resolves(link, page):

@@ -31,7 +31,7 @@ def git_url(source):
 
 def installed(tmp_path, package):
     source, site = tmp_path / "source", tmp_path / "site"
-    for folder in ("lib", "notebooks", "params"):
+    for folder in ("docs", "lib", "notebooks", "params"):
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
     for file in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / file, source)
@@ -58,3 +58,4 @@ def test_the_installed_command_has_its_notebooks_and_parameters(tmp_path):
     arguments = [site / "bin/atlasite", "run", "smoke", "--only", "04", "--set", "methods=[]", "--jobs", "1"]
     subprocess.run(arguments, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
     assert "Logistic regression" in (tmp_path / "outputs/installed/notebooks/04_resolution.html").read_text()
+    assert 'id="verdicts"' in (tmp_path / "outputs/manual/evaluation.html").read_text()

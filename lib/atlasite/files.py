@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 _PACKAGE = Path(__file__).parent
-# Holds params/ and notebooks/: inside an installed package, or else the checkout.
+# Holds params/, notebooks/ and docs/: inside an installed package, or else the checkout.
 BUNDLED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parents[1]
 # Matches what ``atomic_write`` leaves when its process is killed.
 PARTIAL_FILES = f".{'[0-9a-f]' * 32}.partial"

@@ -16,7 +16,9 @@ from threadpoolctl import threadpool_limits
 
 from atlasite.errors import InputError
 from atlasite.files import PARTIAL_FILES, write_text
+from atlasite.io.outputs import OutputFolder
 from atlasite.params import Params, builtin_datasets, load_params
+from atlasite.report import site
 from atlasite.report.earlier import refuse_foreign
 from atlasite.runner import verification
 from atlasite.runner.executor.hardware import Hardware
@@ -28,8 +30,8 @@ from atlasite.runner.progress import duration, say
 from atlasite.runner.results import Tally
 from atlasite.runner.rosters import describe_mismatch
 from atlasite.runner.schedule import PendingFits, compute, is_wanted, make_schedule
-from atlasite.studies import by_importance, studies_among, study_of
-from atlasite.studies.building import collect, record_absence
+from atlasite.studies import by_importance, choose_notebooks, studies_among, study_of
+from atlasite.studies.building import collect, notebooks_to_rebuild, record_absence, rewrite_pages, write_front_page
 from atlasite.studies.workspace import Workspace, cache_folder
 
 # A partial file this old, in seconds, belongs to a run that was killed.
@@ -54,7 +56,7 @@ class Run:
         Parameters as ``key=value``.
     hardware : Hardware
         Where the fits run.
-    stage : {"all", "dry-run", "fits-only", "collect"}
+    stage : {"all", "dry-run", "fits-only", "collect", "pages-only"}
         Which part of a run to do.
     fresh : bool
         Refit even what the ledger holds.
@@ -70,7 +72,7 @@ class Run:
     notebooks: Sequence[str]
     overrides: Sequence[str]
     hardware: Hardware
-    stage: Literal["all", "dry-run", "fits-only", "collect"]
+    stage: Literal["all", "dry-run", "fits-only", "collect", "pages-only"]
     fresh: bool = False
     budget: float | None = None
     verify: int | None = None
@@ -82,8 +84,13 @@ class Run:
 
     @property
     def allows_cached(self) -> bool:
-        """Whether a cached cohort may replace absent files. A whole run would pass its results off as theirs."""
+        """Whether a cached cohort may be used if its files are gone. In a whole run its results would look current."""
         return self.stage != "all" or bool(self.verify)
+
+    @property
+    def writes_pages(self) -> bool:
+        """Whether the run ends by writing the site's pages."""
+        return self.stage in ("all", "collect", "pages-only") and not self.verify
 
 
 @threadpool_limits.wrap(limits=1)
@@ -103,11 +110,35 @@ def execute(run: Run) -> int:
     deadline = None if run.budget is None else time.monotonic() + run.budget
     if run.hardware.device == "cuda":
         _ = run.hardware.gpus  # so that a run with no GPU stops before it downloads anything
-    return int(max([_run_datasets(part, deadline) for part in _choose_datasets(run)]))
+    if run.writes_pages:
+        OutputFolder(run.output_dir, "run").check(site.page_names())
+    if run.stage == "pages-only":
+        status = _rewrite_pages(run)
+    else:
+        status = int(max([_run_datasets(part, deadline) for part in _choose_datasets(run)]))
+    if run.writes_pages:
+        write_front_page(run.output_dir)
+    return status
+
+
+def _rewrite_pages(run: Run) -> int:
+    """Write the pages of the datasets that are named, or else of all in the output folder."""
+    present = [folder.name for folder in site.dataset_folders(run.output_dir)]
+    names = [params.name for params in _choose_params(run)] or present
+    if not names or not set(names) <= set(present):
+        lacking = " or ".join(name for name in names if name not in present) or "any dataset"
+        raise InputError(f"--pages-only needs results, and {run.output_dir} has none of {lacking}. Run without it.")
+    for name in names:
+        rewrite_pages(run.output_dir, name)
+    return 0
 
 
 def _choose_datasets(run: Run) -> list[Run]:
-    """If none is named, take the real datasets at hand, or else the published ones' ledgers and then the demo."""
+    """Return the runs to carry out.
+
+    If no dataset is named, that is a run of the real datasets at hand. Without any, it is a rebuild of the published
+    ones from their ledgers, and then a run of the demo.
+    """
     if run.datasets:
         return [run]
     if present := [name for name in builtin_datasets() if _has_data(name, run)]:
@@ -150,7 +181,9 @@ def _run_datasets(run: Run, deadline: float | None) -> int:
             results = (workspace.recorded(study_of(name), workspace.plans[name]) for name in run.studies)
             tally = Tally.of(results, computed)
         else:
-            tally, failed = collect(workspace, run.notebooks, run.hardware.workers, computed)
+            rebuilds_all = run.stage == "collect" and run.notebooks == choose_notebooks(None)
+            notebooks = notebooks_to_rebuild(workspace) if rebuilds_all else run.notebooks
+            tally, failed = collect(workspace, notebooks, run.hardware.workers, computed)
             failures |= failed
         _report_damage([workspace])
         say(f"{workspace.folder.name}: {tally}")
@@ -185,6 +218,8 @@ def _open(run: Run, params: Params) -> Workspace | None:
         say(f"{params.name}: not run. {absent}")
         if run.stage in ("all", "collect"):
             record_absence(run.output_dir, params, str(absent))
+        if run.stage == "collect":
+            rewrite_pages(run.output_dir, params.name)
         return None
     dataset = workspace.dataset
     if not dataset.has_signals and (run.verify or (run.fresh and run.stage != "dry-run")):
@@ -255,7 +290,8 @@ def _announce(run: Run, plans: Plans, schedule: PendingFits) -> None:
             say(f"{line}, {len(left):>4} to compute, {duration(sum(left.values()) / cores):>7}" if left else line)
     total = schedule.finished + len(schedule.pending)
     estimate = f", roughly {duration(schedule.seconds(cores))} on {cores} CPU cores" if schedule.pending else ""
-    estimate += ", or less if the permutation test stops early" * any(job.round for job in schedule.pending)
+    if any(job.round for job in schedule.pending):
+        estimate += ", or less if the permutation test stops early"
     say(f"{total} distinct fits: {schedule.finished} in the ledger, {len(schedule.pending)} to compute{estimate}.")
 
 

@@ -11,9 +11,10 @@ from PIL import Image
 
 from atlasite.files import BUNDLED
 from atlasite.io.outputs import OutputFolder
-from atlasite.report import pages
+from atlasite.report import manual, pages
 from atlasite.report.index import write_index
 from atlasite.report.records import save_report
+from atlasite.report.site import write_site
 from atlasite.studies import choose_notebooks, resolution
 from runs import broken_links, open_dataset, results_of
 
@@ -27,6 +28,11 @@ def execute(folder, name, *outputs):
     notebook = nbformat.read(BUNDLED / f"notebooks/{name}.ipynb", as_version=4)
     notebook.cells.append(new_code_cell("show()", outputs=list(outputs)))
     OutputFolder(folder, "run").write({f"notebooks/{name}.ipynb": nbformat.writes(notebook)})
+
+
+def write_all(folder):
+    write_index(folder, EVERY)
+    write_site(folder.parent)
 
 
 def markdown_links(path):
@@ -45,22 +51,42 @@ def test_a_notebook_opens_with_a_question_and_its_links_work(name):
 def test_links_work_when_few_notebooks_have_run(tmp_path, monkeypatch, in_checkout):
     folder = tmp_path / ("checkout/outputs/cni" if in_checkout else "elsewhere/cni")
     (tmp_path / "checkout").mkdir()
-    for part in ("docs", "notebooks"):
-        (tmp_path / "checkout" / part).symlink_to(BUNDLED / part)
-    monkeypatch.setattr(pages, "BUNDLED", tmp_path / "checkout")
+    (tmp_path / "checkout/docs").symlink_to(BUNDLED / "docs")
+    monkeypatch.setattr(manual, "BUNDLED", tmp_path / "checkout")
     for name in ("02_main_results", "12_your_study"):
         execute(folder, name)
-    write_index(folder, EVERY)
+    OutputFolder(folder, "run").write(
+        {"notebooks/04_resolution.html": "An earlier release's note that it has not run."}
+    )
 
-    assert broken_links(folder) == []
-    links = markdown_links(folder / "notebooks/02_main_results.ipynb")
-    assert [link for link in links if not (folder / "notebooks" / link).is_file()] == []
-    assert ("../../../docs/baselines.md" in links) == in_checkout
-    assert "--only 03" in (folder / "notebooks/03_more_atlases.html").read_text()
+    def links():
+        write_all(folder)
+        assert broken_links(folder.parent) == []
+        found = markdown_links(folder / "notebooks/02_main_results.ipynb")
+        assert [link for link in found if not (folder / "notebooks" / link).is_file()] == []
+        return found
+
+    assert ("../../../docs/baselines.md" if in_checkout else "../../manual/baselines.html") in links()
+    assert sorted(path.stem for path in folder.glob("notebooks/*.html")) == ["02_main_results", "12_your_study"]
+    assert 'href="../manual/malrr.html">How it works' in (folder / "index.html").read_text()
+
+    for name in ("00_how_malrr_works", "03_more_atlases"):
+        execute(folder.with_name("abide"), name)
+    write_index(folder.with_name("abide"), EVERY)
+    assert "../../abide/notebooks/03_more_atlases.ipynb" in links()
+    assert 'href="../abide/notebooks/00_how_malrr_works.html">How it works' in (folder / "index.html").read_text()
 
     execute(folder, "03_more_atlases")
-    write_index(folder, EVERY)
-    assert "03_more_atlases.ipynb" in markdown_links(folder / "notebooks/02_main_results.ipynb")
+    assert "03_more_atlases.ipynb" in links()
+
+
+def test_the_experiment_and_the_drawing_are_not_folded(tmp_path):
+    cells = [new_code_cell("grid", metadata={"tags": ["experiment"]}), new_code_cell("sns.pointplot(scores)")]
+    notebook = nbformat.v4.new_notebook(cells=[*cells, new_code_cell("report.show('resolution')")])
+    OutputFolder(tmp_path / "mine", "run").write({"notebooks/04_resolution.ipynb": nbformat.writes(notebook)})
+    write_index(tmp_path / "mine", EVERY)
+    page = (tmp_path / "mine/notebooks/04_resolution.html").read_text()
+    assert re.findall(r'<div class="(code.*?)"', page) == ["code", "code", "code folded"]
 
 
 def test_a_broken_link_is_found(tmp_path):
@@ -78,7 +104,7 @@ def test_a_page_links_to_its_figures_and_holds_no_copy(tmp_path, in_process):
     image = {"image/png": b64encode(plot.getvalue()).decode()}
     stems = ({"stem": "figures/04_resolution"}, {"stem": "tables/04_resolution"}, {})
     execute(folder, "04_resolution", *(new_output("display_data", image, metadata=stem) for stem in stems))
-    write_index(folder, EVERY)
+    write_all(folder)
 
     page = (folder / "notebooks/04_resolution.html").read_text()
     assert re.findall(r'<img src="(.*?)"', page) == [
@@ -92,6 +118,6 @@ def test_a_page_links_to_its_figures_and_holds_no_copy(tmp_path, in_process):
     assert broken_links(folder) == []
 
     save_report(resolution.summarise(results), folder)
-    write_index(folder, EVERY)
+    write_all(folder)
     assert "without its text" in (folder / "notebooks/04_resolution.html").read_text()
     assert not list(folder.glob("notebooks/images/*")) and broken_links(folder) == []

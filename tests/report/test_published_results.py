@@ -24,11 +24,13 @@ IGNORED = {"logs", "private"}
 
 
 def published(name):
-    return [path for path in (OUTPUTS / name).rglob("*") if path.is_file() and not IGNORED & set(path.parts[-3:])]
+    files = (path for path in (OUTPUTS / name).rglob("*") if path.is_file() and path.suffix != ".pdf")
+    return [path for path in files if not IGNORED & set(path.parts[-3:])]
 
 
 def test_they_are_small():
-    files = [path for name in [*DATASETS, *WITHOUT_LEDGER] for path in published(name)]
+    files = [path for name in [*DATASETS, *WITHOUT_LEDGER, "manual"] for path in published(name)]
+    files += OUTPUTS.glob("*.html")
     assert 0 < sum(path.stat().st_size for path in files if "ledger" not in path.parts) < 25e6
     assert 0 < sum(path.stat().st_size for path in files if "ledger" in path.parts) < 45e6
 
@@ -37,7 +39,7 @@ def test_they_are_small():
 def test_they_name_no_scan_and_no_local_path(name):
     """But for the ledger, whose ids are public."""
     files = [path for path in published(name) if not path.is_relative_to(OUTPUTS / name / "ledger")]
-    texts = {path: path.read_text() for path in files if path.suffix not in (".png", ".pdf")}
+    texts = {path: path.read_text() for path in files if path.suffix != ".png"}
     assert texts
     assert not [path for path, text in texts.items() if re.search(f"{SCAN_ID}|{LOCAL_PATH}", text)]
 
@@ -97,6 +99,6 @@ def test_those_without_a_ledger_are_of_the_cohort_alone(name, scan_id):
     """Their terms allow no more. Git ignores the files of a local run that name scans."""
     local = {"ledger", "earlier", "scores.csv"}
     files = [path for path in published(name) if not local & set(path.relative_to(OUTPUTS).parts)]
-    texts = {path: path.read_text() for path in files if path.suffix not in (".png", ".pdf")}
+    texts = {path: path.read_text() for path in files if path.suffix != ".png"}
     assert texts
     assert not [path for path, text in texts.items() if re.search(f"{scan_id}|{LOCAL_PATH}", text)]

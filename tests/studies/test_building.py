@@ -149,3 +149,16 @@ def test_with_no_data_the_published_datasets_are_rebuilt_before_the_demo(monkeyp
 @pytest.mark.parametrize(("text", "value"), [("90m", 5400), ("1.5H", 5400), ("1h 30min", 5400), ("45 s", 45)])
 def test_a_budget_as_people_type_it(text, value):
     assert seconds(text) == value
+
+
+def test_collect_adds_a_notebook_only_if_the_ledger_has_fits_that_the_folder_does_not_show(cached, monkeypatch):
+    run, asked = [*TINY, "--set", "methods=[]", "--output-dir", "mine"], []
+    shutil.copytree("outputs/.cache/cohorts", "mine/.cache/cohorts")
+    assert main([*run, "--only", "04"]) == 0
+    monkeypatch.setattr(pipeline, "collect", lambda workspace, names, *_: (asked.append(names), {}))
+    assert (main([*run, "--collect"]), main([*run, "--only", "11", "--fits-only"]), main([*run, "--collect"])) == (
+        0,
+        0,
+        0,
+    )
+    assert asked[0] == ["04_resolution"] and "11_beyond_the_papers" in asked[1]

@@ -19,7 +19,7 @@ PAGE = Path(__file__).parents[2] / "docs/development.md"
 
 
 def test_a_new_study_gets_its_tables_and_its_page(tmp_path):
-    for folder in ("lib", "notebooks", "params"):
+    for folder in ("docs", "lib", "notebooks", "params"):
         shutil.copytree(BUNDLED / folder, tmp_path / folder)
     studies = tmp_path / "lib/atlasite/studies"
     section = PAGE.read_text().partition("## Adding a study")[2]

@@ -64,6 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "dry-run": "count the fits that are left and estimate their time; write nothing",
         "fits-only": "stop before the notebooks",
         "collect": "make the tables and figures from the ledger alone; it needs no data",
+        "pages-only": "write the HTML pages again from the results that are there, and execute no notebook",
     }.items():
         stages.add_argument(f"--{stage}", dest="stage", action="store_const", const=stage, default="all", help=meaning)
     stages.add_argument("--verify", type=_positive, metavar="N", help="refit N records at random, and compare them")
@@ -77,8 +78,10 @@ def execute(args: argparse.Namespace) -> int:
     from atlasite.runner.machine import usable_cores
     from atlasite.studies import choose_notebooks
 
-    if (args.fresh or args.budget is not None) and (args.verify or args.stage == "collect"):
-        raise InputError("--fresh and --budget steer a run's fits, so they go with neither --collect nor --verify.")
+    if (args.fresh or args.budget is not None) and (args.verify or args.stage in ("collect", "pages-only")):
+        raise InputError(
+            "--fresh and --budget steer a run's fits, so they go with none of --collect, --pages-only and --verify."
+        )
     if ":" in (args.method or ""):
         taking_scans(*load_method(args.method))  # a fault in it shows now, and not in every fit
     method = [f"study.method={json.dumps(args.method, ensure_ascii=False)}"] if args.method else []

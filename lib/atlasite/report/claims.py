@@ -21,7 +21,7 @@ ClaimRow = dict[str, Any]
 
 
 def _differences(claim: Claim, dataset: Dataset) -> list[str]:
-    """How our data and protocol differ from the paper's, on the paper's own cohort."""
+    """Return how our data and protocol differ from the paper's, on the paper's own cohort."""
     params, found = dataset.params, []
     if claim.paper == "AIDFusion":
         if len(dataset.cohort) != (published := sum(fact("classes")[params.paper_cohort].values())):
@@ -40,7 +40,8 @@ def with_doubt(claim: Claim, finding: Finding, other_data: bool = False) -> Find
 
     ``other_data`` says that our data or protocol differ from the paper's.
     """
-    doubts = dict.fromkeys(filter(None, ["our data or protocol" * (other_data and not claim.any_copy), claim.doubt]))
+    ours = "our data or protocol" if other_data and not claim.any_copy else ""
+    doubts = dict.fromkeys(filter(None, [ours, claim.doubt]))
     if finding.verdict != "not reproduced" or not doubts:
         return finding
     return replace(finding, verdict="not supported").noting(f"The cause could be {', or '.join(doubts)}.")
@@ -58,16 +59,15 @@ def _in_context(claim: Claim, finding: Finding, dataset: Dataset | None) -> Find
         if other_copy := noted_differences(dataset.cohort):
             return finding.undecided(other_copy[0])
         listed = _differences(claim, dataset)
-        every = "; ".join([*listed, *[RECONSTRUCTED] * (claim.paper == "maLRR")])
-        return with_doubt(claim, finding, bool(listed)).noting(f"Differences: {every}." * bool(every))
+        every = "; ".join([*listed, RECONSTRUCTED] if claim.paper == "maLRR" else listed)
+        return with_doubt(claim, finding, bool(listed)).noting(f"Differences: {every}." if every else "")
     if claim.published:
         return Finding("not run", note=needs)
     substitute = f"Tried on a substitute cohort, {dataset.name}"
     if finding.verdict in CONTRARY:
         return replace(finding, verdict="not supported").noting(f"{substitute}. {needs}")
-    return finding.undecided(substitute + (", where it holds." if finding.verdict == "reproduced" else ".")).noting(
-        needs
-    )
+    outcome = ", where it holds." if finding.verdict == "reproduced" else "."
+    return finding.undecided(substitute + outcome).noting(needs)
 
 
 def claim_row(claim: Claim, finding: Finding, dataset: Dataset | None = None) -> ClaimRow:
@@ -97,8 +97,9 @@ def _table_row(claim: Claim, cells: list[ClaimRow]) -> ClaimRow:
         note = f"For example, {example['claim']}: {example['published']} published, {example['ours']} ours. {note}"
     if verdict not in CONTRARY and counts.keys() & CONTRARY:
         note = f"No value differs significantly after Holm's correction. {note}"
-    title = f"The values of {claim.item}" + f" on {' or '.join(claim.cohorts)}" * bool(claim.cohorts)
-    texts = {"claim": title, "published": f"{len(cells)} values", "ours": ours * (verdict != "not run"), "interval": ""}
+    title = f"The values of {claim.item}" + (f" on {' or '.join(claim.cohorts)}" if claim.cohorts else "")
+    ours = "" if verdict == "not run" else ours
+    texts = {"claim": title, "published": f"{len(cells)} values", "ours": ours, "interval": ""}
     return example | texts | {"verdict": verdict, "note": note.strip(), "p_value": None, "cells": cells}
 
 

@@ -13,10 +13,11 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 from PIL import Image
 
 from atlasite.data.atlases import NETWORKS, Atlas
@@ -85,6 +86,9 @@ def render(figure: Figure, title: str) -> dict[str, bytes]:
     """Return the figure's files by suffix, with its title, and with all its text in ``STYLE``."""
     with mpl.rc_context(STYLE):
         figure.suptitle(textwrap.fill(title, int(10 * figure.get_figwidth())), fontweight="bold")
+        for axis in figure.findobj(Axis):
+            if isinstance(axis.get_major_formatter(), LogFormatter):
+                _plain_labels(axis)
         for text in figure.findobj(Text):
             text.set(parse_math=False, fontsize=min(float(text.get_fontsize()), STYLE["axes.titlesize"]))
         images = {}
@@ -106,11 +110,22 @@ def nothing_to_show(axes: Axes, reason: str = "None of these fits has run yet.")
     axes.text(0.5, 0.5, message, ha="center", va="center", color="#555555", transform=axes.transAxes)
 
 
+def _plain_labels(axis: Axis) -> None:
+    """Label a logarithmic axis with plain numbers. matplotlib's own labels are formulas, which ``STYLE`` turns off."""
+    axis.set_major_formatter(FuncFormatter(lambda value, _: significant(value)))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def log_x(axes: Axes) -> None:
+    """Give the axes a logarithmic x axis with plain labels."""
+    axes.set_xscale("log")
+    _plain_labels(axes.xaxis)
+
+
 def log_y(axes: Axes) -> None:
     """Give the axes a logarithmic y axis with plain labels."""
     axes.set_yscale("log")
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: significant(value)))
-    axes.yaxis.set_minor_formatter(NullFormatter())
+    _plain_labels(axes.yaxis)
 
 
 def legend_below(figure: Figure, columns: int = 4) -> None:
@@ -213,7 +228,7 @@ def score_plot(
 
 
 def _runs(groups: Sequence[str] | np.ndarray) -> list[int]:
-    """Where each run of equal values starts, and where the last one ends."""
+    """Return where each run of equal values starts, and where the last one ends."""
     return [0, *(at for at in range(1, len(groups)) if groups[at] != groups[at - 1]), len(groups)]
 
 

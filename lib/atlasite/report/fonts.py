@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-# Has every character, as a box.
+# This font draws every character as a box, so it is no use as a fallback.
 PLACEHOLDER = "Last Resort"
 
 
@@ -22,7 +22,7 @@ def _characters(path: str) -> frozenset[str]:
 
 @cache
 def _installed() -> dict[str, str]:
-    """A file of each family, with those that were installed after matplotlib made its list."""
+    """Return a font file for each family, including those installed after matplotlib made its list."""
     manager = font_manager.fontManager
     for path in sorted(set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}):
         with suppress(OSError, RuntimeError, NotImplementedError):
@@ -43,7 +43,7 @@ def _advise() -> None:
 
 @contextmanager
 def fallback_fonts(figure: Figure, family: str) -> Iterator[None]:
-    """Draw in this block, and what ``family`` lacks comes from an installed font; failing that, say so once."""
+    """Within this block, take the characters that ``family`` lacks from other fonts. Warn once if none has them."""
     for axis in figure.findobj(Axis):
         axis.get_ticklabels()  # fills them in
     texts = figure.findobj(Text)

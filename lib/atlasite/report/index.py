@@ -1,7 +1,6 @@
-"""The files that span all studies: ``index.html``, ``results.csv``, ``claims.csv`` and ``provenance.json``."""
+"""The files that span a dataset's studies: ``index.html``, ``results.csv``, ``claims.csv`` and ``provenance.json``."""
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,17 @@ from typing import Any
 import pandas as pd
 
 from atlasite.io.outputs import OutputFolder
+from atlasite.report.across import baselines_sentence
 from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, claim_row, count_verdicts, folded
+from atlasite.report.contents import blocks_of, builtin, example_of, papers
+from atlasite.report.evaluations import link_evaluations
 from atlasite.report.html import render_page
 from atlasite.report.pages import Heading, write_pages
 from atlasite.report.published import claims, fact
 from atlasite.report.records import Record, read_records
 from atlasite.report.report import OURS
 from atlasite.report.tables import to_csv
-from atlasite.report.verdicts import WIDEST_INTERVAL, Finding
+from atlasite.report.verdicts import Finding
 from atlasite.runner.datasets import digest_of
 from atlasite.runner.fits import TOY_DATA
 from atlasite.runner.results import COLUMNS, Tally
@@ -56,10 +58,18 @@ def _scores(records: Mapping[str, Record]) -> pd.DataFrame:
 def _paper(name: str, claim_rows: Mapping[str, ClaimRow], opening: Mapping[str, Any]) -> dict[str, Any]:
     """Return what the index shows of one paper: its method, its main result, and its claims by table or figure."""
     own = {claim: row for claim, row in claim_rows.items() if row["paper"] == name}
-    items = defaultdict(list)
+    items: dict[str, list[ClaimRow]] = {item: [] for item in papers()[name]["items"]}
     for row in own.values():
-        items[row["item"], row["study"]].append(row)
-    return {"name": name, "counts": count_verdicts(own), "items": items} | fact("papers")[name] | opening.get(name, {})
+        items.setdefault(row["item"], []).append(row)
+    found = {"name": name, "page": papers()[name]["page"], "counts": count_verdicts(own)}
+    found["items"] = {item: rows for item, rows in items.items() if rows}
+    return found | fact("papers")[name] | opening.get(name, {})
+
+
+def _last_run(folder: Path) -> dict[str, int] | None:
+    """Return what ``run.json`` says of the last run's fits, if there is such a file."""
+    is_own = "run.json" in OutputFolder(folder, "run").own()
+    return json.loads((folder / "run.json").read_bytes()) if is_own else None
 
 
 def write_index(
@@ -72,9 +82,9 @@ def write_index(
     folder
         A dataset's output folder. The caller holds its lock.
     notebooks
-        The notebooks that get a page, besides those with a record.
+        The notebooks that the index lists, besides those with a record.
     run
-        Where this run's fits came from, for ``run.json``.
+        Where this run's fits came from, for ``run.json``. Without it, that file stays as it is.
     absent
         Why the dataset could not be run, if it could not.
     of_a_paper
@@ -83,8 +93,9 @@ def write_index(
     """
     records = read_records(folder)
     headings = {name: Heading.read(name) for name in sorted({*notebooks, *records})}
-    executed = write_pages(folder, list(headings.values()), records)
-    claim_rows = folded(_claim_rows(records, absent))
+    with_pages = write_pages(folder, list(headings.values()), records)
+    every_claim = _claim_rows(records, absent)
+    claim_rows = folded(every_claim)
     files = {
         "results.csv": to_csv(_scores(records)),
         "claims.csv": to_csv(pd.DataFrame(claim_rows.values(), columns=CLAIM_COLUMNS)),
@@ -99,7 +110,11 @@ def write_index(
     opening = {name: part for record in records.values() for name, part in record["opening"].items()}
     files["index.html"] = render_page(
         "index.html",
+        home="../",
         name=folder.name,
+        dataset=folder.name,
+        about=builtin().get(folder.name, {}).get("about"),
+        baselines=baselines_sentence({name: row | {"dataset": folder.name} for name, row in every_claim.items()}),
         of_a_paper=of_a_paper,
         summary=" ".join(dict.fromkeys(f"{origin['cohort']['summary']}." for origin in origins)),
         synthetic=any(origin["synthetic"] for origin in origins),
@@ -109,10 +124,12 @@ def write_index(
         advice=opening.get("advice"),
         figure=opening.get("figure"),
         notebooks=headings,
-        executed=executed,
+        with_pages=with_pages,
+        examples={name: example_of(folder.parent, name) for name in headings if name not in with_pages},
+        texts=[block["stem"] for block in blocks_of(records.get(OWN_STUDY)) if block.get("suffixes") == ["txt"]],
+        evaluations=link_evaluations(folder),
         answers={study: record["answer"] for study, record in records.items()},
-        widest=WIDEST_INTERVAL,
         ours=OURS,
-        run=run,
+        run=vars(run) if run else _last_run(folder),
     )
     OutputFolder(folder, "run").write(files)

@@ -9,7 +9,8 @@ from typing import Any
 from atlasite.io.outputs import OutputFolder
 from atlasite.io.quality import constant_regions
 from atlasite.params import Params
-from atlasite.report import earlier
+from atlasite.report import earlier, site
+from atlasite.report.contents import has_run
 from atlasite.report.index import write_index
 from atlasite.report.records import inputs_of, read_records
 from atlasite.report.tables import to_csv
@@ -24,7 +25,7 @@ from atlasite.yaml_text import to_yaml
 
 
 def _write_logs(workspace: Workspace) -> None:
-    """These name single scans, so they stand apart from the tables, which may be published."""
+    """Write the logs that name single scans. They have their own folder, since the tables may be published."""
     cohort = workspace.dataset.cohort
     logs = (to_csv(cohort.excluded), to_csv(constant_regions(cohort)), "".join(f"{note}\n" for note in cohort.notes))
     OutputFolder(workspace.folder / "logs", "run").write(dict(zip(earlier.LOGS, logs, strict=True)))
@@ -53,7 +54,10 @@ def _execute(workspace: Workspace, names: Sequence[str], workers: int) -> dict[s
 
 
 def _method_notebooks(workspace: Workspace, names: Sequence[str]) -> list[str]:
-    """Without the cohort's signals these make synthetic ones, which must not replace an earlier run's."""
+    """Return those of the two notebooks 00 that should be executed.
+
+    Without the cohort's signals they use synthetic scans, and such a copy must not replace one made on real scans.
+    """
     chosen = []
     for name in (name for name in names if name in METHOD_NOTEBOOKS):
         if workspace.dataset.has_signals or not (workspace.folder / "notebooks" / f"{name}.ipynb").exists():
@@ -68,6 +72,37 @@ def record_absence(output_dir: Path, params: Params, reason: str) -> None:
     with lock(output_dir, params.name):
         if not read_records(folder := output_dir / params.name):
             write_index(folder, absent=reason, of_a_paper=bool(params.paper_cohort))
+
+
+def notebooks_to_rebuild(workspace: Workspace) -> list[str]:
+    """Return the notebooks that ``--collect`` executes if none is named.
+
+    Those are the ones that the folder has, unless it has no results or the ledger holds a fit that none of them shows.
+    So a dataset on which only some notebooks have run gains no pages of empty tables.
+    """
+    every = choose_notebooks(None)
+    present = [name for name in every if has_run(workspace.folder, name)]
+    if present in ([], every):
+        return every
+    results = {name: workspace.recorded(study_of(name), fits) for name, fits in workspace.plans.items()}
+    finished = {name: {fit.key for fit in one.all_finished()} for name, one in results.items()}
+    shown = {key for name in present for key in finished.get(name, ())}
+    return present if all(keys <= shown for keys in finished.values()) else every
+
+
+def rewrite_pages(output_dir: Path, name: str) -> None:
+    """Write a dataset's pages again from its studies' records and executed notebooks, if it has any."""
+    with lock(output_dir, name):
+        if read_records(output_dir / name):
+            write_index(output_dir / name, choose_notebooks(None))
+
+
+def write_front_page(output_dir: Path) -> None:
+    """Write the pages that span the datasets, and say where the front page is, if there is any dataset."""
+    if site.dataset_folders(output_dir):
+        with lock(output_dir, ".site"):
+            site.write_site(output_dir)
+        say(f"The front page is {output_dir / site.FRONT_PAGE}")
 
 
 def collect(
