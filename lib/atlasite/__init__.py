@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from atlasite.methods.baselines.combat import ComBat
     from atlasite.methods.baselines.harmonisation import ComBatEdges
     from atlasite.methods.baselines.logistic import Logistic
+    from atlasite.methods.common.arrays import as_scans
     from atlasite.methods.common.edges import Edges
     from atlasite.methods.common.site_adapting import adapted
     from atlasite.methods.malrr.adapter import MaLRR
@@ -39,6 +40,7 @@ __all__ = [
     "MaLRRClassifier",
     "SiteFusion",
     "adapted",
+    "as_scans",
     "compare",
     "explain",
     "load_cohort",
@@ -58,6 +60,7 @@ _MODULES = {
     "MaLRRClassifier": "methods.malrr.classifier",
     "SiteFusion": "methods.sitefusion.estimator",
     "adapted": "methods.common.site_adapting",
+    "as_scans": "methods.common.arrays",
     "compare": "studies.your_method.comparing",
     "explain": "report.explanation",
     "load_cohort": "io.loading",

@@ -6,12 +6,14 @@ from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans, check_scans
 from atlasite.data.splits import Split
 from atlasite.methods.baselines.harmonisation import Harmoniser
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Savable, State
 from atlasite.methods.common.class_shares import expected_scores
 from atlasite.methods.common.edges import Edges
@@ -71,6 +73,7 @@ class ComBat(Savable, AdaptedLogistic):
         gain, offset = self.site_maps_.get(site) or self.harmoniser_.site_map(edges)
         return self.model_, gain * edges + offset
 
+    @takes_arrays
     def transform(self, scans: Scans) -> np.ndarray:
         """Return the harmonised edges (scans, edges), as the classifier gets them."""
         check_is_fitted(self)
@@ -78,6 +81,11 @@ class ComBat(Savable, AdaptedLogistic):
         for site in np.unique(scans.sites).tolist():
             harmonised[scans.sites == site] = self._for_site(scans[scans.sites == site], site)[1]
         return harmonised
+
+    @takes_arrays
+    def fit_transform(self, scans: Scans, y: ArrayLike) -> np.ndarray:
+        """Train the classifier, and return the training scans' harmonised edges."""
+        return self.fit(scans, y).transform(scans)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return each edge's name, as ``Edges`` does."""

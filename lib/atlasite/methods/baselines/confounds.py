@@ -29,6 +29,10 @@ class Confounds(TunedClassifier):
     average one.
     """
 
+    def _new_scans(self, given: Any, sites: Any, persons: Any) -> Any:
+        """Leave the table as it is: this model reads no scans."""
+        return given
+
     def fit(self, table: pd.DataFrame, y: Any) -> Self:
         """Train the classifier, and return it.
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans, check_scans
 from atlasite.errors import InputError
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Atlases
 from atlasite.methods.common.confound_design import is_category
 from atlasite.methods.common.edges import EdgeMeasure, OnEdges
@@ -115,16 +116,23 @@ class ComBatEdges(OnEdges, TransformerMixin, BaseEstimator):
     _: KW_ONLY
     measure: EdgeMeasure = "fisher_z"
 
+    @property
+    def _uses_sites(self) -> bool:
+        return True
+
+    @takes_arrays
     def fit(self, scans: Scans, y: Any = None, *, covariates: Any = None) -> Self:
         """Estimate each site's effects.
 
         Parameters
         ----------
-        scans : Scans
-            The scans of all the sites.
+        scans : Scans or array-like
+            The scans of all the sites. Plain time series, matrices or a table of features will do.
         y : ignored
         covariates : DataFrame or dict of columns, optional
             What to preserve, such as age and sex, with a row for each scan in the order of ``scans``.
+        sites : array-like of shape (scans,), optional
+            Each scan's site, for plain arrays.
         """
         check_settings(self)
         table, edges = _covariate_table(covariates, check_scans(scans)), self._learn_edges(scans, self.atlases)
@@ -146,10 +154,12 @@ class ComBatEdges(OnEdges, TransformerMixin, BaseEstimator):
         self.site_maps_ = {site: self.harmoniser_.site_map(rest[scans.sites == site]) for site in sites.tolist()}
         return self
 
+    @takes_arrays
     def fit_transform(self, scans: Scans, y: Any = None, *, covariates: Any = None) -> np.ndarray:
         """Fit, and return these scans' harmonised edges."""
         return self.fit(scans, covariates=covariates).transform(scans, covariates=covariates)
 
+    @takes_arrays
     def transform(self, scans: Scans, *, covariates: Any = None) -> np.ndarray:
         """Return the harmonised edges (scans, edges). The ``covariates`` are those of ``fit``, for these scans."""
         check_is_fitted(self, "site_maps_")

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from atlasite.data.scans import Scans
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Savable, State
 from atlasite.methods.common.edges import EdgeClassifier, Edges
 from atlasite.methods.common.tuning import LinearModel, Penalty, tuned_logistic
@@ -60,6 +61,7 @@ class Logistic(Savable, EdgeClassifier):
         folds, edges = self._folds(scans, labels), self._learn_edges(scans, self.atlases)
         self.model_ = tuned_logistic(edges, labels, folds, self.penalties, self.class_weight)
 
+    @takes_arrays
     def predict_proba(self, scans: Scans) -> np.ndarray:
         """Return each class's probability, as (scans, classes)."""
         edges = self._edges(scans)

@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans, check_scans
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Classifier
 
 
@@ -16,6 +17,7 @@ class Majority(Classifier):
     def _fit(self, scans: Scans, labels: np.ndarray) -> None:
         self.shares_ = np.bincount(labels) / len(labels)
 
+    @takes_arrays
     def predict_proba(self, scans: Scans) -> np.ndarray:
         """Return each class's share of the training scans, for every scan, as (scans, classes)."""
         check_is_fitted(self)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans
 from atlasite.methods.baselines.kernels import Kernel, kernel_matrix, path_features
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import check_regions, class_scores
 from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import EdgeClassifier
@@ -76,6 +77,7 @@ class SVM(EdgeClassifier):
         seen, unseen = matrix[np.ix_(train, train)], matrix[np.ix_(test, train)]
         return (class_scores(self._machine(c).fit(seen, labels[train]), unseen) for c in C_GRID)
 
+    @takes_arrays
     def decision_function(self, scans: Scans) -> np.ndarray:
         """Return decision values (scans, classes) or, for two classes, one per scan, positive for ``classes_[1]``."""
         check_is_fitted(self)

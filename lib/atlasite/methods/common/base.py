@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from atlasite.data.scans import Scans, check_scans, encode_labels
 from atlasite.data.splits import Split, inner_folds, rarest_class
 from atlasite.errors import InputError
+from atlasite.methods.common.array_input import ArrayInput, takes_arrays
+from atlasite.methods.common.arrays import CORRELATIONS, SERIES
 from atlasite.methods.registry import adapts
 from atlasite.settings import check_settings
 
@@ -72,12 +74,12 @@ def draw_seed(random_state: int | None) -> int:
     return int(np.random.default_rng().integers(2**32) if random_state is None else random_state)
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(ArrayInput, ClassifierMixin, BaseEstimator):
     """The base class of every classifier of scans.
 
-    A subclass supplies ``_fit``, and ``predict_proba`` or ``decision_function``. Its settings are the annotated
-    arguments of its constructor. Our subclasses are dataclasses, so that each can add a setting or change a default
-    without repeating the others.
+    A subclass supplies ``_fit``, and ``predict_proba`` or ``decision_function`` under the decorator
+    ``takes_arrays``. Its settings are the annotated arguments of its constructor. Our subclasses are dataclasses, so
+    that each can add a setting or change a default without repeating the others.
 
     Attributes
     ----------
@@ -85,15 +87,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         The sorted labels.
     """
 
+    @takes_arrays
     def fit(self, scans: Scans, y: ArrayLike) -> Self:
         """Train the classifier, and return it.
 
         Parameters
         ----------
-        scans : Scans
-            The training scans, such as ``cohort.scans[train]``.
+        scans : Scans or array-like
+            The training scans: ``cohort.scans[train]``, a list of (time, regions) series, a stack of matrices or, for
+            a method that works on edges, a (scans, features) table.
         y : array-like of shape (scans,)
             Each scan's class.
+        sites, persons : array-like of shape (scans,), optional
+            Each scan's site and person, for plain arrays. Inner folds keep a person's scans together.
         """
         with self._fitting(scans, y) as labels:
             self._fit(scans, labels)
@@ -113,12 +119,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
             del self.classes_  # so that a model whose fit failed counts as unfitted
             raise
 
+    @takes_arrays
     def predict(self, scans: Scans) -> np.ndarray:
         """Return each scan's likeliest class."""
         check_is_fitted(self)
         return self.classes_[self._choose(scans)]
 
+    @takes_arrays
+    def score(self, X: Scans, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy on these scans."""
+        return super().score(X, y, sample_weight)
+
     def _choose(self, scans: Scans) -> np.ndarray:
+        """Return the position in ``classes_`` of each scan's likeliest class."""
         scores = class_scores(self, scans)
         if len(self.classes_) == 2 and hasattr(self, "decision_function"):
             return (scores[:, 1] >= 0).astype(int)  # a tie goes to the second class, as in libsvm
@@ -153,7 +166,8 @@ def class_scores(model: Any, scans: Any, n_classes: int | None = None) -> np.nda
     question = "decision_function" if hasattr(model, "decision_function") else "predict_proba"
     scores = np.asarray(getattr(model, question)(scans))
     count, n_classes = len(scans), n_classes or len(model.classes_)
-    if scores.shape not in (shapes := [(count,)] * (n_classes == 2) + [(count, n_classes)]):
+    shapes = [(count,), (count, 2)] if n_classes == 2 else [(count, n_classes)]
+    if scores.shape not in shapes:
         raise InputError(f"{question} gave shape {scores.shape}. Return {' or '.join(map(str, shapes))}.")
     if scores.dtype.kind not in "fi":
         raise InputError(f"{question} gave {scores.dtype} values, not numbers. Return scores, not classes.")
@@ -210,6 +224,10 @@ class Savable(Classifier):
         """Whether a scan's score depends on an estimate of its site."""
         return adapts(self)
 
+    @property
+    def _uses_sites(self) -> bool:
+        return self.adapts_to_sites
+
     def scoring_alone(self) -> Self:
         """Return a copy that estimates nothing from the scans that it scores. An unknown site counts as average."""
         alone = copy(self)
@@ -227,6 +245,12 @@ class Savable(Classifier):
     def export_state(self) -> dict[str, np.ndarray]:
         """Return all that ``fit`` learned, as arrays by name. A slash in a name marks a nested dictionary."""
         check_is_fitted(self)
+        for form in self._training_input.forms.values() if self._training_input else ():
+            if form not in (SERIES, CORRELATIONS):
+                raise InputError(
+                    f"A model of {form} cannot be saved, since the file could not say how they were made. "
+                    f"Fit it on {SERIES} or {CORRELATIONS}, or store your whole pipeline with joblib."
+                )
         return dict(_flatten({"classes": self.classes_, "expected_scores": self.expected_scores_} | self._state()))
 
     def restore_state(self, arrays: Mapping[str, np.ndarray]) -> Self:

@@ -1,9 +1,10 @@
 """Turns scans into rows of edges, for every measure of connectivity."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import combinations
 from threading import Lock
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from cachetools import cached
@@ -11,7 +12,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.connectivity import spectral_map, tangent, upper_triangle
-from atlasite.data.scans import Scans, check_scans
+from atlasite.data.scans import Scans, Signals, check_scans
+from atlasite.methods.common.array_input import ArrayInput, takes_arrays
+from atlasite.methods.common.arrays import TABLE, Precomputed, form_of
 from atlasite.methods.common.base import Atlases, State, TunedClassifier, check_regions, choose_atlases
 from atlasite.methods.common.memo import EDGES, digest
 from atlasite.settings import check_settings
@@ -54,6 +57,7 @@ def tangent_edges(covariances: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def _content(scan: Scans, atlas: str, measure: EdgeMeasure) -> tuple[Any, ...]:
+    """Return the key under which the result of ``_of_one`` is cached."""
     return digest(*scan.under(atlas).arrays), scan.under(atlas).is_series, measure
 
 
@@ -64,11 +68,12 @@ def _of_one(scan: Scans, atlas: str, measure: EdgeMeasure) -> np.ndarray:
 
 
 @dataclass(eq=False, repr=False)
-class Edges(TransformerMixin, BaseEstimator):
+class Edges(ArrayInput, TransformerMixin, BaseEstimator):
     """Turn scans into a row of connectivity values each: the first step of a scikit-learn pipeline.
 
     A row holds the upper triangle of each atlas's matrix, in the order of ``np.triu_indices(regions, 1)``, with the
-    atlases side by side. It is float32.
+    atlases side by side. It is float32. The scans may be plain time series or matrices. Matrices that are not
+    correlations keep their values.
 
     Parameters
     ----------
@@ -97,20 +102,26 @@ class Edges(TransformerMixin, BaseEstimator):
     _: KW_ONLY
     measure: EdgeMeasure = "pearson"
 
+    _tables = cast(Sequence[str], ())  # the "atlases" that are tables of features, with a column for a region
+
+    @takes_arrays
     def fit(self, scans: Scans, y: Any = None) -> Self:
         """Learn the atlases' regions and any tangent references from the training scans, and return self."""
         self.fit_transform(scans)
         return self
 
+    @takes_arrays
     def fit_transform(self, scans: Scans, y: Any = None) -> np.ndarray:
         """Fit to the training scans, and return their edges, as (scans, edges). ``y`` is ignored."""
         check_settings(self)
         names = choose_atlases(check_scans(scans), self.atlases)
         self.regions_: dict[str, Any] = {name: len(scans.atlas(name)) for name in names}
         self.region_names_ = {name: scans.atlas(name).regions.tolist() for name in names}
+        self._tables = [name for name in names if form_of(scans.under(name)) == TABLE]
         self.references_: dict[str, np.ndarray] = {}
         return np.hstack([self._block(scans, name) for name in names])
 
+    @takes_arrays
     def transform(self, scans: Scans) -> np.ndarray:
         """Return the edges of scans under the fitted atlases, as (scans, edges)."""
         check_is_fitted(self)
@@ -127,12 +138,18 @@ class Edges(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         names = []
         for atlas, regions in self.region_names_.items():
+            if atlas in self._tables:
+                names += regions
+                continue
             if len(set(regions)) < len(regions):
                 regions = [f"{region}#{number}" for number, region in enumerate(regions, 1)]
             names += [f"{atlas}:{first}--{second}" for first, second in combinations(regions, 2)]
         return np.array(names, object)
 
     def _block(self, scans: Scans, atlas: str) -> np.ndarray:
+        """Return the scans' edges under one atlas."""
+        if isinstance(signals := scans.under(atlas), Precomputed):
+            return signals.features()
         first = _of_one(scans[0], atlas, self.measure)[0]
         values = np.empty((len(scans), *first.shape), first.dtype)  # filled in place, as covariances are large
         for row in range(len(scans)):
@@ -152,14 +169,22 @@ class Edges(TransformerMixin, BaseEstimator):
         return self.set_output(transform="default")
 
 
-class OnEdges:
+class InnerEdges(Edges):
+    """``Edges`` as the first step of one of our estimators."""
+
+    def _check_measure(self, signals: Signals) -> None:
+        """Accept any input. The estimator has checked the measure, and knows whether the user chose it."""
+
+
+class OnEdges(ArrayInput):
     """A mixin for a classifier of edges, which keeps its fitted ``Edges`` in ``features_``."""
 
     features_: Edges
     measure: EdgeMeasure
+    _takes_table = True
 
     def _learn_edges(self, scans: Scans, atlases: Atlases) -> np.ndarray:
-        self.features_ = Edges(atlases, measure=self.measure).set_output(transform="default")
+        self.features_ = InnerEdges(atlases, measure=self.measure).set_output(transform="default")
         return self.features_.fit_transform(scans)
 
     def _edges(self, scans: Scans) -> np.ndarray:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from atlasite.data.scans import Scans, check_scans
 from atlasite.data.splits import Split, inner_folds, site_folds
 from atlasite.errors import InputError
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Atlases, Classifier
 from atlasite.methods.common.edges import EdgeClassifier, EdgeMeasure
 from atlasite.methods.common.tuning import LinearModel
@@ -60,18 +61,26 @@ class SiteAdaptingClassifier(Classifier):
 
     _target: tuple[str, int] | None = None  # the target site, and the number of its people that `fit` was given
 
+    @property
+    def _uses_sites(self) -> bool:
+        return True
+
+    @takes_arrays
     def fit(self, scans: Scans, y: ArrayLike, target_scans: Scans | None = None) -> Self:
         """Train the classifier, and return it.
 
         Parameters
         ----------
-        scans : Scans
-            The training scans. They may include some of the target site's.
+        scans : Scans or array-like
+            The training scans: ``cohort.scans[train]``, a list of (time, regions) series, a stack of matrices or a
+            (scans, features) table. They may include some of the target site's.
         y : array-like of shape (scans,)
             Each training scan's class.
-        target_scans : Scans, optional
+        target_scans : Scans or array-like, optional
             Unlabelled scans of one site, which is then the only site that the model scores. Without them, each
-            prediction adapts to the sites of the scans that it is given.
+            prediction adapts to the sites of the scans that it is given. Plain arrays are taken to be from a new site.
+        sites, persons : array-like of shape (scans,), optional
+            Each scan's site and person, for plain arrays. Inner folds keep a person's scans together.
         """
         with self._fitting(scans, y) as labels:
             self._final()  # refuses an unsuitable one before the work
@@ -90,11 +99,11 @@ class SiteAdaptingClassifier(Classifier):
         raise NotImplementedError
 
     def _for_site(self, scans: Scans, site: str) -> tuple[Any, np.ndarray]:
-        """The fitted final classifier for scans of one site, and their adapted features."""
+        """Return the fitted final classifier for the scans of one site, and their adapted features."""
         raise NotImplementedError
 
     def _final(self) -> Any:
-        """The final classifier, unfitted: the one in the setting ``classifier``, or else the method's own.
+        """Return the unfitted final classifier: the one in the setting ``classifier``, or else the method's own.
 
         A user's classifier keeps its own treatment of the classes, whatever ``class_weight`` is.
         """
@@ -109,7 +118,7 @@ class SiteAdaptingClassifier(Classifier):
         return LinearModel
 
     def _sites_of(self, scans: Scans) -> dict[str, np.ndarray]:
-        """The positions of each site's scans."""
+        """Return the positions of each site's scans, after checking that the model can score those sites."""
         check_is_fitted(self)
         sites = np.unique(check_scans(scans).sites).tolist()
         if self.target_site_ is not None and (others := [site for site in sites if site != self.target_site_]):
@@ -120,6 +129,7 @@ class SiteAdaptingClassifier(Classifier):
         return {site: np.flatnonzero(scans.sites == site) for site in sites}
 
     def _ask(self, question: str, scans: Scans) -> np.ndarray:
+        """Adapt to each site, call the final classifier's method of this name, and return the results in order."""
         groups = self._sites_of(scans)
         adapted = (self._for_site(scans[rows], site) for site, rows in groups.items())
         answers = np.concatenate([getattr(final, question)(features) for final, features in adapted])
@@ -129,11 +139,13 @@ class SiteAdaptingClassifier(Classifier):
         return self._ask("predict", scans)
 
     @available_if(lambda self: hasattr(self._final(), "predict_proba"))
+    @takes_arrays
     def predict_proba(self, scans: Scans) -> np.ndarray:
         """Return each class's probability after adapting to each scan's site, as (scans, classes)."""
         return self._ask("predict_proba", scans)
 
     @available_if(lambda self: hasattr(self._final(), "decision_function"))
+    @takes_arrays
     def decision_function(self, scans: Scans) -> np.ndarray:
         """Return the final classifier's decision values, after adapting to each scan's site."""
         return self._ask("decision_function", scans)

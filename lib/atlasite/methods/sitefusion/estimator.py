@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans
 from atlasite.errors import InputError
+from atlasite.methods.common.arrays import TABLE
 from atlasite.methods.common.base import Atlases, FoldCount, Savable, State, TunedClassifier, choose_atlases
 from atlasite.methods.common.calibration import Calibration, calibrate
 from atlasite.methods.common.class_shares import expected_scores
@@ -73,6 +74,8 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
     measures: Annotated[Sequence[EdgeMeasure], Field(min_length=1)] = ("tangent", "fisher_z")
     penalties: Annotated[Sequence[PositiveFloat], Field(min_length=1)] = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
     n_folds: FoldCount = 10
+
+    _takes_table = True
 
     def _fit_sites(self, scans: Scans, labels: np.ndarray, target: Scans | None) -> None:
         if all(len(set(labels[scans.sites == site])) == 1 for site in set(scans.sites)):
@@ -145,6 +148,8 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
         """
         if not isinstance(n, int | np.integer) or n < 1:
             raise InputError(f"n is {n!r}. Ask for one connection or more.")
+        if self._training_input and TABLE in self._training_input.forms.values():
+            raise InputError(f"The columns of {TABLE} are not known to be connections. Fit on series or matrices.")
         tables = []
         for name, weights in self._edge_weights().items():
             top = np.argsort(-np.abs(weights), kind="stable")[:n]

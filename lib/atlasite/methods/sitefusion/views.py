@@ -7,7 +7,7 @@ import numpy as np
 
 from atlasite.data.scans import Scans
 from atlasite.methods.common.base import State
-from atlasite.methods.common.edges import EdgeMeasure, Edges
+from atlasite.methods.common.edges import EdgeMeasure, Edges, InnerEdges
 from atlasite.methods.common.features import within_site_variance
 
 # The pooled mean and variance count as this many scans of each site, so that a small site leans on them.
@@ -68,7 +68,7 @@ class View:
         rows : ndarray of shape (scans, edges)
             The scans' standardised edges.
         """
-        features = Edges(atlas, measure=measure).set_output(transform="default")
+        features = InnerEdges(atlas, measure=measure).set_output(transform="default")
         edges = _levelled(features.fit_transform(scans), measure)
         variance = within_site_variance(edges, scans.sites)
         pooled = np.stack([edges.mean(axis=0, dtype=np.float64), variance.clip(min=VARIANCE_FLOOR * variance.mean())])
