@@ -1,5 +1,6 @@
 """A scheduler and a worker in this process, where the mocks are. tests/test_pipeline.py has real worker processes."""
 
+import time
 from dataclasses import dataclass
 
 import distributed
@@ -21,6 +22,12 @@ def run_job(job, device):
     errors = {"large": "CUDA out of memory.", "fault": "CUDA error: unspecified launch failure"}
     if device != "cpu" and job.title in errors:
         raise RuntimeError(errors[job.title])
+    if job.title == "pauses":
+        worker = distributed.get_worker()
+        distributed.utils.sync(worker.loop, worker.heartbeat)  # tells the scheduler that it is computing
+        worker.memory_manager.memory_pause_fraction = 1e-9
+        time.sleep(1)
+        return device if worker.status.name == "paused" else "not paused"
     return device
 
 
@@ -81,3 +88,36 @@ def test_a_scheduler_without_atlasite_is_named(local, monkeypatch):
     monkeypatch.setattr(distributed.Client, "run_on_scheduler", lacking)
     with pytest.raises(InputError, match=r"scheduler at .* lacks atlasite"):
         next(run(local, [[Job("a")]], "cpu"))
+
+
+def set_paused(local, worker, paused):
+    """Make the worker's memory monitor find it above or below its threshold."""
+    worker.memory_manager.memory_pause_fraction = 1e-9 if paused else 1e9
+    local.sync(worker.memory_manager.memory_monitor, worker)
+
+
+@pytest.fixture
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(cluster, "PAUSE_SECONDS", 0.05)
+
+
+def test_a_paused_workers_fit_moves_to_another(local, short_pauses, capsys):
+    local.scale(2)
+    local.sync(local._correct_state)
+    set_paused(local, paused := local.workers[0], True)
+    assert [result for _, result in run(local, [[Job("a"), Job("b")]] * 2, "cpu")] == ["cpu"] * 4
+    assert paused.state.executed_count == 0
+    assert capsys.readouterr().err.count(f"Dask has paused worker {paused.address}") == 1
+
+
+def test_a_run_gives_up_when_every_worker_stays_paused_and_goes_on_if_one_resumes(local, short_pauses, monkeypatch):
+    set_paused(local, local.workers[0], True)
+    with pytest.raises(InputError, match=r"no worker that is not paused .* more memory"):
+        list(run(local, [[Job("fit")]], "cpu", wait=0.2))
+    monkeypatch.setattr(cluster, "tell", lambda message: set_paused(local, local.workers[0], False))
+    assert [result for _, result in run(local, [[Job("fit")]], "cpu")] == ["cpu"]
+
+
+def test_a_fit_during_which_its_worker_pauses_is_left_to_finish(local, monkeypatch):
+    monkeypatch.setattr(cluster, "PAUSE_SECONDS", 0.2)
+    assert [result for _, result in run(local, [[Job("pauses")]], "cpu", wait=0)] == ["cpu"]

@@ -5,7 +5,7 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -25,6 +25,9 @@ from atlasite.runner.progress import duration, tell
 
 CONNECT_SECONDS = 15
 POLL_SECONDS = 1.0  # between two requests for the scheduler's list of workers
+# A worker that Dask has paused, and that computes nothing, gets this long to resume before it loses its fit.
+# Workers report what they compute up to five seconds late.
+PAUSE_SECONDS = 10.0
 # Seeds and thread limits belong to a process, so a worker that serves two runs still computes one fit at a time.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -116,14 +119,28 @@ def _run_on_own_copy(plugin: str, function: TaskFunction, job: Job, device: str)
 
 
 class _ClusterWorker(Worker):
+    """One worker of the cluster. Its first task is to choose a GPU, unless the run uses none."""
+
     def __init__(self, client: Client, address: str, plugin: str, device: str) -> None:
         self.client, self.address, self.plugin, self.asked = client, address, plugin, device
         self.choosing = None if device == "cpu" else send(client, _choose_gpu, plugin, workers=[address])
         self.gpu_id = ""
         self.has_left = False
+        self.idly_paused_since: float | None = None
+        self.is_stalled = False  # whether it has been paused, with nothing to finish, for PAUSE_SECONDS
+
+    def update(self, report: Mapping[str, Any]) -> None:
+        """Take note of the scheduler's report on it. Dask lets a paused worker finish its task, but start no other."""
+        if report["status"] == "running" or report["metrics"].get("task_counts", {}).get("executing"):
+            self.idly_paused_since, self.is_stalled = None, False
+        elif self.idly_paused_since is None:
+            self.idly_paused_since = time.monotonic()
+        elif not self.is_stalled and time.monotonic() - self.idly_paused_since >= PAUSE_SECONDS:
+            self.is_stalled = True
+            tell(f"Dask has paused worker {self.address}, as it does when memory is short. It gets no fit for now.")
 
     def is_ready(self) -> bool:
-        """Whether it has chosen its device. Raises ``InputError`` if the run asked for a GPU and it has none."""
+        """Return whether it has chosen its device. Raises ``InputError`` if the run asked for a GPU and it has none."""
         if self.choosing and self.choosing.done():
             choice, self.choosing = result_of(self.choosing), None
             self.gpu, self.gpu_id, reasons = (None, "", [choice.summary]) if isinstance(choice, Failure) else choice
@@ -138,10 +155,10 @@ class _ClusterWorker(Worker):
     def death(self) -> Failure | None:
         if self.has_left:
             return Failure(f"Each worker that ran it left the cluster, last {self.address}.", cause="lost worker")
-        return None
+        return Failure(f"Dask has paused worker {self.address}.", cause="paused worker") if self.is_stalled else None
 
     def stop(self) -> None:
-        """Its process is not this run's to restart. If a CUDA error lasts, its next fit fails and it leaves the GPU."""
+        """Do nothing, since only the cluster can restart it. After a lasting CUDA error it moves to the CPU instead."""
 
     def memory_of(self, device: str) -> str:
         return self.address if device == "cpu" else self.gpu_id
@@ -157,29 +174,39 @@ class _Cluster:
         self.empty_since: float | None = None
 
     def workers(self) -> list[_ClusterWorker]:
-        """Return those that can take a fit. Raises ``InputError`` if there has been none for too long."""
+        """Return the workers that can take a fit. Raises ``InputError`` if there has been none for too long."""
         if self.client.status != "running":
             raise ConnectionError("the connection has closed")
         if time.monotonic() >= self.next_poll:
             self._poll()
             self.next_poll = time.monotonic() + POLL_SECONDS
-        return [worker for worker in self.known.values() if worker.is_ready()]
+        return [worker for worker in self.known.values() if not worker.is_stalled and worker.is_ready()]
 
     def _poll(self) -> None:
-        addresses = self.client.nthreads().keys()
+        """Ask the scheduler which workers it has and which are paused, and give up if none has worked for too long."""
+        reports = self.client.sync(self.client.scheduler.identity)["workers"]
+        addresses = reports.keys()
         for address in self.known.keys() - addresses:
             self.known.pop(address).has_left = True
         for address in addresses - self.known.keys():
             self.known[address] = _ClusterWorker(self.client, address, self.plugin, self.device)
-        if addresses:
+        for address, worker in self.known.items():
+            worker.update(reports[address])
+        lacking = "no worker that is not paused" if addresses else "no worker"
+        if not all(worker.is_stalled for worker in self.known.values()):
             self.empty_since = None
         elif self.empty_since is None:
             self.empty_since = time.monotonic()
-            tell(f"The cluster has no worker. Waiting up to {duration(self.wait)} for one.")
+            tell(f"The cluster has {lacking}. Waiting up to {duration(self.wait)} for one.")
         elif time.monotonic() - self.empty_since > self.wait:
+            advice = (
+                "Dask pauses a worker at 80% of its memory limit. Restart the workers with more memory"
+                if addresses
+                else "Its jobs may have expired, or still be queued. Start workers"
+            )
             raise InputError(
-                f"The cluster has had no worker for {duration(self.wait)}; its jobs may have expired, or still be "
-                "queued. Finished fits are kept. Start workers and run again, or raise --wait."
+                f"The cluster has had {lacking} for {duration(self.wait)}. {advice} and run again, or raise --wait. "
+                "Finished fits are kept."
             )
 
 
@@ -212,7 +239,7 @@ def run_on_cluster(
     device : {"auto", "cpu", "cuda"}
         Whether each worker may, must not or must use a GPU.
     wait : float
-        For how many seconds the cluster may have no worker.
+        For how many seconds the cluster may have no worker, or only paused ones.
     **options
         For ``dispatch``.
 

@@ -181,6 +181,9 @@ class _Dispatcher:
     def _retry(self, worker: Worker, running: _Running, failure: Failure) -> bool:
         """Put the batch back at the head of a queue, if its first task has a chance elsewhere or alone."""
         on_gpu = running.device != "cpu"
+        if failure.cause == "paused worker":  # the task never started
+            self._queue_of(running).appendleft(running.batch)
+            return True
         if failure.cause == "lost worker" and running.batch.lost_workers < MAX_LOST_WORKERS:
             running.batch.lost_workers += 1
             self._queue_of(running).appendleft(running.batch)
