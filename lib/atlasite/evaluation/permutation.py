@@ -157,7 +157,8 @@ def p_value(observed: float, null: np.ndarray, limit: int | None = None) -> floa
     float
         The share of all labellings, the real one among them, that score at least as well. If a sequential test stops,
         it is ``STOP_AFTER`` divided by the permutations that this took. If the draws ended earlier, because another
-        score's test stopped, it is the largest p that going on could have given.
+        score's test stopped, it is ``STOP_AFTER`` divided by one more than their number, and at most 1. That is an
+        upper bound on the p that further draws would have given, and may lie well above it.
     """
     if limit is not None and (used := stopping_point(observed, null)):
         return STOP_AFTER / used

@@ -20,13 +20,20 @@ EPOCHS = {"cpu": 2, "gpu": 30}  # how many are timed
 
 
 def _on_workers(function: Callable[[Any, str], Any], tasks: Sequence[Any], at_once: int = 1) -> list[Any]:
-    """Each task names its own device, since the dispatcher would hide a GPU's error by moving the task to the CPU."""
+    """Run tasks on local workers, and return their results in order.
+
+    Each task names its own device, since the dispatcher would hide a GPU's error by moving the task to the CPU.
+    """
     results = dict(run_locally(function, [[task] for task in tasks], ["cpu"] * at_once))
     return [results[task] for task in tasks]
 
 
 def _tiny_fit(device: str, _: str) -> np.ndarray:
-    """With one batch and no dropout, the devices' different random numbers play no part."""
+    """Return the probabilities of a small AIDFusion that is trained on this device.
+
+    With one batch and no dropout, a device's random numbers decide only the order of the scans in the batch. That
+    changes rounding errors, which training magnifies: on a CPU, another order moves the probabilities by up to 1e-4.
+    """
     cohort = synthetic_cohort(40, atlases=["aal116to24", "schaefer100to20"])
     settings = {"width": 16, "max_epochs": 5, "init_lr": 1e-3, "dropout": 0, "batch_fraction": 1}
     model = METHODS["aidfusion"].estimator(device=device, **settings)
@@ -84,7 +91,7 @@ class Timing:
 
 
 def _time_epochs(trial: Trial, _: str) -> Timing:
-    """The difference of a longer and a shorter fit, which leaves out the preparation of the inputs."""
+    """Time an epoch from the difference between a longer and a shorter fit, which both prepare their inputs."""
     import torch
 
     method, on_gpu = METHODS[trial.method], trial.device != "cpu"
@@ -128,6 +135,7 @@ def _cell(timing: Timing | Failure) -> str:
 
 
 def _shared_rate(trial: Trial, count: int) -> str:
+    """Return the epochs a second of ``count`` fits that run at once, as a table's cell."""
     with get_context("spawn").Manager() as manager:
         barrier = manager.Barrier(count)
         timings = _on_workers(_time_epochs, [replace(trial, barrier=barrier) for _ in range(count)], count)
