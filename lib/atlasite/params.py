@@ -23,7 +23,7 @@ from atlasite.errors import InputError, suggest
 from atlasite.files import BUNDLED
 from atlasite.io.loading import load_cohort
 from atlasite.methods.registry import METHODS, RECOMMENDED, USER_METHOD, method_named
-from atlasite.methods.user_model import file_digest, locate
+from atlasite.methods.user_model import locate, method_digest
 from atlasite.settings import parse_settings
 from atlasite.yaml_text import parse_assignment, read_yaml
 
@@ -34,6 +34,7 @@ RESERVED = {
     "random_state": "seed",
     "device": "--device",
     "location": "--method",
+    "model": "--method",
     "verbose": "atlasite fit",
 }
 
@@ -214,7 +215,7 @@ def _take_own_method(values: dict[str, Any]) -> str:
     if not _names_code(values):
         return ""
     file, name = locate(str(values["study"]["method"]))
-    settings = {"name": f"{file.stem}:{name}", "digest": file_digest(file)}
+    settings = {"name": f"{file.stem}:{name}", "digest": method_digest(f"{file}:{name}")}
     values["study"] = values["study"] | {"method": USER_METHOD.name, "settings": settings}
     return f"{file.resolve()}:{name}"
 

@@ -1,11 +1,13 @@
 """A user's own scikit-learn classifier: loading it from the file that a command line names, and fitting it to scans."""
 
-import hashlib
 import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from importlib import invalidate_caches
 from importlib.machinery import SourceFileLoader
-from importlib.util import module_from_spec, spec_from_loader
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from atlasite.data.scans import Scans
 from atlasite.errors import InputError, suggest
+from atlasite.methods.code_digest import files_digest, follow_imports, is_own, model_digest
 from atlasite.methods.common.base import Atlases, Classifier, choose_atlases, class_scores
 from atlasite.methods.common.edges import Edges
 
@@ -32,13 +35,58 @@ def locate(given: str) -> tuple[Path, str]:
     return file, name
 
 
-def file_digest(file: Path) -> str:
-    """Return a digest of a method's file, which stands for its code in the ledger."""
-    return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+def _own_modules() -> dict[str, Path]:
+    """Return the file of each loaded module that is the user's own, by the module's name."""
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())}
+    return {name: Path(file).resolve() for name, file in files.items() if file and _is_own_file(file)}
 
 
-def load_method(given: str) -> tuple[str, Any]:
-    """Run a user's file, and return the name of its row and its model.
+@cache
+def _is_own_file(file: str) -> bool:
+    return Path(file).is_absolute() and is_own(Path(file))
+
+
+@dataclass(frozen=True)
+class MethodFile:
+    """What running a user's file gave.
+
+    Attributes
+    ----------
+    name : str
+        The name of its row.
+    model : estimator
+        As the file defines it.
+    packages : set of str
+        The file's own module, and the other top-level modules of the user's that running it imported.
+    sources : set of Path
+        Every file of the user's that those can import.
+    """
+
+    name: str
+    model: Any
+    packages: set[str]
+    sources: set[Path]
+
+
+# A cluster's worker outlives a run, so it must forget what it imported for an earlier one.
+_earlier_sources: set[Path] = set()
+_earlier_folders: set[str] = set()
+
+
+def _prepare_imports(folder: str) -> None:
+    """Make the user's modules load afresh, and from this folder before that of any earlier method."""
+    for name, file in _own_modules().items():
+        if file in _earlier_sources:
+            del sys.modules[name]
+    invalidate_caches()
+    if folder not in sys.path or folder in _earlier_folders:
+        _earlier_folders.add(folder)
+        usual = [entry for entry in sys.path if entry not in _earlier_folders]
+        sys.path[:] = [*usual, folder, *sorted(_earlier_folders - {folder})]
+
+
+def run_file(given: str) -> MethodFile:
+    """Run a user's file, and return its model together with the code that it depends on.
 
     Parameters
     ----------
@@ -47,9 +95,11 @@ def load_method(given: str) -> tuple[str, Any]:
         imported module, and can import its neighbours.
     """
     file, name = locate(given)
-    sys.path.append(str(file.resolve().parent))
-    loader = SourceFileLoader(f"_atlasite_method_{file.stem}", str(file))
-    module = sys.modules[loader.name] = module_from_spec(spec_from_loader(loader.name, loader))  # type: ignore[arg-type]
+    _prepare_imports(str(file.resolve().parent))
+    before = _own_modules()
+    loader = SourceFileLoader(f"_atlasite_method_{file.stem.replace('.', '_')}", str(file.resolve()))
+    spec: Any = spec_from_file_location(loader.name, loader.path, loader=loader)
+    module = sys.modules[loader.name] = module_from_spec(spec)
     try:
         loader.exec_module(module)
         if (found := getattr(module, name, None)) is None:
@@ -57,10 +107,30 @@ def load_method(given: str) -> tuple[str, Any]:
                 f"{file} defines no {name!r}. {suggest(name, (key for key in vars(module) if key[0] != '_'))}"
             )
         is_model = not callable(found) or (hasattr(found, "fit") and not isinstance(found, type))
-        return f"{file.stem}:{name}", found if is_model else found()
+        model = found if is_model else found()
     except Exception as error:
         error.add_note(f"This was raised while loading {given}.")
         raise
+    packages = {one.partition(".")[0] for one in _own_modules().keys() - before.keys()} | {loader.name}
+    sources = follow_imports(packages)[0] | {file.resolve()}
+    _earlier_sources.update(sources)
+    return MethodFile(f"{file.stem}:{name}", model, packages, sources)
+
+
+def load_method(given: str) -> tuple[str, Any]:
+    """Run the file of ``FILE.py:NAME``, and return the name of its row and its model."""
+    loaded = run_file(given)
+    return loaded.name, loaded.model
+
+
+def method_digest(given: str) -> str:
+    """Run the file of ``FILE.py:NAME``, and return what stands for its model in the ledger.
+
+    The first half covers the user's own files, and a worker checks that it has the same. The second half also covers
+    the model's settings and the installed packages that it uses.
+    """
+    loaded = run_file(given)
+    return f"{files_digest(loaded.sources)}-{model_digest(loaded.model, loaded.packages)}"
 
 
 def estimators_in(model: Any) -> list[Any]:
@@ -70,15 +140,25 @@ def estimators_in(model: Any) -> list[Any]:
 
 
 def _takes_arrays(model: Any) -> bool:
-    """Whether it starts with scikit-learn's own estimators, which cannot read scans."""
+    """Return whether the model starts with scikit-learn's own estimators, which cannot read scans."""
     if isinstance(model, Pipeline):
         return _takes_arrays(model[0])
     parts = estimators_in(model)
     return all(type(one).__module__.startswith("sklearn.") and type(one) is not FunctionTransformer for one in parts)
 
 
+def _series(scans: Scans) -> list[np.ndarray]:
+    """Return the time series of the scans' only atlas, as nilearn takes them."""
+    if len(scans.atlases) > 1:
+        raise InputError(f"nilearn takes one atlas, but the scans have {', '.join(scans.atlases)}. Choose one.")
+    return list(scans.series(scans.atlases[0]))
+
+
 def taking_scans(name: str, model: Any) -> Any:
-    """Check that ``model`` is a classifier, and return it with ``Edges()`` before it if it needs an array."""
+    """Check that ``model`` is a classifier, and return it after any step that it needs to read scans.
+
+    scikit-learn's estimators get the edges, and nilearn's the time series.
+    """
     if isinstance(model, type):
         raise InputError(f"{name} is the class {model.__name__}. Pass an instance: {model.__name__}().")
     scores = hasattr(model, "decision_function") or hasattr(model, "predict_proba")
@@ -86,6 +166,8 @@ def taking_scans(name: str, model: Any) -> Any:
         raise InputError(
             f"{name} is a {type(model).__name__}. A method needs `fit`, and `decision_function` or `predict_proba`."
         )
+    if isinstance(model, Pipeline) and type(model[0]).__module__.startswith("nilearn."):
+        return make_pipeline(FunctionTransformer(_series), model)
     return make_pipeline(Edges(), model) if _takes_arrays(model) else model
 
 
@@ -113,52 +195,78 @@ def fit_clone(model: Any, inputs: Any, labels: np.ndarray, persons: np.ndarray, 
     return model
 
 
-@cache
-def _loaded(given: str, digest: str) -> Any:
-    if file_digest(file := locate(given)[0]) != digest:
-        raise InputError(f"{file} changed during the run. Run it again.")
-    return taking_scans(*load_method(given))
+@lru_cache(maxsize=1)
+def _loaded(given: str, digest: str) -> MethodFile:
+    """Run the file on a worker, and check that its code is that for which the fit was planned."""
+    loaded = run_file(given)
+    if files_digest(loaded.sources) != digest.partition("-")[0]:
+        raise InputError(f"{locate(given)[0]}, or a file that it imports, changed during the run. Run it again.")
+    return loaded
+
+
+@contextmanager
+def _importing_only(sources: set[Path]) -> Iterator[None]:
+    """Refuse the result if the model imported a file of the user's that its digest does not cover."""
+    before = _own_modules()
+    yield
+    if unknown := {name: file for name, file in _own_modules().items() if name not in before and file not in sources}:
+        for name in unknown:
+            del sys.modules[name]  # so that the next fit is refused too
+        raise InputError(
+            f"The method loaded {min(unknown.values())} while it ran, by a route that cannot be followed in advance, "
+            "so a change to that file would go unnoticed. Import it at the top of the method's file."
+        )
 
 
 @dataclass(eq=False, repr=False)
 class UserModel(Classifier):
-    """The model of ``atlasite run --method FILE.py:NAME``, as notebook 12 fits it.
+    """A user's classifier as the runner fits it: that of ``--method FILE.py:NAME``, or an object from a notebook.
 
     Parameters
     ----------
     atlases : str or list of str, optional
         The model is given the scans under these alone.
     name, digest : str
-        The model's name and its file's digest, which identify its fits in the ledger.
+        The model's name, and its ``method_digest`` or ``model_digest``. They identify its fits in the ledger.
     location : str
         ``FILE.py:NAME``. Only a command line can set it, so that no parameter file makes code run.
+    model : classifier, optional
+        The unfitted model itself, in place of a ``location``.
     """
 
     atlases: Atlases = None
     name: str = ""
     digest: str = ""
     location: str = ""
+    model: Any = None
 
     def _chosen(self, scans: Scans) -> Scans:
+        """Return the scans under the chosen atlases only."""
         signals = {name: scans.under(name) for name in choose_atlases(scans, self.atlases)}
         return Scans(scans.ids, scans.persons, scans.sites, signals)
 
     def _fit(self, scans: Scans, labels: np.ndarray) -> None:
-        if not self.location:
+        if self.model is None and not self.location:
             raise InputError(f"To fit {self.name or 'your method'}, name its file with --method FILE.py:NAME.")
-        model = _loaded(self.location, self.digest)
-        self.model_ = fit_clone(model, self._chosen(scans), self.classes_[labels], scans.persons)
+        model = taking_scans(self.name, _loaded(self.location, self.digest).model if self.location else self.model)
+        with self._watching_imports():
+            self.model_ = fit_clone(model, self._chosen(scans), self.classes_[labels], scans.persons)
+
+    def _watching_imports(self) -> AbstractContextManager[None]:
+        return _importing_only(_loaded(self.location, self.digest).sources) if self.location else nullcontext()
 
     def decision_function(self, scans: Scans) -> np.ndarray:
         """Return the model's decision values or probabilities, as (scans, classes) in the order of ``classes_``."""
         order = np.argsort(getattr(self.model_, "classes_", self.classes_))
-        return class_scores(self.model_, self._chosen(scans), len(self.classes_))[:, order]
+        with self._watching_imports():
+            return class_scores(self.model_, self._chosen(scans), len(self.classes_))[:, order]
 
     def predict(self, scans: Scans) -> np.ndarray:
         """Return the model's own decisions or, if it makes none, the class with the highest score."""
         if not hasattr(self.model_, "predict"):
             return self.classes_[self.decision_function(scans).argmax(axis=1)]
-        predicted = np.asarray(self.model_.predict(self._chosen(scans)))
+        with self._watching_imports():
+            predicted = np.asarray(self.model_.predict(self._chosen(scans)))
         if predicted.shape != (len(scans),) or not np.isin(predicted, self.classes_).all():
             raise InputError(f"predict must return one of {', '.join(map(str, self.classes_))} for each scan.")
         return predicted

@@ -14,13 +14,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+import cloudpickle
+
 from atlasite.errors import InputError
 
 if TYPE_CHECKING:
     from distributed import Client
 
 TaskFunction = Callable[[Any, str], Any]  # takes a task and a device
-Cause = Literal["task", "memory", "gpu memory", "gpu", "lost worker"]
+Cause = Literal["task", "memory", "gpu memory", "gpu", "lost worker", "paused worker"]
 # CUDA's errors share their types with others, so the first pattern that the summary matches tells the cause.
 _CAUSES: dict[Cause, str] = {
     "gpu memory": r"^OutOfMemoryError|CUDA out of memory",
@@ -39,7 +41,7 @@ class Failure:
         The error's message.
     details : str
         Its traceback, if there is one.
-    cause : {"task", "memory", "gpu memory", "gpu", "lost worker"}
+    cause : {"task", "memory", "gpu memory", "gpu", "lost worker", "paused worker"}
         Decides whether the task is tried again, and where.
     """
 
@@ -75,7 +77,8 @@ def send(client: Client, function: Callable[..., Any], *arguments: Any, **where:
     client : distributed.Client
         The connection to the scheduler.
     function : callable
-        Must be importable on the worker. The call is pickled here, so that the scheduler does not unpack it.
+        The call is pickled here, so that the scheduler does not unpack it. What a notebook defines travels with it,
+        and all else must be importable on the worker.
     *arguments
         For the function.
     **where
@@ -86,7 +89,7 @@ def send(client: Client, function: Callable[..., Any], *arguments: Any, **where:
     concurrent.futures.Future
         Done once the result, or a ``Failure``, has reached this process. If the worker dies, it is never done.
     """
-    pickled = pickle.dumps((function, arguments))
+    pickled = cloudpickle.dumps((function, arguments))
 
     async def fetch() -> Any:
         return await client.submit(attempt, _call, pickled, pure=False, **where)
@@ -123,7 +126,7 @@ class Worker(ABC):
 
     @abstractmethod
     def death(self) -> Failure | None:
-        """Return the failure of its task if its process has died, and otherwise None."""
+        """Return why its task will never end, as when its process has died, and otherwise None."""
 
     @abstractmethod
     def stop(self) -> None:
