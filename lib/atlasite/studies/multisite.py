@@ -16,7 +16,7 @@ from atlasite.report.verdicts import Finding, span
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Fit
 from atlasite.runner.results import Results
-from atlasite.studies import answers
+from atlasite.studies import answers, selection
 from atlasite.studies.comparisons import (
     METRIC_TITLES,
     NOT_YET,
@@ -107,7 +107,7 @@ def site_scores(comparison: ComparisonTable) -> pd.DataFrame:
 
 
 def _pooled(results: Results, row: Row, published: dict[str, dict[str, str]]) -> Finding:
-    """A row's accuracy over the sites that have a published one, against the mean of those."""
+    """Return the verdict on a row's accuracy over the sites that have a published one, against the mean of those."""
     by_site = {site: number(line["malrr"]) for site, line in published.items() if "malrr" in line}
     if (scored := results.scored(*(row := row.at(*by_site)).experiments)) is None:
         return judge(results, row, np.nan)
@@ -148,6 +148,16 @@ def _all_sites(report: Report, design: SiteDesign) -> None:
         for site in published:
             if claim := claims().get(name := f"{table}/{site}/malrr"):
                 report.findings[name] = judge(results, comparison.reference.at(site), claim.value)
+
+
+def _selection(report: Report) -> None:
+    results, section = report.results, report.section("selection", "What a choice by test scores would add")
+    design = all_site_designs(results.dataset)[1]
+    for atlas in results.dataset.site_atlases:
+        lines = _paper_cells(results.dataset, f"sites_{atlas}")
+        published = {site: number(line["malrr"]) for site, line in lines.items() if "malrr" in line}
+        row = find_version(site_rows(design, atlas), "paper")
+        selection.present(section, results, row, published, f"selection_{atlas}")
 
 
 def _fewer_sources(report: Report) -> None:
@@ -276,6 +286,7 @@ def summarise(results: Results) -> Report:
     report = Report(results, "All sites")
     for design in all_site_designs(results.dataset):
         _all_sites(report, design)
+    _selection(report)
     _fewer_sources(report)
     _unbalanced(report)
     return report
