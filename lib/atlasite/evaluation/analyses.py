@@ -66,19 +66,20 @@ def _fit_and_record(model: Any, train: Any, labels: np.ndarray, test: Any) -> Ar
 
 
 def _content(model: Logistic, train: Scans, test: Scans) -> tuple[str, ...]:
+    """Return the key under which the edges of a fold are cached."""
     names = choose_atlases(train, model.atlases)
     return model.measure, *(scans.under(name).digest for scans in (train, test) for name in names)
 
 
 @cached(LRUCache(1), _content)
 def _edges(model: Logistic, train: Scans, test: Scans) -> tuple[np.ndarray, np.ndarray]:
-    """The analyses of one fold run in a row, and share these."""
+    """Return the training and test edges. They are cached, since the analyses of one fold run one after another."""
     edges = Edges(model.atlases, measure=model.measure)
     return edges.fit_transform(train), edges.transform(test)
 
 
 def _fit_edges(model: Logistic, edges: np.ndarray, scans: Scans, labels: np.ndarray) -> tuple[np.ndarray, LinearModel]:
-    """``Logistic.fit``, on edges that are at hand. Returns the classes too."""
+    """Fit as ``Logistic.fit`` does, but to edges that are already computed. Return the classes and the model."""
     classes, encoded = np.unique(labels, return_inverse=True)
     folds = inner_folds(scans, encoded, model.n_folds, model.random_state or 0)
     return classes, tuned_logistic(edges, encoded, folds, model.penalties, model.class_weight)
@@ -106,7 +107,7 @@ def haufe_patterns(features: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Patterns(Analysis):
-    """The plain fit, with the ``pattern`` of its training scans over the edges of ``atlases``."""
+    """Fits the model as usual, and also records the Haufe ``pattern`` of its training scans on these atlases."""
 
     atlases: tuple[str, ...]
 
@@ -125,9 +126,10 @@ class Patterns(Analysis):
 
 @dataclass(frozen=True)
 class WithoutConfounds(Analysis):
-    """The fit after the confounds are regressed out of every edge.
+    """Fits the model after the confounds are regressed out of every edge.
 
-    For logistic regression these are its own edges. Other methods get the correlation matrices without them.
+    For logistic regression they are regressed out of the edges in its own measure, and for other methods out of the
+    correlation matrices.
     """
 
     atlases: tuple[str, ...]
@@ -151,7 +153,7 @@ class WithoutConfounds(Analysis):
 
 @dataclass(frozen=True)
 class EachConfound(Analysis):
-    """The model of all confounds, and of each alone: ``scores/<name>`` and ``predicted/<name>``."""
+    """Fits a model to all the confounds, and one to each alone under ``scores/<name>`` and ``predicted/<name>``."""
 
     reads_confounds = True
 
@@ -177,13 +179,14 @@ def permutes_at_once(estimator: type, settings: dict[str, Any]) -> bool:
 
 
 def _roster(test: "Permutations", cohort: Cohort) -> tuple[Any, ...]:
+    """Return all that the permutations depend on, as the key under which they are cached."""
     columns = (cohort.persons, cohort.sites, cohort.labels)
     return test.count, test.n_folds, test.seed, *map(tuple, columns)
 
 
 @dataclass(frozen=True)
 class Permutations(Analysis):
-    """The fit, tuning included, on the real labels and on each of ``count`` permutations of the whole cohort's.
+    """Tunes and fits the model on the real labels, and on each of ``count`` permutations of the cohort's labels.
 
     The record has a row for each permutation in ``null_truth``, ``null_predicted`` and ``null_ranks``: positions in the
     classes, and the test scans' order by score, which is all that AUC needs.

@@ -43,6 +43,7 @@ def regress_out(
 
 
 def _describe(values: pd.Series, levels: list[str] | None) -> str:
+    """Return one class's cell of the table: a number's mean and deviation, or a category's counts."""
     if values.empty:
         return ""
     if levels is None:
@@ -53,7 +54,10 @@ def _describe(values: pd.Series, levels: list[str] | None) -> str:
 
 
 def _unpaired_p_value(values: pd.Series, categories: bool) -> float:
-    """``values`` is indexed by class and person, and has each person once."""
+    """Return the p-value that a confound does not differ between classes of different people.
+
+    ``values`` is indexed by class and person, and has each person once.
+    """
     labels = values.index.get_level_values(0)
     if values.nunique() < 2 or labels.nunique() < 2:
         return np.nan
@@ -63,7 +67,7 @@ def _unpaired_p_value(values: pd.Series, categories: bool) -> float:
 
 
 def _paired_p_values(first: pd.Series, second: pd.Series, categories: bool) -> list[float]:
-    """Of the same people in two classes: one test of a number, or one for each level of a category."""
+    """Compare the same people in two classes, and return one p-value for a number or one per level of a category."""
     if (first == second).all():
         return [1.0]
     if not categories:
@@ -74,7 +78,7 @@ def _paired_p_values(first: pd.Series, second: pd.Series, categories: bool) -> l
 
 
 def _p_value(values: pd.Series, categories: bool) -> float:
-    """``values`` is indexed by class and person."""
+    """Return the p-value that a confound, indexed by class and person, does not differ between the classes."""
     if values.index.get_level_values(1).is_unique:
         return _unpaired_p_value(values, categories)
     tests = []

@@ -43,16 +43,21 @@ def check_positive_class(classes: Sequence[str], named: str | None) -> None:
 
 
 def _undefined(scans: int) -> Estimate:
+    """Return the estimate of a metric that these scans do not define."""
     return Estimate.mean(np.zeros(scans), np.zeros(scans, bool))
 
 
 def _average(parts: Sequence[Estimate]) -> Estimate:
+    """Return the mean of several estimates on the same scans, with equal weights."""
     weights, residuals = (np.mean([getattr(one, name) for one in parts], axis=0) for name in ("weights", "residuals"))
     return Estimate(float(np.mean([one.value for one in parts])), weights, residuals)
 
 
 def _auc_of_class(is_class: np.ndarray, scores: np.ndarray) -> Estimate:
-    """From each scan's share of the other side's scans that it is rightly ranked against (DeLong et al. 1988)."""
+    """Return the AUC of one class against the rest, with each scan's part in its error (DeLong et al. 1988).
+
+    A scan's part comes from the share of the opposite class's scans against which it is ranked correctly.
+    """
     rightly = np.empty(len(scores))
     for side, values in ((is_class, scores), (~is_class, -scores)):
         others = np.sort(values[~side])
@@ -63,7 +68,10 @@ def _auc_of_class(is_class: np.ndarray, scores: np.ndarray) -> Estimate:
 
 
 def _auc(truth: np.ndarray, scores: np.ndarray, folds: np.ndarray) -> Estimate:
-    """Scores of different fits have different scales, so it is the mean over folds, weighted by their sizes."""
+    """Return the mean of the folds' AUCs, weighted by their sizes.
+
+    The scores are not pooled, since those of different fits have different scales.
+    """
     values, weights, residuals = np.zeros((3, len(truth)))
     for rows in (np.flatnonzero(folds == fold) for fold in np.unique(folds)):
         if len(present := np.unique(truth[rows])) > 1:
@@ -120,15 +128,17 @@ def score(
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Return ``part / whole``, with NaN where the whole is zero."""
     return part / np.where(whole > 0, whole, np.nan)
 
 
 def _mean_of_defined(values: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
-    """Along the first axis."""
+    """Return the weighted mean along the first axis, leaving out NaN."""
     return _ratio(np.nansum(values * weights, axis=0), (np.isfinite(values) * weights).sum(axis=0))
 
 
 def _rank_sum_auc(is_class: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return the AUC of each row of scores (draws, scans), from the sum of the class's ranks."""
     members, others = is_class.sum(axis=1), (~is_class).sum(axis=1)
     return _ratio((rankdata(scores, axis=1) * is_class).sum(axis=1) - members * (members + 1) / 2, members * others)
 

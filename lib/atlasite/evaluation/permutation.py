@@ -1,4 +1,4 @@
-"""Labels as they might have been by chance, for a permutation test on fixed folds.
+"""Permuted labels and p-values for a permutation test on fixed folds.
 
 The folds were dealt so that each holds its share of every class, at every site. A free shuffle undoes that: a fold that
 gains patients leaves fewer to train on, shuffled labels score below chance, and the real ones look better than they
@@ -13,7 +13,7 @@ import pandas as pd
 from atlasite.data.scans import Scans
 from atlasite.data.splits import Split
 
-# The most steps that stratifying takes: so many, and so many more for each site in each fold.
+# Stratifying takes at most STEPS steps, plus STEPS_PER_CELL for each site in each fold.
 STEPS, STEPS_PER_CELL = 200, 10
 # Swaps in one step. One that unbalances two folds can be made good by another, at a second site.
 SWAPS = 3
@@ -24,9 +24,10 @@ STOP_AFTER = 10
 
 
 def _imbalance(counts: np.ndarray) -> np.ndarray:
-    """From scans by (..., fold, class, draw): their squared distance from equal shares in every fold, by (..., draw).
+    """Return how far the folds are from having equal shares of each class, as a squared distance (..., draw).
 
-    It is in whole hundredths, so that every machine draws the same permutations.
+    ``counts`` has the numbers of scans by (..., fold, class, draw). The result is in whole hundredths, so that every
+    machine draws the same permutations.
     """
     of_fold, of_class = counts[..., :1].sum(axis=-2, keepdims=True), counts.sum(axis=-3, keepdims=True)
     total = of_fold.sum(axis=-3, keepdims=True)
@@ -34,15 +35,16 @@ def _imbalance(counts: np.ndarray) -> np.ndarray:
 
 
 def _beyond(imbalance: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """Return by how much an imbalance differs from the real labels', beyond what counts as near enough."""
     return (abs(imbalance - real) - real // NEAR_ENOUGH).clip(min=0)
 
 
 def _shuffle_people(people: pd.DataFrame, fixed: np.ndarray, n_draws: int, rng: np.random.Generator) -> np.ndarray:
-    """(people, draws): their labels, shuffled within sites and then stratified.
+    """Return each person's label in each draw, as (people, draws), shuffled within sites and then stratified.
 
-    A step takes two folds, and swaps the labels of a few pairs of their people, each pair from one site. A draw refuses
-    it if it takes its imbalance, within sites and overall, further from the real labels'. ``people`` has
-    ``site, fold, label, scans``; ``fixed`` counts everyone else's scans by (fold, class).
+    Each step takes two folds, and swaps the labels of a few pairs of their people, each pair from one site. A draw
+    keeps the swaps unless they take its imbalance, within sites and overall, further from that of the real labels.
+    ``people`` has the columns ``site, fold, label, scans``. ``fixed`` counts everyone else's scans by (fold, class).
     """
     site, fold, real, scans = (people[column].to_numpy() for column in ("site", "fold", "label", "scans"))
     classes, n_sites = np.arange(fixed.shape[1])[:, None], site.max() + 1
@@ -130,6 +132,7 @@ def permute_labels(scans: Scans, labels: np.ndarray, folds: Sequence[Split], n_d
 
 
 def _as_good(observed: float, null: np.ndarray) -> np.ndarray:
+    """Return the positions of the permutations that score at least as well as the real labels."""
     return np.flatnonzero(null >= observed - 1e-12)
 
 

@@ -1,4 +1,4 @@
-"""The one interval and the one paired test. ``docs/evaluation.md`` gives the formulas and their measured error rates.
+"""The confidence interval and the paired test of every table. ``docs/evaluation.md`` has formulas and error rates.
 
 People are the unit, since one person's scans are not independent. Folds share training scans, so the variance over
 people is too small, and is enlarged as Nadeau and Bengio (2003) propose.
@@ -20,7 +20,7 @@ METHOD_NOTE = "95% intervals and tests count people, and allow for the training 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A score, with each scan's part in it and in its error."""
+    """A score, with each scan's weight in it and each scan's contribution to its error."""
 
     value: float
     weights: np.ndarray  # they sum to 1
@@ -38,7 +38,7 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """What makes the scans of an estimate depend on each other."""
+    """The people, folds and training size behind an estimate, which make its scans depend on each other."""
 
     persons: np.ndarray
     blocks: np.ndarray  # each scan's fold or, where sites are targets in turn, its site
@@ -60,11 +60,12 @@ class Comparison:
 
 
 def _totals(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return the sum of the values in each group."""
     return np.bincount(np.unique(groups, return_inverse=True)[1], values)
 
 
 def _variance(estimate: Estimate, sample: Sample) -> tuple[float, float, float]:
-    """An estimate's variance, the degrees of freedom of that, and the effective number of people."""
+    """Return an estimate's variance, the degrees of freedom of that variance, and the effective number of people."""
     people = 1 / np.sum(_totals(estimate.weights, sample.persons) ** 2)
     # One more person, who is wholly wrong, keeps a perfect score or a tie from looking certain.
     of_people = np.sum(_totals(estimate.residuals, sample.persons) ** 2) + 1 / people**2
@@ -80,7 +81,7 @@ def _variance(estimate: Estimate, sample: Sample) -> tuple[float, float, float]:
 
 
 def _as_binomial(estimate: Estimate, sample: Sample) -> tuple[float, float]:
-    """The successes and trials of a binomial share that is as uncertain as the estimate (Korn and Graubard 1998)."""
+    """Return the successes and trials of a binomial share as uncertain as the estimate (Korn and Graubard 1998)."""
     variance, freedom, people = _variance(estimate, sample)
     share = float(np.clip(estimate.value, 0, 1))
     usual, ours = stats.t.isf(LEVEL / 2, [max(people - 1, 1), freedom])
@@ -112,6 +113,7 @@ def mean_interval(correct: np.ndarray, persons: np.ndarray) -> tuple[float, floa
 
 
 def _t_test(difference: float, variance: float, freedom: float, level: float = LEVEL) -> Comparison:
+    """Return a difference with its t interval and its two-sided p-value against zero."""
     error = np.sqrt(variance)
     margin = float(stats.t.isf(level / 2, freedom) * error)
     p_value = 2 * stats.t.sf(abs(difference) / error, freedom) if error else difference == 0

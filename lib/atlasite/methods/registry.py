@@ -22,6 +22,8 @@ RECOMMENDED = "logistic"
 
 @dataclass(frozen=True)
 class Method:
+    """What the runner and the commands know of a method without importing it."""
+
     name: str
     title: str
     location: str  # module:class, within this package
@@ -51,7 +53,7 @@ class Method:
 
     @property
     def recommended_settings(self) -> dict[str, Any]:
-        """For a user's own study: balanced classes and, for a linear model, tangent connectivity."""
+        """The settings for a user's own study: balanced classes and, for a linear model, tangent connectivity."""
         usual = {"class_weight": "balanced"} | ({"measure": "tangent"} if self.family == "other" else {})
         return {name: value for name, value in usual.items() if name in self.defaults}
 
@@ -61,7 +63,7 @@ class Method:
         return adapts(self.estimator)
 
     def inputs(self, cohort: "Cohort") -> Any:
-        """What its ``fit`` and ``predict`` take of a cohort. It holds no label."""
+        """Return what its ``fit`` and ``predict`` take of a cohort: the scans or the confounds, and never a label."""
         if self.takes == "confounds":
             return cohort.confounds.assign(id=cohort.ids, person=cohort.persons, site=cohort.sites)
         return cohort.scans
@@ -73,10 +75,12 @@ def _defaults(estimator: Any) -> dict[str, Any]:
 
 
 def adapts(estimator: Any) -> bool:
+    """Return whether an estimator's ``fit`` takes the unlabelled scans of a target site."""
     return hasattr(estimator, "fit") and "target_scans" in signature(estimator.fit).parameters
 
 
 def path_of(estimator: type) -> str:
+    """Return a class's location, as ``module:class``."""
     return f"{estimator.__module__}:{estimator.__qualname__}"
 
 
@@ -88,12 +92,14 @@ class _Methods(dict[str, Method]):
 
 
 def method_named(name: str) -> Method:
+    """Return the method of this name, or raise an ``InputError`` that suggests the nearest."""
     if name not in (*METHODS, USER_METHOD.name):
         raise InputError(f"There is no method {name!r}. {suggest(name, METHODS)}")
     return METHODS[name]
 
 
 def savable() -> list[str]:
+    """Return the names of the methods that ``atlasite fit`` offers."""
     return [name for name, one in METHODS.items() if one.savable]
 
 

@@ -58,7 +58,10 @@ class ComBat(Savable, AdaptedLogistic):
     def _expected_scores(
         self, edges: np.ndarray, labels: np.ndarray, sites: np.ndarray, folds: Sequence[Split]
     ) -> np.ndarray | None:
-        """From a rough fit on each fold at the chosen C, about the final model's mean score."""
+        """Return the mean scores that each class gets when it is held out, as ``expected_scores`` defines them.
+
+        They come from a rough fit on each inner fold at the chosen C, shifted to the final model's mean score.
+        """
         rough = LogisticRegression(C=self.model_.c, class_weight=self.class_weight, tol=1e-3, max_iter=1000)
         mean, tested = edges.mean(axis=0), np.concatenate([test for _, test in folds])
         weights = [rough.fit(edges[train] - mean, labels[train]).coef_.T for train, _ in folds]

@@ -14,6 +14,7 @@ from atlasite.methods.common.tuning import tuned_logistic
 
 
 def _require(table: Any, columns: list[str]) -> None:
+    """Raise an ``InputError`` unless this is a data frame with these columns and at least one row."""
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Confounds takes a DataFrame with a row per scan, but got {type(table).__name__}.")
     if missing := [name for name in columns if name not in table]:

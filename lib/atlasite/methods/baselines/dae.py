@@ -47,6 +47,8 @@ class Denoiser(Network):
 
 
 class _Stack(Network):
+    """The pretrained encoders in a row, each followed by dropout, and then a linear head."""
+
     def __init__(self, encoders: Sequence[nn.Module], head: nn.Module) -> None:
         super().__init__()
         self.encoder = nn.Sequential(*(nn.Sequential(encoder, nn.Dropout(DROPOUT)) for encoder in encoders))
@@ -107,7 +109,7 @@ class StackedAutoencoder:
             self.history |= train(self.network, data, schedule)
 
     def _tensor(self, reduced: np.ndarray) -> Tensor:
-        """The coordinates, with a mean square of 1 over the training scans."""
+        """Return principal coordinates as a tensor, scaled to a mean square of 1 over the training scans."""
         return torch.as_tensor(reduced * np.sqrt(reduced.shape[1]), dtype=torch.float32, device=self.device)
 
     def logits(self, features: np.ndarray) -> np.ndarray:

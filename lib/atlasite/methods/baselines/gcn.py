@@ -13,7 +13,7 @@ from atlasite.methods.common.training.loop import Network
 
 
 class GraphEncoder(nn.Module):
-    """Two layers of ReLU(Â H W + b), starting from the correlations; then the mean over regions."""
+    """Applies two graph convolutions, ReLU(Â H W + b), to the correlations, and averages over the regions."""
 
     def __init__(self, regions: int, width: int, dropout: float) -> None:
         super().__init__()

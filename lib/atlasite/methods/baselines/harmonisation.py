@@ -26,7 +26,7 @@ MAX_ITERATIONS = 200
 
 
 def site_effects(standardised: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Posterior means of one site's shifts γ and variances δ², from its (scans, edges).
+    """Return the posterior means of one site's shifts γ and variances δ², from its standardised (scans, edges).
 
     The priors, normal and inverse gamma, are fitted across edges by moments. Scans that do not vary get δ² = 1.
     """
@@ -61,10 +61,11 @@ class Harmoniser:
 
     @classmethod
     def learn(cls, edges: np.ndarray, sites: np.ndarray) -> Self:
+        """Estimate α and σ from the training edges (scans, edges) and their sites."""
         return cls(edges.mean(axis=0, dtype=np.float64), np.sqrt(within_site_variance(edges, sites)))
 
     def site_map(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The gain and offset that harmonise the site of these scans. Edges with σ = 0 are mapped to α."""
+        """Return the gain and offset that harmonise the site of these scans. Edges with σ = 0 are mapped to α."""
         varying = self.deviation > 0
         mean, deviation = self.mean[varying], self.deviation[varying]
         shifts, variances = site_effects((edges[:, varying] - mean) / deviation)
@@ -75,6 +76,7 @@ class Harmoniser:
 
 
 def _covariate_table(covariates: Any, scans: Scans) -> pd.DataFrame:
+    """Return the covariates as a table with a row per scan, after checking that none is missing."""
     table = pd.DataFrame(index=range(len(scans))) if covariates is None else pd.DataFrame(covariates)
     if len(table) != len(scans):
         raise InputError(f"Expected a row of covariates for each of {len(scans)} scans, but got {len(table)}.")
@@ -177,7 +179,7 @@ class ComBatEdges(OnEdges, TransformerMixin, BaseEstimator):
         return self.features_.get_feature_names_out()
 
     def _columns(self, table: pd.DataFrame) -> np.ndarray:
-        """The covariates as numbers: (scans, columns)."""
+        """Return the covariates as numbers (scans, columns), with categories one-hot encoded as in ``fit``."""
         if set(table) != set(self.levels_):
             had, got = (", ".join(map(str, names)) or "none" for names in (self.levels_, table))
             raise InputError(f"The covariates of `fit` were {had}, but these are {got}. Give the same ones.")

@@ -67,7 +67,10 @@ def joint_connectivity(scans: Scans, atlases: Sequence[str]) -> np.ndarray:
 
 
 class Chebyshev(nn.Module):
-    """H W₀ + L̃ H W₁ + b: order K = 2. Taking the Laplacian's largest eigenvalue as 2 makes L̃ = −D^-½ A D^-½."""
+    """A Chebyshev graph convolution of order K = 2, which computes H W₀ + L̃ H W₁ + b.
+
+    The Laplacian's largest eigenvalue is taken to be 2, which makes the scaled Laplacian L̃ = −D^-½ A D^-½.
+    """
 
     def __init__(self, n_in: int, n_out: int) -> None:
         super().__init__()

@@ -111,6 +111,7 @@ class METAFormer(MultiAtlasClassifier):
         return EnsembleNetwork(self._edge_counts(), len(self.classes_), int(self.width), self.dropout)
 
     def _train(self, network: Network, data: TrainingData, schedule: Schedule) -> dict[str, np.ndarray]:
+        """Pretrain the encoders on masked edges, then train the whole network, and return both histories."""
         history = {}
         if epochs := min(self.pretrain_epochs, schedule.max_epochs):
             imputer = Imputer(network.get_submodule("encoders"), self._edge_counts(), int(self.width))

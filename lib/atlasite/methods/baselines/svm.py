@@ -24,7 +24,7 @@ C_GRID = (0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 
 
 def _variance(matrix: np.ndarray) -> float:
-    """The total variance in the kernel's feature space; 1 where it has none, as an indefinite kernel may."""
+    """Return the scans' total variance in the kernel's feature space, or 1 if that is not positive."""
     variance = float(matrix.diagonal().mean() - matrix.mean())
     return variance if variance > 1e-12 * np.abs(matrix).max() else 1.0
 
@@ -71,9 +71,11 @@ class SVM(EdgeClassifier):
                 self.offsets_ = offsets[errors.argmin()]
 
     def _machine(self, c: float) -> SVC:
+        """Return an unfitted SVM that takes a kernel matrix."""
         return SVC(C=c, kernel="precomputed", class_weight=self.class_weight, break_ties=True, random_state=0)
 
     def _scores(self, matrix: np.ndarray, labels: np.ndarray, train: Any, test: Any) -> Iterator[np.ndarray]:
+        """Yield the scores of one inner fold's test scans at each C."""
         seen, unseen = matrix[np.ix_(train, train)], matrix[np.ix_(test, train)]
         return (class_scores(self._machine(c).fit(seen, labels[train]), unseen) for c in C_GRID)
 

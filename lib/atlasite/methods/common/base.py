@@ -111,6 +111,7 @@ class Classifier(ArrayInput, ClassifierMixin, BaseEstimator):
 
     @contextmanager
     def _fitting(self, scans: Scans, y: ArrayLike) -> Iterator[np.ndarray]:
+        """Check the settings and labels, set ``classes_``, and yield each scan's position in them."""
         check_settings(self)
         self.classes_, labels = encode_labels(scans, y)
         try:
@@ -195,6 +196,7 @@ class TunedClassifier(Classifier):
     random_state: NonNegativeInt | None = 0
 
     def _folds(self, scans: Scans, labels: np.ndarray) -> list[Split]:
+        """Return the inner folds on which settings are compared."""
         return inner_folds(scans, labels, self.n_folds, self.random_state)  # type: ignore[arg-type]
 
 
@@ -273,13 +275,16 @@ class Savable(Classifier):
         return self
 
     def _state(self) -> State:
+        """Return what ``fit`` learned, as nested dictionaries of arrays, numbers and text."""
         return {name[:-1]: value for name, value in vars(self).items() if name.endswith("_")}
 
     def _restore(self, state: State) -> None:
+        """Set the fitted attributes from what ``_state`` returned."""
         self.__dict__.update({f"{name}_": value for name, value in state.items()}, atlases_=state["atlases"].tolist())
 
 
 def _flatten(state: State, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each value of nested dictionaries as an array, under its path of keys joined by slashes."""
     for name, value in state.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{name}/")

@@ -21,7 +21,7 @@ LEAST_PROBABILITY = 0.01  # replaces a probability of zero, as from nearest neig
 
 
 def balancing_offsets(scores: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """Return the offsets with which held-out scores favour no class.
+    """Return an offset for each class's score, such that the held-out scores favour no class.
 
     With the classes weighted equally, each then gets the same mean probability, and the log loss is at its least.
 

@@ -23,6 +23,7 @@ def is_category(values: pd.Series) -> bool:
 
 
 def _numbers(values: pd.Series) -> np.ndarray:
+    """Return a confound as floats, with NaN where it is missing. Any other value that is no number is refused."""
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
     if len(bad := values[values.notna().to_numpy() & ~np.isfinite(numbers)]):
         raise InputError(f"The confound {values.name} has the value {bad.iloc[0]!r}. Give a number, or leave it empty.")
@@ -60,5 +61,6 @@ class ConfoundDesign(TransformerMixin, BaseEstimator):
         return self.encoder_.transform(self._values(table))
 
     def _values(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the confounds in use, with categories as text and the others as floats."""
         texts = {name: table[name].astype("string").fillna("").to_numpy(str) for name in self.categories_}
         return pd.DataFrame({name: texts[name] if name in texts else _numbers(table[name]) for name in self.columns_})

@@ -164,6 +164,7 @@ class Edges(ArrayInput, TransformerMixin, BaseEstimator):
         return {"regions": self.regions_, "reference": self.references_}
 
     def _restored(self, state: State) -> Self:
+        """Take over what ``_state`` returned, and return this transformer, now fitted."""
         self.regions_ = state["regions"]
         self.references_ = {name: state["reference"][name] for name in self.regions_ if self.measure == "tangent"}
         return self.set_output(transform="default")
@@ -184,10 +185,12 @@ class OnEdges(ArrayInput):
     _takes_table = True
 
     def _learn_edges(self, scans: Scans, atlases: Atlases) -> np.ndarray:
+        """Fit ``features_`` to the training scans, and return their edges."""
         self.features_ = InnerEdges(atlases, measure=self.measure).set_output(transform="default")
         return self.features_.fit_transform(scans)
 
     def _edges(self, scans: Scans) -> np.ndarray:
+        """Return the edges of scans, measured as in training."""
         check_is_fitted(self)
         return self.features_.transform(scans)
 

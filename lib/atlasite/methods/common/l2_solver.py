@@ -20,12 +20,12 @@ HOPELESS = 1.15
 
 
 def _probabilities(scores: np.ndarray) -> np.ndarray:
-    """``scores`` is (fits, outputs, rows), with a single output for two classes."""
+    """Return each output's probability from scores (fits, outputs, rows). Two classes have a single output."""
     return expit(scores) if scores.shape[1] == 1 else softmax(scores, axis=1)
 
 
 def _all_scores(scores: np.ndarray) -> np.ndarray:
-    """(fits, classes, rows) in float64. Of two classes, the first scores zero."""
+    """Return a score for every class, as (fits, classes, rows) in float64. Of two classes, the first scores zero."""
     return np.pad(scores, ((0, 0), (int(scores.shape[1] == 1), 0), (0, 0))).astype(float)
 
 
@@ -40,13 +40,14 @@ def times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return the inner product of two arrays within each fit, as (fits, 1, 1)."""
     return np.einsum("for,for->f", left, right)[:, None, None]
 
 
 def _minimise(
     inputs: np.ndarray, targets: np.ndarray, counts: np.ndarray, c: np.ndarray, weights: np.ndarray, tolerance: float
 ) -> np.ndarray:
-    """Each fit's weights that minimise Σ counts · cross-entropy + |weights|² / 2C, starting from ``weights``.
+    """Return each fit's weights that minimise Σ counts · cross-entropy + |weights|² / 2C, starting from ``weights``.
 
     ``inputs`` (rows, columns) has nearly orthogonal columns, the last being the unpenalised intercept. So the Hessian
     is nearly diagonal, and conjugate gradients that are preconditioned by that diagonal take only a few steps.
@@ -87,7 +88,7 @@ def _minimise(
 
 
 def _counts(one_hot: np.ndarray, chosen: np.ndarray, balanced: bool) -> np.ndarray:
-    """(fits, 1, rows): the weight of each row in a fit's loss, which is 0 unless it is ``chosen``."""
+    """Return the weight of each row in each fit's loss, as (fits, 1, rows). It is 0 unless the row is ``chosen``."""
     members = one_hot * chosen
     if balanced:
         members = (

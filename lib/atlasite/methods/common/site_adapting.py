@@ -96,6 +96,7 @@ class SiteAdaptingClassifier(Classifier):
         return self
 
     def _fit_sites(self, scans: Scans, labels: np.ndarray, target: Scans | None) -> None:
+        """Train on ``scans``, whose ``labels`` are positions in ``classes_``, for any unlabelled ``target``."""
         raise NotImplementedError
 
     def _for_site(self, scans: Scans, site: str) -> tuple[Any, np.ndarray]:
@@ -115,6 +116,7 @@ class SiteAdaptingClassifier(Classifier):
         return clone(given)
 
     def _own_final(self) -> Any:
+        """Return the classifier that the method ends in unless the user gives one."""
         return LinearModel
 
     def _sites_of(self, scans: Scans) -> dict[str, np.ndarray]:

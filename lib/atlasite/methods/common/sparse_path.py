@@ -19,7 +19,7 @@ Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 def _targets(labels: np.ndarray) -> np.ndarray:
-    """One-hot, but a single column for two classes."""
+    """Return the labels one-hot encoded. Two classes get a single column, that of the second."""
     one_hot = np.eye(labels.max() + 1)[labels]
     return one_hot[:, 1:] if one_hot.shape[1] == 2 else one_hot
 
@@ -49,7 +49,10 @@ def cross_entropy(scores: np.ndarray, labels: np.ndarray, worth: np.ndarray) -> 
 def _solve(
     features: np.ndarray, loss_of: Loss, weights: np.ndarray, intercept: np.ndarray, l1: float, l2: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """L-BFGS-B on the positive and negative parts of the weights, from the given start."""
+    """Return the weights and intercept that minimise the penalised loss, starting from the given ones.
+
+    Each weight is split into a positive and a negative part, which turns the L1 term into bounds for L-BFGS-B.
+    """
     outputs = len(intercept)
 
     def unpack(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -121,22 +121,27 @@ class _Problem:
 
     @cached_property
     def span(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """Coordinates with a total variance of 1, the mixtures of rows that give them, and the variance before."""
+        """The rows' principal coordinates, scaled to a total variance of 1.
+
+        They come with each component as a weighted sum of the rows, and with the total variance before scaling.
+        """
         coordinates, mixtures = principal_coordinates(self.centred)
         variance = (coordinates**2).sum(axis=1).mean()
         return coordinates / np.sqrt(variance), mixtures / np.sqrt(variance), variance
 
     def inputs(self, penalty: Penalty) -> np.ndarray:
+        """Return what a fit under this penalty is given: the features, or their principal coordinates."""
         return self.centred if penalty in L1_RATIOS else self.span[0]
 
     def grid(self, penalty: Penalty) -> np.ndarray:
-        """Values of C for the features as given, the strongest penalty first."""
+        """Return the values of C to try, on the scale of the original features, with the strongest penalty first."""
         if penalty in L1_RATIOS:
             largest = largest_penalty(self.centred, self.labels, L1_RATIOS[penalty])
             return 1 / (SPARSE_GRID * (largest or 1))
         return L2_GRID / self.span[2] if penalty == "l2" else np.array([np.inf])
 
     def path(self, penalty: Penalty, grid: np.ndarray, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the weights and intercept of a fit to these rows at each C of the grid."""
         inputs, labels = self.inputs(penalty)[rows], self.labels[rows]
         if penalty in L1_RATIOS:
             yield from sparse_path(inputs, labels, 1 / grid, L1_RATIOS[penalty], self.class_weight)
@@ -147,7 +152,7 @@ class _Problem:
             yield model.coef_.T.copy(), model.intercept_.copy()
 
     def losses(self, penalty: Penalty, folds: Sequence[Split]) -> tuple[np.ndarray, np.ndarray]:
-        """The mean held-out log loss at each point of the grid, and the offsets that go with it."""
+        """Return the mean held-out log loss at each C of the grid, and the offsets that balance the classes there."""
         grid, inputs = self.grid(penalty), self.inputs(penalty)
 
         def scores(train: np.ndarray, test: np.ndarray) -> Iterator[np.ndarray]:
@@ -159,7 +164,7 @@ class _Problem:
 
 
 def _class_shares(labels: np.ndarray, n_features: int, class_weight: ClassWeight) -> LinearModel:
-    """The optimum under any penalty when no feature varies, as with a table of one site and no other confound."""
+    """Return the model that predicts the classes' shares, which is the best one when no feature varies."""
     logs = np.log(np.bincount(labels, compute_sample_weight(class_weight, labels)) / len(labels))
     intercept = np.diff(logs) if len(logs) == 2 else logs
     return LinearModel(np.zeros((n_features, len(intercept))), intercept, inner_loss=-logs[labels].mean())
@@ -168,9 +173,10 @@ def _class_shares(labels: np.ndarray, n_features: int, class_weight: ClassWeight
 def _l2_of_many_rows(
     centred: np.ndarray, labels: np.ndarray, folds: Sequence[Split], class_weight: ClassWeight
 ) -> LinearModel:
-    """The features are cut into their leading principal components and the rest, which leaves the optimum as it is.
+    """Return the tuned L2 model where there are too many rows to find all the principal components.
 
-    The few directions that dwarf the others then have columns of their own, which the solver can rescale.
+    The features are split into their leading components and the rest, which leaves the optimum as it is. The few
+    directions of very large variance then have columns of their own, which the solver can rescale.
     """
     axes = randomized_svd(centred, min(LEADING_DIRECTIONS, *centred.shape), n_iter=1, random_state=0)[2]
     scale = float(np.sqrt(np.einsum("rf,rf->", centred, centred, dtype=float) / len(centred)))

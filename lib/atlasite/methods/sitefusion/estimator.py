@@ -98,7 +98,7 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
     def _tune(
         self, kernels: Mapping[EdgeMeasure, np.ndarray], scans: Scans, labels: np.ndarray
     ) -> tuple[tuple[EdgeMeasure, ...], np.ndarray]:
-        """The measures with the least held-out log loss, and their calibrated dual weights (scans, classes).
+        """Return the measures with the least held-out log loss, and their calibrated dual weights (scans, classes).
 
         Scores are calibrated before they are compared, since ridge shrinks some kernels' scores more than others'.
         """
@@ -124,6 +124,7 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
         return LinearModel(np.vstack(self.weights_), self.offsets_), rows
 
     def _edge_weights(self) -> dict[str, np.ndarray]:
+        """Return one weight for each edge of each atlas, summed over the measures, as ``connections`` reports it."""
         check_is_fitted(self)
         pairs, summaries = list(zip(self.views_, self.weights_, strict=True)), {}
         for name in self.atlases_:
@@ -172,7 +173,7 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
         return model
 
     def _state(self) -> State:
-        """Weights, references and statistics of sites, but no scans."""
+        """Return the weights, the tangent references and the sites' statistics. No single scan is among them."""
         pairs = enumerate(zip(self.views_, self.weights_, strict=True))
         return {
             "format": STATE_FORMAT,

@@ -18,6 +18,7 @@ VARIANCE_FLOOR = 0.05
 
 
 def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Return each row scaled to unit length. A row of zeros stays as it is."""
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return rows / np.where(lengths > 0, lengths, 1)
 
@@ -101,6 +102,7 @@ class View:
         return np.stack([centre, scale]).astype(np.float32)
 
     def _standardised(self, edges: np.ndarray, site: str, alone: bool = False) -> np.ndarray:
+        """Standardise one site's edges by its known statistics, or else by the pooled ones or their own."""
         if site in self.sites:
             centre, scale = self.sites[site]
         elif alone:

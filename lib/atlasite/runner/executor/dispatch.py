@@ -23,6 +23,7 @@ MAX_LOST_WORKERS = 3  # a task fails after it has outlived this many, since it i
 
 
 def _one_share(task: Any, device: str) -> dict[str, float]:
+    """Count every task as one unit of each memory that it uses, for callers that have no estimate."""
     return {"cpu": 1, device: 1}
 
 
@@ -44,7 +45,7 @@ class MemoryLimits:
 
 @dataclass(eq=False)
 class _Batch:
-    """The queued tasks and the retry state of the first."""
+    """Tasks that are to run in a row on one worker, and what has gone wrong so far with the first."""
 
     tasks: deque[Any]
     rank: int
@@ -70,6 +71,8 @@ class _Running:
 
 
 class _Dispatcher:
+    """Holds the queues of batches and the tasks that are running."""
+
     def __init__(self, function: TaskFunction, admit: Callable[[Any], bool], limits: MemoryLimits) -> None:
         self.function, self.admit, self.need, self.capacity = function, admit, limits.need, dict(limits.capacity)
         self.workers: Sequence[Worker] = ()
@@ -115,6 +118,7 @@ class _Dispatcher:
     def _start_next_task(
         self, worker: Worker, batch: _Batch, device: str, reserved: dict[str, float], peak: dict[str, float]
     ) -> None:
+        """Submit the batch's next task that is admitted, if there is one, and drop those before it."""
         while batch.tasks and not self.admit(batch.tasks[0]):
             batch.tasks.popleft()
         if batch.tasks:
@@ -125,12 +129,12 @@ class _Dispatcher:
         return sum(one.reserved.get(memory, 0) for one in self.running.values())
 
     def _has_room(self, memory: str, size: float) -> bool:
-        """Unused memory takes any task, since a task's size is only an estimate."""
+        """Return whether a task fits. Memory that no task uses has room for any, since sizes are only estimates."""
         reserved = self._reserved(memory)
         return reserved == 0 or reserved + size <= self.capacity.get(memory, sys.float_info.max)
 
     def _stop_idle_workers(self, memory: str) -> None:
-        """An idle process still holds memory."""
+        """Stop the idle workers that use this memory, since an idle process still holds some of it."""
         for worker in self.workers:
             if worker not in self.running and memory in map(worker.memory_of, ("cpu", worker.gpu or "cpu")):
                 worker.stop()
@@ -153,6 +157,7 @@ class _Dispatcher:
         return ended
 
     def _finish(self, worker: Worker, result: Any) -> list[tuple[Any, Any]]:
+        """Handle a task's end, and go on with its batch. Return it with its result, unless it is queued again."""
         running = self.running.pop(worker)
         batch = running.batch
         if isinstance(result, Failure):
@@ -179,7 +184,7 @@ class _Dispatcher:
         return self.for_cpu if running.device == "cpu" else self.for_gpu
 
     def _retry(self, worker: Worker, running: _Running, failure: Failure) -> bool:
-        """Put the batch back at the head of a queue, if its first task has a chance elsewhere or alone."""
+        """Queue the batch again if its failed task might succeed elsewhere or alone, and return whether it was."""
         on_gpu = running.device != "cpu"
         if failure.cause == "paused worker":  # the task never started
             self._queue_of(running).appendleft(running.batch)
@@ -196,7 +201,11 @@ class _Dispatcher:
         return False
 
     def _retry_after_gpu_error(self, worker: Worker, batch: _Batch, error: str) -> None:
-        """The worker is at fault if its GPU has never worked for it, and the task if the error follows the task."""
+        """Queue a batch again after a GPU error.
+
+        If the worker's GPU has not finished a task since it last failed, or ever, the worker moves to the CPU.
+        Otherwise the task gets one more try on a GPU, and then moves to the CPU itself.
+        """
         if worker not in self.proven:
             failed, worker.gpu = worker.gpu, None
             left = sum(bool(one.gpu) for one in self.workers)
@@ -212,7 +221,10 @@ class _Dispatcher:
         self.proven.discard(worker)
 
     def _retry_with_more_memory(self, worker: Worker, running: _Running, device: str) -> bool:
-        """First alone on the device, and then on the CPU if the device is a GPU."""
+        """Queue a task that ran out of memory to run alone or, if it did so on a GPU already, on the CPU.
+
+        Return False if it ran out of the machine's memory even alone.
+        """
         batch, memory = running.batch, worker.memory_of(device)
         if running.reserved[memory] < math.inf:
             shared = running.peak[memory] > running.reserved[memory]

@@ -38,6 +38,7 @@ class Gpu:
 
 
 def _try_gpu(index: int, _device: str) -> Gpu:
+    """Run a small operation on one GPU, and return its description."""
     import torch
 
     from atlasite.methods.common.training.devices import resolve_device
@@ -47,7 +48,7 @@ def _try_gpu(index: int, _device: str) -> Gpu:
 
 
 def _try_gpus() -> tuple[list[Gpu], list[str]]:
-    """Return the GPUs that work, and why the others do not or there is none.
+    """Return the GPUs that work, and the reason for each that does not, or for there being none.
 
     Workers try them, since this process would keep its hold on each, and a GPU in exclusive mode allows only one.
     """

@@ -54,6 +54,7 @@ _KILLED = -9  # the exit code of a process that the system ended for lack of mem
 
 
 def _kill_tree(pid: int) -> None:
+    """Kill a process and all its descendants."""
     with suppress(psutil.NoSuchProcess):
         root = psutil.Process(pid)
         for process in (*root.children(recursive=True), root):
@@ -62,13 +63,14 @@ def _kill_tree(pid: int) -> None:
 
 
 def _die_with_parent() -> None:
+    """Wait for the run's process to end, and then kill this worker and its children."""
     if parent := multiprocessing.parent_process():
         parent.join()
         _kill_tree(os.getpid())
 
 
 def _serve(scheduler: str, name: str, settings: dict[str, Any]) -> None:
-    """The life of a worker's process."""
+    """Run a Dask worker until it is closed. This is the main function of a worker's process."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_die_with_parent, daemon=True).start()
     tqdm.set_lock(threading.RLock())  # its default is a semaphore, which a killed process would leave behind
@@ -97,6 +99,7 @@ def _serve(scheduler: str, name: str, settings: dict[str, Any]) -> None:
 
 @contextmanager
 def _worker_environment() -> Iterator[None]:
+    """Set the environment variables that a new worker inherits, and restore them afterwards."""
     before = {name: os.environ[name] for name in WORKER_ENVIRONMENT.keys() & os.environ.keys()}
     os.environ.update(WORKER_ENVIRONMENT)
     try:
@@ -108,7 +111,7 @@ def _worker_environment() -> Iterator[None]:
 
 
 class _LocalWorker(Worker):
-    """Its process starts with its first task, and again after it has died or been stopped."""
+    """A worker of this machine. Its process starts with its first task, and again after it has ended."""
 
     def __init__(self, client: Client, settings: dict[str, Any], device: str) -> None:
         self.client, self.settings = client, settings

@@ -17,7 +17,7 @@ HOST, PROTOCOL = "127.0.0.1", "atlasite"
 
 
 def _secret() -> bytes:
-    """Python draws this key at random, and passes it through a pipe to the processes that it starts."""
+    """Return the shared secret, from the random key that Python passes by pipe to the processes that it starts."""
     return hashlib.sha256(multiprocessing.current_process().authkey).digest()
 
 

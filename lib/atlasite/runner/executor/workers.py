@@ -1,4 +1,4 @@
-"""The interface that all Dask workers share, and a task's failure as a value."""
+"""The interface that all Dask workers share, and the ``Failure`` that is returned for a task that raised."""
 
 from __future__ import annotations
 
@@ -65,6 +65,7 @@ def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _call(pickled: bytes) -> Any:
+    """Unpickle a function and its arguments on the worker, and call it."""
     function, arguments = pickle.loads(pickled)
     return function(*arguments)
 

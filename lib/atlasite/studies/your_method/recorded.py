@@ -47,6 +47,7 @@ def recorded_rows(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ..
         fits = [replace(fit, keeps=()) for fit in planned.values()]
         finished = Results("", workspace.dataset, fits, workspace.ledger).all_finished()
         if tested := {fold_of[_name_of((one.fit.train, one.fit.test))]: one.outcome.arrays for one in finished}:
-            name = f"{method}{f', {variant}' * (variant != 'default')}" + f" ({'+'.join(used)})" * bool(used)
+            name = method if variant == "default" else f"{method}, {variant}"
+            name += f" ({'+'.join(used)})" if used else ""
             rows[name] = MethodRow(method, used, Row(method, used, variant, tuple(fits)).adapts, tested)
     return rows

@@ -124,7 +124,7 @@ class ComparisonResult:
         )
 
     def _names(self) -> list[str]:
-        return [f"{name}{' †' * row.adapts}" for name, row in self._rows.items()]
+        return [f"{name} †" if row.adapts else name for name, row in self._rows.items()]
 
     def _cells(self) -> list[list[str]]:
         table, shown = self.table, {"Method": self._names()}
@@ -146,7 +146,7 @@ class ComparisonResult:
         table, planned = self.table, len(self._folds)
         lines = 100 * table[["accuracy", "accuracy_low", "accuracy_high"]].set_axis(["accuracy", "low", "high"], axis=1)
         lines["method"] = [row.method for row in self._rows.values()]
-        lines["partial"] = [f"{count} of {planned} folds" * (count < planned) for count in table["folds"]]
+        lines["partial"] = [f"{count} of {planned} folds" if count < planned else "" for count in table["folds"]]
         lines.index, floor = pd.Index(self._names()), lines["method"].to_numpy() == "majority"
         return figures.score_figure(lines[~floor].assign(atlases=""), chance=next(iter(lines["accuracy"][floor]), None))
 

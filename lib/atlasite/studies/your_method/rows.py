@@ -31,7 +31,7 @@ def _described(model: Any) -> Method | None:
 
 
 def _atlases(model: Any, cohort: Cohort) -> tuple[str, ...]:
-    """The atlases that the model's settings name; all of them if they name none."""
+    """Return the atlases that the model's settings name, or all of them if they name none."""
     settings = [
         getattr(part, key) for part in estimators_in(model) for key in ("atlas", "atlases") if hasattr(part, key)
     ]
@@ -52,7 +52,7 @@ def prepare_row(name: str, model: Any, cohort: Cohort) -> tuple[Any, MethodRow]:
 
 
 def _test(model: Any, cohort: Cohort, split: Split, is_site: bool) -> dict[str, np.ndarray]:
-    """Only the training labels reach the model."""
+    """Fit a clone to one fold, and return its predictions of the test scans. It is given no test label."""
     method, (train, test) = _described(model), (cohort[rows] for rows in split)
     seen, unseen = (method.inputs(part) if method else part.scans for part in (train, test))
     extra: dict[str, Any] = {"target_scans": unseen} if is_site and adapts(model) else {}
