@@ -83,6 +83,12 @@ def test_a_published_table_leads_to_the_section_that_answers_it(tmp_path):
     page = read(tmp_path, "aidfusion.html")
     assert page.find(id="table-11").find_next("a")["href"] == "abide/notebooks/03_more_atlases.html#tables-03_pair"
     assert broken_links(tmp_path) == []
+    add_dataset(
+        tmp_path, "ppmi", {"main/PPMI": ("not run", "", "", "Run `extract` on <scans> (docs/datasets.md).")}, "PPMI"
+    )
+    assert '<code>extract</code> on &lt;scans&gt; (<a href="manual/datasets.html">' in str(
+        read(tmp_path, "aidfusion.html")
+    )
     assert "84 & 1 Temporal_Pole_Sup_R Precentral_L" in words(read(tmp_path, "malrr.html"))
 
 

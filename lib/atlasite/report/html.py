@@ -1,15 +1,17 @@
 """HTML from the templates, with every value escaped."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
+from markupsafe import Markup, escape
 
 from atlasite.report.contents import papers, title_of
 
 # The columns that follow a row's name, so that a narrow screen shows the first of them without scrolling.
 LEADING = (
-    *("Accuracy (%)", "Ours", "Verdict"),
+    *("Accuracy (%)", "Verdict", "Ours"),
     *("95% interval", "Accuracy's interval", "Interval"),
     *("Published", "Published accuracy", "Published on"),
 )
@@ -47,7 +49,14 @@ def anchor_of(name: str) -> str:
     return name.lower().replace("/", "-").replace(" ", "-")
 
 
+def with_links(note: str, home: str) -> Markup:
+    """Return a claim's note as HTML, with its commands as code and its mentions of the manual as links."""
+    text = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(note)))
+    return Markup(re.sub(r"docs/(\w+)\.md(#[\w-]+)?", rf'<a href="{home}manual/\1.html\2">the manual</a>', text))
+
+
 _TEMPLATES = Environment(loader=PackageLoader("atlasite.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+_TEMPLATES.filters["with_links"] = with_links
 _TEMPLATES.globals |= {"columns_of": columns_of, "anchor_of": anchor_of, "title_of": title_of, "site_papers": papers}
 
 
