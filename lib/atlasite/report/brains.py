@@ -90,7 +90,8 @@ def regions(axes: Axes, positions: np.ndarray, values: np.ndarray, title: str) -
 
 def _key(axes: Axes, names: Sequence[str]) -> None:
     """List the regions' numbers and names in columns at the foot of the axes, which shrink to make room."""
-    box, (width, height) = axes.get_position(), 72 * axes.figure.bbox.size / axes.figure.dpi
+    box, points = axes.get_position(), 72 / axes.figure.dpi
+    width, height = points * axes.figure.bbox.width, points * axes.figure.bbox.height
     entries = [f"{number}: {name}" for number, name in enumerate(names, 1)]
     # Each entry's width, and the gap after it, in multiples of the font's size.
     lengths = np.array([text_to_path.get_text_width_height_descent(one, UNIT_FONT, False)[0] + 3 for one in entries])
