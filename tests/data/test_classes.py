@@ -7,6 +7,7 @@ import yaml
 
 from atlasite import Cohort, InputError, load_cohort
 from atlasite.cli import main
+from atlasite.data.classes import class_of_cases
 from cohort_files import reasons, small_cohort, write_plain
 from runs import open_dataset
 
@@ -93,3 +94,18 @@ def test_free_text_is_no_confound():
     series, texts = np.random.default_rng(0).normal(size=(12, 30, 4)), [f"{dose} mg" for dose in range(12)]
     with pytest.raises(InputError, match="without units"):
         Cohort.from_arrays({"x": series}, ["a", "b"] * 6, confounds={"dose": texts})
+
+
+@pytest.mark.parametrize(
+    ("cases", "controls"),
+    [
+        ("Depression", "Unaffected Control"),
+        ("ASD", "Typically-Developing"),
+        ("converter", "non_converter"),
+        ("Impulse control", "healthy"),
+        ("AD", "Older controls (matched)"),
+        ("b", "a"),
+    ],
+)
+def test_the_cases_are_the_class_less_named_like_controls(cases, controls):
+    assert class_of_cases(cases, controls) == class_of_cases(controls, cases) == cases

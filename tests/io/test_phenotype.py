@@ -131,10 +131,6 @@ def test_named_columns(folder):
     assert ("".join(cohort.labels), "".join(cohort.sites), "".join(cohort.persons)) == ("abab", "xxyy", "fgfh")
 
 
-def test_a_repeated_subject_beside_scan_ids_is_the_person(folder):
-    assert "".join(load(folder, "id,subject,group\n1,p,a\n2,p,a\n3,q,b\n4,r,b\n").persons) == "ppqr"
-
-
 def test_sessions_share_their_persons_row_or_have_their_own(folder):
     for row, name in enumerate(["sub-01_ses-1_run-1", "sub-01_ses-2_run-1"], 1):
         (folder / "aal116to6" / f"sub-0{row}.tsv").rename(folder / "aal116to6" / f"{name}.tsv")
@@ -188,12 +184,6 @@ def test_the_table_must_be_the_only_one_or_be_named(folder):
         load_cohort(folder, folder / "absent.csv")
 
 
-@pytest.mark.parametrize("heading", ["RID", "ID", "sub", "patient", "Subject No.", "person"])
-def test_any_column_of_people_that_repeats_in_any_spelling_joins_their_scans(folder, heading):
-    cohort = load(folder, f"file,{heading},group\nsub-01,001,a\nsub-02,1,a\nsub-03,P2,b\nsub-04,p2,b\n")
-    assert pd.factorize(cohort.persons)[0].tolist() == [0, 0, 1, 1]
-
-
 def test_a_column_that_says_whether_names_nobody(folder):
     assert len(set(load(folder, TABLE.assign(patient=[1, 0, 1, 0])).persons)) == 4
 
@@ -217,19 +207,22 @@ def rename(folder, names):
         (folder / "aal116to6" / f"{scan}.tsv").rename(folder / "aal116to6" / f"{name}.tsv")
 
 
-@pytest.mark.parametrize(
-    ("heading", "cells", "groups"),
-    [
-        ("Family_ID", "59_89 60_90 59_89 61_91", [0, 1, 0, 2]),
-        ("rel_family_id", "7 7 n/a n/a", [0, 0, 1, 2]),
-        ("Mother_ID", "0 0 12 12", [0, 1, 2, 2]),
-        ("family", "yes no yes no", [0, 1, 2, 3]),
-    ],
-)
-def test_relatives_count_as_one_person(folder, heading, cells, groups):
-    cohort = load(folder, TABLE[::-1].assign(**{heading: cells.split()}))
-    assert pd.factorize(cohort.persons)[0].tolist() == groups
-    assert noted(cohort, "Relatives") == (len(set(groups)) < 4)
+def test_a_wide_table_lists_only_its_first_unused_columns(folder):
+    cohort = load(folder, TABLE.join(pd.DataFrame(0, range(4), [f"item{number}" for number in range(300)])))
+    assert noted(cohort, "item10, item11 and 288 more.")
+
+
+def test_without_a_column_of_sites_the_scanner_is_the_site(folder):
+    table = TABLE.assign(Scanner=["Trio", "Prisma", "", "Trio"])
+    assert load(folder, table.drop(columns="site")).sites.tolist() == ["Trio", "unknown", "Prisma", "Trio"]
+    assert set(load(folder, table).sites) == {"Zürich", "New York"}
+
+
+def test_a_scan_that_the_pattern_leaves_out_is_not_said_to_have_no_file(folder):
+    (folder / "aal116to6" / "sub-04.tsv").unlink()
+    cohort = load(folder, TABLE, pattern="*01*|*02*")
+    assert reasons(cohort) == {"sub-03": "was left out by `pattern`", "sub-04": "in table.csv, but has no scan file"}
+    assert cohort.excluded["cause"].tolist() == ["pattern", "no_scan"]
 
 
 @pytest.mark.parametrize(

@@ -37,8 +37,8 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _write_parameters(path: Path, folder: Path, options: dict[str, Any], cohort: "Cohort") -> None:
+    from atlasite.data.classes import class_of_cases
     from atlasite.data.splits import rarest_class
-    from atlasite.evaluation.metrics import positive_class
     from atlasite.files import write_text
     from atlasite.io.loading import available_atlases
     from atlasite.yaml_text import to_yaml
@@ -66,7 +66,7 @@ def _write_parameters(path: Path, folder: Path, options: dict[str, Any], cohort:
         "atlases": cohort.scans.atlases,
     }
     if len(classes) == 2:
-        parameters["positive_class"] = positive_class(classes)
+        parameters["positive_class"] = class_of_cases(*classes)
     parameters["folds"] = min(MAX_FOLDS, people)
     write_text(path, to_yaml(parameters))
     positive = f" The positive class is {parameters['positive_class']!r}." if len(classes) == 2 else ""

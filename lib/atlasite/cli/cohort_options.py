@@ -17,7 +17,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "id_column": {"metavar": "NAME", "help": "the column that names the scan or its person"},
     "label_column": {"metavar": "NAME", "help": "the column of classes"},
     "site_column": {"metavar": "NAME", "help": "the column of sites"},
-    "person_column": {"metavar": "NAME", "help": "the column that tells which scans are of one person"},
+    "person_column": {
+        "metavar": "NAME",
+        "help": "the column that tells which scans are of one person or family; it overrules every guess",
+    },
     "classes": {
         "metavar": "A,B=C+D",
         "help": "the classes to keep (default: all); MCI=EMCI+LMCI merges labels, and autism=HFA renames one",

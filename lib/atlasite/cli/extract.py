@@ -66,6 +66,8 @@ def execute(args: argparse.Namespace) -> int:
     print(f"Images: {len(found.images)}, in {found.space or 'what is taken to be MNI space'}", *found.notes, sep="\n")
     print("Atlases:", ", ".join(f"{one.atlas.name} ({len(one.atlas)} regions)" for one in parcellations))
     print("Confounds:", ", ".join(recipe.confounds) or "none")
+    if recipe.thresholds:
+        print("Scrubbing:", ", ".join(f"{name} = {value}" for name, value in recipe.thresholds.items()))
 
     counts: Counter[str] = Counter()
     outcomes = extract(found, parcellations, args.output, recipe, args.jobs)

@@ -1,5 +1,6 @@
 """Choosing some of a cohort's classes, and merging several into one."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from atlasite.errors import InputError, suggest
@@ -7,6 +8,24 @@ from atlasite.errors import InputError, suggest
 Label = str | int
 # "HFA,Control" or ["HFA", "Control"] selects; "CN,MCI=EMCI+LMCI" or {"CN": "CN", "MCI": ["EMCI", "LMCI"]} also merges.
 Classes = str | Mapping[Label, Label | Sequence[Label] | None] | Sequence[Label]
+
+# Names of controls: first the whole name, then names that only begin or end like it, as "Unaffected Control" does.
+CONTROL_NAMES = (
+    r"(healthy|normal)? ?controls?|ctrl|ctl|con|healthy|normal|typical|hc|cn|nc|td|tdc|tc|baseline|no|false|0",
+    r".*(controls?| ctrl| hc)( group| subjects?| participants?)?( \(.*\))?"
+    r"|(controls?|healthy|unaffected|neurotypical|typically|cognitively (normal|unimpaired)|non?)( .*)?",
+)
+
+
+def class_of_cases(first: str, second: str) -> str:
+    """Return the class that is less named like controls, or else the later in the alphabet."""
+
+    def rank(name: str) -> tuple[int, str]:
+        words = re.sub(r"[_-]", " ", name.lower())
+        fits = [bool(re.fullmatch(pattern, words)) for pattern in CONTROL_NAMES]
+        return [*fits, True].index(True), name
+
+    return max(first, second, key=rank)
 
 
 def same_label(name: str, labels: Iterable[str]) -> str | None:

@@ -10,8 +10,8 @@ import pandas as pd
 from atlasite.data import graphs
 from atlasite.data.classes import Classes, class_names
 from atlasite.data.intake.arrays import check_arrays
-from atlasite.data.intake.lengths import even_lengths
-from atlasite.data.intake.log import ALIKE_NOTE, LENGTHS_NOTE, RELATIVES_NOTE
+from atlasite.data.intake.lengths import cut_to_even_lengths
+from atlasite.data.intake.log import Log, Precaution, exclusion_table
 from atlasite.data.intake.raw import Content
 from atlasite.data.scans import Scans
 
@@ -21,7 +21,7 @@ MAX_CONSTANT = 0.2
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
-    """A study's scans, sorted by id, with their labels and confounds.
+    """A study's scans, with their labels and confounds.
 
     Make one with ``load_cohort``, ``Cohort.from_arrays`` or ``synthetic_cohort``. ``cohort[rows]`` gives a subset.
 
@@ -35,19 +35,23 @@ class Cohort:
         A row for each scan, with whichever are known of age (years), sex (M or F), motion (mean framewise displacement,
         mm), the columns that the user named, and frames.
     excluded : DataFrame
-        The ``id`` and ``reason`` of each scan that was left out.
+        The ``id`` of each scan that was left out, the ``reason`` in words, and its kind as ``cause``.
     notes : tuple of str
         A sentence for each thing that loading repaired, assumed or noticed.
     synthetic : bool
         Whether the scans were generated.
+    precautions : tuple of str
+        ``families`` if relatives count as one person, ``alike`` if very alike scans do, and ``cut`` or ``uncut`` if
+        lengths differed between the classes.
     """
 
     scans: Scans
     labels: np.ndarray
     confounds: pd.DataFrame
-    excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["id", "reason"]))
+    excluded: pd.DataFrame = field(default_factory=exclusion_table)
     notes: tuple[str, ...] = ()
     synthetic: bool = False
+    precautions: tuple[Precaution, ...] = ()
 
     @staticmethod
     def from_arrays(
@@ -69,7 +73,7 @@ class Cohort:
         signals
             For each atlas's name, an array or DataFrame per scan: (time, regions), or (regions, regions).
         labels, ids, sites, persons
-            One entry per scan, read as text. With ``ids`` the scans are sorted by id; without, they keep their order.
+            One entry per scan, read as text. The scans keep their order.
         confounds
             Columns of numbers or categories, such as ``age``, ``sex`` and ``motion``, with a row per scan.
         content, max_constant, even_lengths
@@ -82,8 +86,8 @@ class Cohort:
         <Cohort: 4 scans (2 control, 2 patient), 1 site, atlases aal116; 0 excluded>
         """
         columns = {"labels": labels, "ids": ids, "sites": sites, "persons": persons}
-        cohort = Cohort(*check_arrays(signals, columns, confounds, content, max_constant))
-        return cohort if even_lengths is False else cohort.with_even_lengths()
+        parts = check_arrays(signals, columns, confounds, content, max_constant)
+        return Cohort(**parts._asdict()).with_even_lengths(even_lengths)
 
     @property
     def ids(self) -> np.ndarray:
@@ -99,11 +103,6 @@ class Cohort:
     def persons(self) -> np.ndarray:
         """Each scan's person. Relatives, and scans with very alike data, share one, so no split separates them."""
         return self.scans.persons
-
-    @property
-    def precautions(self) -> list[str]:
-        """The notes on who was kept together and which scans were shortened. They contain no scan's id."""
-        return [note for note in self.notes if note.startswith((RELATIVES_NOTE, ALIKE_NOTE, LENGTHS_NOTE))]
 
     def __len__(self) -> int:
         return len(self.scans)
@@ -123,25 +122,35 @@ class Cohort:
             merge.
         """
         names = class_names(classes, self.labels.tolist())
-        others = {
-            row: f"is of class {label}, which was not chosen"
-            for row, label in enumerate(self.labels.tolist())
-            if label not in names
-        }
-        kept = self._without(others, [f"The label {old} counts as {new}." for old, new in names.items() if old != new])
+        log = Log([f"The label {old} counts as {new}." for old, new in names.items() if old != new])
+        for scan, label in zip(self.ids.tolist(), self.labels.tolist(), strict=True):
+            if label not in names:
+                log.exclude(scan, f"is of class {label}, which was not chosen", "other_class")
+        kept = self._after(log)
         return replace(kept, labels=np.array([names[label] for label in kept.labels], str))
 
-    def with_even_lengths(self) -> Self:
-        """Return the cohort with a site's scans cut to one length, wherever lengths differ between its classes."""
-        scans, too_short, notes = even_lengths(self.scans, self.labels)
-        return replace(self, scans=scans)._without(too_short, notes) if notes else self
+    def with_even_lengths(self, choice: bool | None = None) -> Self:
+        """Return the cohort with a site's scans cut to one length, wherever lengths differ between its classes.
 
-    def _without(self, reasons: Mapping[int, str], notes: Sequence[str]) -> Self:
-        """Move the scans at these positions to ``excluded``, and add the notes."""
-        dropped = np.isin(np.arange(len(self)), list(reasons))
-        excluded = pd.DataFrame({"id": self.ids[list(reasons)], "reason": list(reasons.values())}, dtype=str)
-        excluded = pd.concat([self.excluded, excluded], ignore_index=True)
-        return replace(self[~dropped], excluded=excluded, notes=(*self.notes, *notes))
+        Parameters
+        ----------
+        choice
+            True cuts whatever that costs, and False cuts nothing. None raises an ``InputError`` if much would be lost.
+        """
+        if choice is False:
+            return self
+        log = Log()
+        return replace(self, scans=cut_to_even_lengths(self.scans, self.labels, bool(choice), log))._after(log)
+
+    def _after(self, log: Log) -> Self:
+        """Return the cohort without the scans that the log excludes, and with its notes and precautions."""
+        dropped = exclusion_table(log.excluded)
+        return replace(
+            self[~np.isin(self.ids, dropped["id"].tolist())],
+            excluded=pd.concat([self.excluded, dropped], ignore_index=True),
+            notes=(*self.notes, *log.notes),
+            precautions=(*self.precautions, *log.precautions),
+        )
 
     def to_dgl(self, atlas: str, threshold: float = 0.3) -> tuple[list[Any], dict[str, Any]]:
         """Return a graph for each scan, and the labels, as ``dgl.save_graphs`` takes them.
@@ -172,8 +181,8 @@ class Cohort:
         """One line with the numbers of scans, classes, sites and exclusions, and the atlases."""
         names, counts = np.unique(self.labels, return_counts=True)
         classes = ", ".join(f"{count} {name or 'unlabelled'}" for name, count in zip(names, counts, strict=True))
-        sites = len(set(self.sites))
+        sites = f"{count} sites" if (count := len(set(self.sites))) > 1 else f"{count} site"
         return (
             f"{'Synthetic cohort' if self.synthetic else 'Cohort'}: {len(self)} scans ({classes}), "
-            f"{sites} site{'s' * (sites > 1)}, atlases {', '.join(self.scans.atlases)}; {len(self.excluded)} excluded"
+            f"{sites}, atlases {', '.join(self.scans.atlases)}; {len(self.excluded)} excluded"
         )

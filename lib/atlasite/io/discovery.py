@@ -11,6 +11,7 @@ from atlasite.errors import InputError, suggest
 from atlasite.io.layout import Folder, Request
 from atlasite.io.layouts import LAYOUTS, all_layouts
 from atlasite.io.paths import listing
+from atlasite.io.readers.arrays import split_suffix
 
 
 def find_scans(request: Request) -> Folder:
@@ -38,16 +39,17 @@ def _is_same_file(file: Path, other: Path | None) -> bool:
 
 
 def _matching(folder: Folder, pattern: str) -> Folder:
-    """The folder with only the scans whose paths match the pattern."""
+    """Return the folder with only the scans whose paths match the pattern."""
     names = {scan: scan.path.relative_to(folder.path).as_posix() for scan in folder.scans}
     scans = [scan for scan, name in names.items() if any(fnmatchcase(name, one) for one in pattern.split("|"))]
     if not scans:
         raise InputError(f"`pattern` {pattern!r} matches none of {examples(list(names.values()))}. Use * for any text.")
-    return replace(folder, scans=scans)
+    kept = set(scans)
+    return replace(folder, scans=scans, unmatched=[scan for scan in names if scan not in kept])
 
 
 def _tables_allow_pooling(folder: Folder) -> bool:
-    """Whether several subfolders of scans share a table, or each have one that names sites of its own."""
+    """Return whether the subfolders of scans share a table, or each have one that names sites of its own."""
     request = folder.request
     if request.phenotype or listing.tables_in(folder.path, folder):
         return True
@@ -60,7 +62,7 @@ def _tables_allow_pooling(folder: Folder) -> bool:
 
 
 def _check_one_cohort(folder: Folder) -> None:
-    """Several subfolders are one cohort only if they share a layout and a table, and no scan."""
+    """Refuse several subfolders of scans, unless they share a layout and a table, and have no scan in common."""
     top = folder.path
     cohorts = sorted({(one.root if one.root.is_relative_to(top) else top, one.layout.name) for one in folder.scans})
     if len(cohorts) == 1:
@@ -76,6 +78,18 @@ def _check_one_cohort(folder: Folder) -> None:
         )
 
 
+def _remedy(folder: Folder) -> str:
+    """Return how the advice for a folder without scans begins. It names the files of a type that is not read."""
+    unread = [file for file in folder.files if not split_suffix(file)[1] and not listing.is_phenotype_name(file)]
+    if not unread:
+        return "Check the path, or supply"
+    suffix = Counter(file.suffix for file in unread).most_common(1)[0][0]
+    names = [file.relative_to(folder.path).as_posix() for file in unread if file.suffix == suffix]
+    if names[0].endswith((".nii", ".nii.gz")):
+        return f"Its images were passed over: {examples(names)}. Run `atlasite extract` on them, or supply"
+    return f"Its {suffix or 'other'} files were passed over: {examples(names)}. If those are the scans, convert them to"
+
+
 def find_cohort(request: Request) -> Folder:
     """Return the folder with the scans of its one cohort.
 
@@ -89,9 +103,10 @@ def find_cohort(request: Request) -> Folder:
         raise InputError(f"There is no folder {path}. Check the path.")
     folder = find_scans(request)
     if not folder.scans:
+        known = f"the layout {layout}" if layout else "any known layout"
         raise InputError(
-            f"{path} holds no scans in {f'the layout {layout}' if layout else 'any known layout'}. Check the path, "
-            "or supply a .csv, .tsv, .txt, .npy or .mat file for each scan, with its id and its atlas in its path."
+            f"{path} holds no scans in {known}. {_remedy(folder)} a .csv, .tsv, .txt, .npy or .mat file for each scan, "
+            "with its id and its atlas in its path."
         )
     if request.pattern is not None:
         folder = _matching(folder, request.pattern)

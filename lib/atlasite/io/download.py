@@ -77,7 +77,7 @@ def _downloading(folder: Path) -> Iterator[list[str]]:
             fetch_from_pcp({folder / PHENOTYPE: PHENOTYPE}, "ABIDE's phenotypes")
             yield quality_checked(folder / PHENOTYPE)
     except OSError as error:
-        by_hand = f" Or copy the files into {folder} and delete {MARKER} there." * (folder / MARKER).exists()
+        by_hand = f" Or copy the files into {folder} and delete {MARKER} there." if (folder / MARKER).exists() else ""
         raise InputError(f"Could not download ABIDE ({error}). Fix that and run again to resume.{by_hand}") from error
 
 

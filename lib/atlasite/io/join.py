@@ -5,22 +5,31 @@ from pathlib import Path
 
 import pandas as pd
 
-from atlasite.data.intake.ids import key_of
+from atlasite.data.intake.ids import bids_subject_of, key_of, subject_of
 from atlasite.data.intake.log import Log, examples
 from atlasite.data.intake.people import ONE_SITE, ScanInfo
 from atlasite.errors import InputError
 from atlasite.io.layout import Folder, ScanFile
 from atlasite.io.matching import ParsedId, RowIndex, rows_of_visits
 from atlasite.io.paths import listing
-from atlasite.io.readers.phenotype import Phenotype, read_phenotype, refuse_labels_by_session
+from atlasite.io.readers.phenotype import UNKNOWN_SITE, Phenotype, read_phenotype, refuse_labels_by_session
 
-UNKNOWN_SITE = "unknown"
-MAX_LISTED_COLUMNS = 200
+MAX_LISTED_COLUMNS = 12
+
+
+def _spellings(scan: ScanFile) -> list[ParsedId]:
+    return [ParsedId.parse(name) for name in (scan.id, *scan.aliases)]
+
+
+def _stated_person(scan: ScanFile, listed: str = "") -> str:
+    """Return the scan's person, as far as its layout, a BIDS name or ``listed``, its id in the table, states it."""
+    lists_the_person = listed and subject_of(listed) == bids_subject_of(listed)
+    return scan.person if lists_the_person or scan.person != subject_of(scan.id) else bids_subject_of(scan.id)
 
 
 def _match(scans: Sequence[ScanFile], table: Phenotype) -> tuple[str, list[ParsedId | None], list[list[int]]]:
-    """The id column that names the most scans, its ids, and each scan's rows."""
-    spellings = [[ParsedId.parse(name) for name in (scan.id, *scan.aliases)] for scan in scans]
+    """Return the id column that names the most scans, its ids, and each scan's rows."""
+    spellings = list(map(_spellings, scans))
     attempts = []
     for column, cells in table.ids.items():
         rows = [
@@ -30,11 +39,10 @@ def _match(scans: Sequence[ScanFile], table: Phenotype) -> tuple[str, list[Parse
         attempts.append((column, rows, list(map(RowIndex(rows).find, spellings))))
     column, rows, matches = max(attempts, key=lambda attempt: sum(map(bool, attempt[2])))
     if not any(matches):
+        stacked = " Supply one file per scan, named after its id." if len(scans) < len(table.lines) else ""
         raise InputError(
             f"No id in column {column} of {table.path} ({examples(list(filter(None, table.ids[column])))}) names a "
-            f"scan ({examples([scan.id for scan in scans])}). Correct the ids, or choose another `id_column`."
-            + " Supply one file per scan, named after its id."
-            * (len(scans) < len(table.lines))
+            f"scan ({examples([scan.id for scan in scans])}). Correct the ids, or choose another `id_column`.{stacked}"
         )
     return column, rows, matches
 
@@ -66,7 +74,7 @@ def _check_collisions(
 
 
 def _agreed(what: str, column: list[str] | None, scan: ScanFile, rows: list[int], table: Phenotype) -> str:
-    """The one value that a scan's rows have in a column. It is an error if they disagree."""
+    """Return the one value that a scan's rows have in a column. It is an error if they disagree."""
     values = {column[row]: table.lines[row] for row in rows if column and column[row]}
     if len(values) > 1:
         places = " and ".join(f"{value!r} on line {line}" for value, line in values.items())
@@ -77,19 +85,27 @@ def _agreed(what: str, column: list[str] | None, scan: ScanFile, rows: list[int]
     return next(iter(values), "")
 
 
-def _log_unused_rows(table: Phenotype, column: str, used: set[int], log: Log) -> None:
+def _log_unused_rows(table: Phenotype, column: str, used: set[int], unmatched: set[int], log: Log) -> None:
+    """Exclude the rows that no scan uses. ``unmatched`` are those of the scans that ``pattern`` left out."""
     for row, cell in enumerate(table.ids[column]):
         if row in used:
             continue
-        if cell:
-            log.exclude(cell, f"in {table.name}, but has no scan file")
+        if row in unmatched:
+            log.exclude(cell, "was left out by `pattern`", "pattern")
+        elif cell:
+            log.exclude(cell, f"in {table.name}, but has no scan file", "no_scan")
         else:
             name = next((cells[row] for cells in table.ids.values() if cells[row]), f"line {table.lines[row]}")
-            log.exclude(name, f"its {column} in {table.name} is missing or no_filename")
+            log.exclude(name, f"its {column} in {table.name} is missing or no_filename", "no_scan")
 
 
 def _joined(
-    scans: Sequence[ScanFile], table: Phenotype, labelled: bool, own_labels: bool, log: Log
+    scans: Sequence[ScanFile],
+    unmatched: Sequence[ScanFile],
+    table: Phenotype,
+    labelled: bool,
+    own_labels: bool,
+    log: Log,
 ) -> tuple[dict[str, ScanInfo], set[str]]:
     """Describe the scans that have a row. Also return the scans whose person has rows only for other visits."""
     column, ids, matches = _match(scans, table)
@@ -98,14 +114,13 @@ def _joined(
     of_person, matches = matches, rows_of_visits(scans, matches, ids, table.visits)
     other_visits = {scan.id for scan, *rows in zip(scans, of_person, matches, strict=True) if rows[0] and not rows[1]}
     _check_collisions(scans, matches, ids, table)
-    _log_unused_rows(table, column, {row for rows in matches for row in rows}, log)
+    index = RowIndex(ids)
+    left_out = {row for scan in unmatched for row in index.find(_spellings(scan))}
+    _log_unused_rows(table, column, {row for rows in matches for row in rows}, left_out, log)
     log.notes.append(f"The phenotype table is {table.name}, joined to the scans by its column {column}.")
 
-    repeating = None if table.persons else next((name for name in table.subjects if name != column), None)
-    persons = table.subjects[repeating] if repeating else table.persons
-    if repeating:
-        log.notes.append(f"The column {repeating} repeats, so it names the person. Name another with `person_column`.")
-    if unused := [name for name in table.unused if name not in (column, repeating)]:
+    subjects = [name for name in table.subjects if name != column][:1]
+    if unused := [name for name in table.unused if name not in (column, *subjects)]:
         log.notes.append(f"These columns were not used: {examples(unused, MAX_LISTED_COLUMNS)}.")
     confounds = table.confounds.to_dict("list")
     entries = {}
@@ -117,12 +132,13 @@ def _joined(
             if label.casefold() in groups - {scan.label}:
                 log.note_scan("The file name's group is the label, although the table gives another, for", scan.id)
             label = scan.label
-        entry = entries[scan.id] = ScanInfo(scan.person, label)
+        entry = entries[scan.id] = ScanInfo(_stated_person(scan, table.ids[column][rows[0]]), label)
         entry.site = _agreed("site", table.sites, scan, rows, table) if table.sites else ONE_SITE
-        entry.named_person = _agreed("person", persons, scan, rows, table)
-        if persons and not entry.named_person:
+        entry.named_person = _agreed("person", table.persons, scan, rows, table)
+        if table.persons and not entry.named_person:
             log.note_scan("The table names no person, so the file's name stands for one, for", scan.id)
-        entry.families = tuple(f"{name}={kin[row]}" for name, kin in table.families.items() for row in rows if kin[row])
+        entry.subjects = {name: _agreed("person", table.subjects[name], scan, rows, table) for name in subjects}
+        entry.families = {name: max(cells[row] for row in rows) for name, cells in table.families.items()}
         for name, cells in confounds.items():
             values = {cells[row] for row in rows if pd.notna(cells[row])}
             if len(values) > 1:
@@ -144,19 +160,26 @@ def _check_spellings(scans: Sequence[ScanFile]) -> None:
 
 
 def _describe(
-    scans: Sequence[ScanFile], table: Phenotype | None, *, labelled: bool, own_labels: bool, log: Log
+    scans: Sequence[ScanFile],
+    unmatched: Sequence[ScanFile],
+    table: Phenotype | None,
+    *,
+    labelled: bool,
+    own_labels: bool,
+    log: Log,
 ) -> dict[str, ScanInfo]:
     """Describe the scans that can be used. With ``own_labels``, a label in a file's name overrides the table's."""
     _check_spellings(scans)
-    joined, other_visits = _joined(scans, table, labelled, own_labels, log) if table else ({}, set())
+    joined, other_visits = _joined(scans, unmatched, table, labelled, own_labels, log) if table else ({}, set())
     infos = {}
     for scan in scans:
-        unlisted = ScanInfo(scan.person, scan.label if own_labels else "", "" if table and table.sites else ONE_SITE)
+        site = "" if table and table.sites else ONE_SITE
+        unlisted = ScanInfo(_stated_person(scan), scan.label if own_labels else "", site)
         entry = joined.get(scan.id, unlisted)
         if labelled and not (entry.label and entry.site):
             lacks = "row" if entry is unlisted else "site" if entry.label else "label"
-            visit = " for its visit" * (scan.id in other_visits)
-            log.exclude(scan.id, f"has no {lacks} in {table.name}{visit}" if table else "has no label")
+            visit = " for its visit" if scan.id in other_visits else ""
+            log.exclude(scan.id, f"has no {lacks} in {table.name}{visit}" if table else "has no label", "no_label")
             continue
         if table and entry is unlisted:
             log.note_scan(f"{table.name} has no row for", scan.id)
@@ -180,7 +203,7 @@ def _name_sites_after_folders(
 
 
 def _choose_tables(folder: Folder, required: bool, log: Log) -> list[Path]:
-    """The folder's one phenotype table, or its parts. Several rival tables are an error if a table is needed."""
+    """Return the folder's one phenotype table, or its parts. Several rival tables are an error if a table is needed."""
     if not folder.layout.has_ids and not required:
         return []
     tables = listing.find_tables(folder)
@@ -230,7 +253,7 @@ def join_phenotype(folder: Folder, scans: list[ScanFile], labelled: bool, log: L
             table = read_phenotype(paths, columns, labelled, attempt.notes)
             if needs_labels and table.labels is None:
                 raise InputError(f"{table.path} has no column that looks like a class. Name it with `label_column`.")
-            infos = _describe(scans, table, labelled=labelled, own_labels=own_labels, log=attempt)
+            infos = _describe(scans, folder.unmatched, table, labelled=labelled, own_labels=own_labels, log=attempt)
         except InputError as error:
             if required or listing.is_phenotype_name(paths[0]):
                 raise
@@ -240,4 +263,4 @@ def join_phenotype(folder: Folder, scans: list[ScanFile], labelled: bool, log: L
             if len(paths) > 1 and table.sites is None:
                 _name_sites_after_folders(infos, scans, paths, folder.path, log)
             return infos
-    return _describe(scans, None, labelled=labelled, own_labels=own_labels, log=log)
+    return _describe(scans, (), None, labelled=labelled, own_labels=own_labels, log=log)

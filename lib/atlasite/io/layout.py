@@ -107,12 +107,15 @@ class Folder:
         Every file below it.
     scans
         The scans that have been found among them.
+    unmatched
+        The scans that ``pattern`` left out.
     """
 
     request: Request
     path: Path
     files: list[Path]
     scans: list[ScanFile]
+    unmatched: list[ScanFile] = field(default_factory=list)
 
     @property
     def layout(self) -> "Layout":
@@ -215,7 +218,7 @@ class Layout:
 
 
 def _named_by_folder(scan: ScanFile, folder: Folder) -> ScanFile:
-    """A scan without an atlas takes its folder's name, if that is a built-in or described atlas."""
+    """Give a scan without an atlas its folder's name, if that is a built-in or described atlas."""
     if scan.atlas != UNNAMED:
         return scan
     root, name = scan.path.parent.parent, canonical_name(scan.path.parent.name)

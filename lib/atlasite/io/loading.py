@@ -78,7 +78,7 @@ def load_cohort(
     atlases
         The atlases to read; by default all.
     id_column, label_column, site_column, person_column
-        Headings in that table.
+        Headings in that table. ``person_column`` overrules every guess about who is one person or family.
     layout
         The tool that wrote the files, such as ``"xcpd"``. ``atlasite check --help`` lists them.
     content
@@ -100,7 +100,7 @@ def load_cohort(
     Returns
     -------
     Cohort
-        Its ``excluded`` lists what was left out, and its ``notes`` what was assumed or repaired.
+        Sorted by id. Its ``excluded`` lists what was left out, and its ``notes`` what was assumed or repaired.
 
     Raises
     ------
@@ -117,7 +117,7 @@ def load_cohort(
     scans = {name: scan for files in chosen.values() for name, scan in files.items()}
     require_scans(list(scans), found.path, log)
     infos = join_phenotype(found, [scans[name] for name in sorted(scans)], labelled, log)
-    ids = selection.complete_scans(list(infos), chosen, log)
+    ids = selection.complete_scans(list(infos), chosen, found.unmatched, log)
     require_scans(ids, found.path, log)
 
     signals: dict[str, Signals] = {}
@@ -125,10 +125,11 @@ def load_cohort(
     for atlas, files in chosen.items():
         signals[atlas] = _signals([files[name] for name in ids], sites, found, signals, log)
     items = {atlas: [files[name].item for name in ids] for atlas, files in chosen.items()}
-    cohort = Cohort(*assemble(found.path, {name: infos[name] for name in ids}, signals, items, max_constant, log))
+    parts = assemble(found.path, {name: infos[name] for name in ids}, signals, items, max_constant, log)
+    cohort = Cohort(**parts._asdict())
     if labelled and classes is not None:
         cohort = cohort.with_classes(classes)
-    return cohort if even_lengths is False else cohort.with_even_lengths()
+    return cohort.with_even_lengths(even_lengths)
 
 
 def _signals(

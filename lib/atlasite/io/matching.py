@@ -91,7 +91,7 @@ class RowIndex:
 
 
 def _visit_key(text: str) -> Key:
-    """A visit as it is compared. V2, visit 2 and 2 are equal; so are m06 and 6 months, and two forms of a date."""
+    """Return a visit in comparable form: V2, visit 2 and 2 are equal, as are m06 and 6 months."""
     if date := _DATE.match(text):
         return "date", "".join(date.groups())
     words = [word.removesuffix("s") for word in key_of(text) if word not in _ANY_VISIT]
@@ -99,12 +99,12 @@ def _visit_key(text: str) -> Key:
 
 
 def _form(key: Key) -> Key:
-    """The key with every number as 0, so that m06 and m12 have one form."""
+    """Return the key with every number as 0, so that m06 and m12 have one form."""
     return tuple("0" if word.isdigit() else word for word in key)
 
 
 def _visits_of(scan: ScanFile) -> frozenset[Key]:
-    """The visits that a scan's id or file name mentions."""
+    """Return the visits that a scan's id or file name mentions."""
     entities = split_id(scan.id)[1]
     names = [entities[name] for name in _VISIT_ENTITIES if name in entities]
     for text in (scan.id, scan.path.stem):
@@ -114,12 +114,12 @@ def _visits_of(scan: ScanFile) -> frozenset[Key]:
 
 
 def _is_same(cell: Key, visits: frozenset[Key]) -> bool:
-    """Whether a cell names one of the visits. A bare 12 in the table also matches m12 or day 12."""
+    """Return whether a cell names one of the visits. A bare 12 in the table also matches m12 or day 12."""
     return cell in visits or any(len(visit) == 2 and visit[1:] == cell for visit in visits)
 
 
 def _rows_of_visit(scan: ScanFile, visits: frozenset[Key], rows: list[int], columns: list[list[Key]]) -> list[int]:
-    """The rows that name the scan's visit, or else the word that ends its id, such as drug; perhaps none."""
+    """Return the rows that name the scan's visit, or else the word that ends its id, such as drug; perhaps none."""
     ending = key_of(_ENTITY.sub("", scan.id.removeprefix(scan.person)))[-1:]
     for cells in columns:
         if visits:
@@ -164,7 +164,7 @@ def rows_of_visits(
     forms, are_repeated = {_form(key) for own in visits for key in own}, max(map(len, by_person.values())) > 1
 
     def names_visits(cells: list[Key]) -> bool:
-        """Whether the column can tell these scans' visits apart.
+        """Return whether the column can tell these scans' visits apart.
 
         Dates can only if some match the files'. Other words can if they have the files' form, or if someone has several
         visits.

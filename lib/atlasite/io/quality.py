@@ -5,7 +5,7 @@ import pandas as pd
 from atlasite.data.cohort import Cohort
 from atlasite.data.intake.assembly import count_constant
 from atlasite.data.intake.duplicates import duplicate_rows
-from atlasite.data.intake.log import ALIKE_NOTE, RELATIVES_NOTE, examples
+from atlasite.data.intake.log import examples
 from atlasite.data.scans import Signals
 
 
@@ -63,7 +63,7 @@ def _constant(cohort: Cohort) -> list[str]:
 
 def overview(cohort: Cohort) -> str:
     """Return the text that ``atlasite check`` prints."""
-    has_groups = any(note.startswith((RELATIVES_NOTE, ALIKE_NOTE)) for note in cohort.notes)
+    has_groups = "families" in cohort.precautions
     found = [
         _counted(len(cohort), "scan"),
         _counted(len(set(cohort.persons)), "person", "people or families" if has_groups else "people"),

@@ -19,7 +19,7 @@ PER_PERSON = "is fitted to each person separately, so its regions do not corresp
 
 
 def _edition(given: str, found: list[str]) -> str:
-    """The atlas that a name means here: ``ho`` is whichever edition of Harvard-Oxford the files have."""
+    """Return the atlas that a name means here: ``ho`` is whichever edition of Harvard-Oxford the files have."""
     editions = [
         name for name in found if given.lower() in SHORT_NAMES.values() and re.fullmatch(rf"{given.lower()}\d+", name)
     ]
@@ -82,7 +82,11 @@ def _one_per_scan(name: str, files: list[ScanFile], content: Content | None, log
                 raise _ambiguity(name, [one for one in scans if one.id == file.id])
             log.note_scan(f"Of several formats under {name}, the {other.path.suffix} file was read for", file.id)
     for scan in {file.id for file in files if not file.unstack} - by_scan.keys():
-        log.exclude(scan, f"has only a {'series' if content in MATRICES else 'matrix'} under {name}, unlike the others")
+        log.exclude(
+            scan,
+            f"has only a {'series' if content in MATRICES else 'matrix'} under {name}, unlike the others",
+            "incomplete",
+        )
     return by_scan
 
 
@@ -103,15 +107,25 @@ def select(folder: Folder, log: Log) -> ScansByAtlas:
     return folder.layout.review(chosen, folder, log)
 
 
-def complete_scans(ids: list[str], chosen: ScansByAtlas, log: Log) -> list[str]:
-    """Return those of the ids that have a usable file under every atlas, and exclude the others."""
-    already = {scan for scan, _ in log.excluded}
+def complete_scans(ids: list[str], chosen: ScansByAtlas, unmatched: list[ScanFile], log: Log) -> list[str]:
+    """Return those of the ids that have a usable file under every atlas, and exclude the others.
+
+    ``unmatched`` are the files that ``pattern`` left out.
+    """
+    already = {one.id for one in log.excluded}
+    left_out = {(file.id, file.atlas) for file in unmatched}
     complete = []
     for scan in ids:
         lacking = [name for name, files in chosen.items() if scan not in files]
         faults = [files[scan].fault for files in chosen.values() if scan in files and files[scan].fault]
         if not lacking and not faults:
             complete.append(scan)
-        elif scan not in already:
-            log.exclude(scan, faults[0] if faults else f"has no file under {', '.join(lacking)}")
+        elif scan in already:
+            continue
+        elif faults:
+            log.exclude(scan, faults[0], "unusable")
+        elif all((scan, name) in left_out for name in lacking):
+            log.exclude(scan, f"its file under {', '.join(lacking)} was left out by `pattern`", "pattern")
+        else:
+            log.exclude(scan, f"has no file under {', '.join(lacking)}", "incomplete")
     return complete

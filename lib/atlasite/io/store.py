@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,12 @@ import pandas as pd
 
 from atlasite.data.atlases import Atlas
 from atlasite.data.cohort import Cohort
-from atlasite.data.intake.lengths import with_frames
-from atlasite.data.intake.log import Log
-from atlasite.data.intake.people import ScanInfo, find_persons
 from atlasite.data.scans import Scans, Signals
 from atlasite.errors import InputError
 from atlasite.files import atomic_write
+from atlasite.io.earlier_cohorts import brought_up_to_date
 
-FORMAT = 2
+FORMAT = 3
 
 
 def write_cohort(cohort: Cohort, path: Path, origin: Any = None) -> None:
@@ -37,6 +34,7 @@ def write_cohort(cohort: Cohort, path: Path, origin: Any = None) -> None:
         "origin": origin,
         "synthetic": cohort.synthetic,
         "notes": cohort.notes,
+        "precautions": cohort.precautions,
         "excluded": cohort.excluded.to_dict("list"),
         "confounds": cohort.confounds.astype(object).where(cohort.confounds.notna(), None).to_dict("list"),
         "atlases": {
@@ -63,19 +61,6 @@ def _header(archive: Any, path: Path) -> dict[str, Any]:
     return header
 
 
-def _from_format_1(cohort: Cohort) -> Cohort:
-    """Format 1 was written before relatives were joined and scan lengths evened out. Do both, as far as possible."""
-    log, scans = Log(list(cohort.notes)), cohort.scans
-    persons = find_persons(scans, cohort.labels, [ScanInfo(person) for person in cohort.persons.tolist()], [], log)
-    log.notes.append(
-        "An earlier release prepared this cohort. Run with its files at hand, to check the table for relatives and "
-        "for visits without a row, and the matrices for their kind."
-    )
-    scans = Scans(scans.ids, persons, scans.sites, scans.signals)
-    confounds = with_frames(cohort.confounds, scans)
-    return replace(cohort, scans=scans, confounds=confounds, notes=log.sentences()).with_even_lengths()
-
-
 def read_prepared(path: Path) -> tuple[Cohort, Any]:
     """Return the cohort that ``write_cohort`` wrote, and its origin."""
     try:
@@ -99,8 +84,11 @@ def read_prepared(path: Path) -> tuple[Cohort, Any]:
         raise InputError(f"{path} is not a whole prepared cohort ({error}). Prepare or copy it again.") from error
     confounds = pd.DataFrame(header["confounds"], index=range(len(scans)))
     excluded = pd.DataFrame(header["excluded"], dtype=str)
-    cohort = Cohort(scans, labels, confounds, excluded, tuple(header["notes"]), header["synthetic"])
-    return _from_format_1(cohort) if header["format"] == 1 and not cohort.synthetic else cohort, header["origin"]
+    precautions = tuple(header.get("precautions", ()))
+    cohort = Cohort(scans, labels, confounds, excluded, tuple(header["notes"]), header["synthetic"], precautions)
+    return cohort if header["format"] == FORMAT else brought_up_to_date(cohort, header["format"], path), header[
+        "origin"
+    ]
 
 
 def read_cohort(path: Path) -> Cohort:

@@ -48,7 +48,7 @@ class _Transfer:
                     file.write(chunk)
 
     def _should_retry(self, error: BaseException) -> bool:
-        """Whether to try again. If the server has never answered, there is most likely no network."""
+        """Return whether to try again. If the server has never answered, there is most likely no network."""
         if isinstance(error, requests.HTTPError) and error.response is not None:
             return error.response.status_code >= 500 or error.response.status_code in (408, 429)
         return self.answered and isinstance(error, requests.RequestException)

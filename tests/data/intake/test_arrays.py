@@ -13,11 +13,12 @@ NAMES = TRUTH.scans.atlas("ho48").regions
 LABELS = ["a", "b", "a", "b"]
 
 
-def test_it_is_the_cohort_that_files_give(tmp_path):
-    files, backwards = load_cohort(write_plain(tmp_path, TRUTH)), TRUTH[::-1]
+def test_it_is_the_cohort_that_files_give_in_the_order_given(tmp_path):
+    files, backwards = load_cohort(write_plain(tmp_path, TRUTH))[::-1], TRUTH[::-1]
     arrays = Cohort.from_arrays(
         {"HO48": SERIES[::-1]}, backwards.labels, backwards.ids, backwards.sites, confounds=backwards.confounds
     )
+    assert arrays.ids.tolist() == backwards.ids.tolist() != sorted(backwards.ids)
     for column in ("ids", "labels", "sites", "persons"):
         assert getattr(arrays, column).tolist() == getattr(files, column).tolist()
     pd.testing.assert_frame_equal(arrays.confounds, files.confounds)

@@ -1,11 +1,10 @@
-"""Scan lengths that differ between the classes are evened out."""
+"""Scan lengths that differ between the classes are evened out, unless that would cost much of the data."""
 
 import numpy as np
+import pytest
 
-from atlasite import Cohort
+from atlasite import Cohort, InputError
 from atlasite.data.intake.lengths import frame_counts
-from atlasite.data.scans import Scans, Signals
-from atlasite.io import store
 from cohort_files import noted, reasons
 
 LABELS = ["control", "patient"]
@@ -16,65 +15,77 @@ def series_of(lengths):
     return [rng.normal(size=(length, 5)) for length in lengths]
 
 
-def cohort_of(lengths, **columns):
-    """Controls and patients take turns."""
-    return Cohort.from_arrays({"mine": series_of(lengths)}, LABELS * (len(lengths) // 2), **columns)
+def cohort_of(lengths, labels=None, **columns):
+    """Unless labels are given, controls and patients take turns."""
+    return Cohort.from_arrays({"mine": series_of(lengths)}, labels or LABELS * (len(lengths) // 2), **columns)
+
+
+def frames(cohort):
+    return frame_counts(cohort.scans).tolist()
 
 
 def test_every_scan_keeps_its_first_frames_and_its_own_length_is_a_confound():
-    lengths = [length + step for step in range(10) for length in (160, 50)]
+    lengths = [length + step for step in range(10) for length in (160, 120)]
     cohort = cohort_of(lengths)
-    expected = [np.corrcoef(series[:50].T) for series in series_of(lengths)]
+    expected = [np.corrcoef(series[:120].T) for series in series_of(lengths)]
     np.testing.assert_allclose(cohort.scans.connectivity("mine"), expected, atol=1e-5)
     assert cohort.confounds["frames"].tolist() == lengths
-    assert "(median frames: control 164.5, patient 54.5), so they were evened out" in cohort.precautions[0]
+    assert noted(cohort, "(median frames: control 164.5, patient 124.5), so they were evened out")
+    assert cohort.precautions == ("cut",)
 
 
-def test_one_very_short_scan_does_not_cost_the_others_their_frames():
-    cohort = cohort_of([160, 12] + [160, 80] * 9)
-    assert frame_counts(cohort.scans).tolist() == [80] * 19
-    assert list(reasons(cohort)) == ["scan01"]
+def test_the_user_decides_if_much_would_be_lost():
+    lengths = [160, 40] * 10
+    with pytest.raises(InputError, match=r"to 40 frames would drop 60% .* --even-lengths .* --no-even-lengths"):
+        cohort_of(lengths)
+    assert frames(cohort_of(lengths, even_lengths=True)) == [40] * 20
+    whole = cohort_of(lengths, even_lengths=False)
+    assert frames(whole) == whole.confounds["frames"].tolist() == lengths
 
 
-def test_lengths_that_differ_only_between_sites_or_by_chance_stay():
-    lengths = [60] * 10 + [120, 120, 121, 119] * 5
-    sites = ["north"] * 10 + ["south"] * 20
-    cohort = Cohort.from_arrays({"mine": series_of(lengths)}, ["a"] * 9 + ["b"] * 18 + ["a"] * 3, sites=sites)
-    assert frame_counts(cohort.scans).tolist() == cohort.confounds["frames"].tolist() == lengths
-    assert not cohort.precautions
+def test_a_few_short_scans_do_not_cost_the_others_their_frames():
+    cohort = cohort_of([160, 12, 160, 70, 160, 100] + [160, 140] * 27)
+    assert frames(cohort) == [140] * 57
+    assert list(reasons(cohort)) == ["scan01", "scan03", "scan05"]
+
+
+WHOLE = {
+    "a tiny class": ([400] * 60 + [30] * 3, {"labels": LABELS * 30 + ["pilot"] * 3}),
+    "a tiny class with many runs": (
+        [400] * 20 + [30] * 12,
+        {"labels": LABELS * 10 + ["pilot"] * 12, "persons": [*range(20), *"abc" * 4]},
+    ),
+    "a trivial difference": ([200, 197] * 20, {}),
+    "a few short scans in one class": ([200, 30] * 9 + [200, 200] * 91, {}),
+    "only between sites": ([60] * 10 + [120] * 20, {"sites": ["north"] * 10 + ["south"] * 20}),
+}
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_the_scans_stay_whole(case):
+    lengths, columns = WHOLE[case]
+    cohort = cohort_of(lengths, **columns)
+    assert (frames(cohort), cohort.precautions) == (lengths, ())
+
+
+def test_runs_of_one_person_are_no_further_evidence():
+    lengths = np.repeat([100, 80, 110, 90, 120, 100, 130, 110, 140, 120], 8).tolist()
+    labels = np.repeat(LABELS * 5, 8).tolist()
+    assert frames(cohort_of(lengths, labels, persons=np.arange(80) // 8)) == lengths
+    assert frames(cohort_of(lengths, labels, even_lengths=True)) == [80] * 80
 
 
 def test_only_the_site_where_they_differ_is_cut():
-    cohort = cohort_of([90, 40] * 8 + [70, 70, 71, 71] * 4, sites=["north"] * 16 + ["south"] * 16)
-    assert frame_counts(cohort.scans).tolist() == [40] * 16 + [70, 70, 71, 71] * 4
+    cohort = cohort_of([50, 40] * 8 + [70, 70, 90, 90] * 4, sites=["north"] * 16 + ["south"] * 16)
+    assert frames(cohort) == [40] * 16 + [70, 70, 90, 90] * 4
 
 
 def test_a_difference_shows_across_sites_that_are_each_too_small_to_show_it():
-    cohort = cohort_of([90, 40] * 16, sites=np.repeat(list("abcdefgh"), 4))
-    assert set(frame_counts(cohort.scans)) == {40}
+    assert frames(cohort_of([50, 40] * 16, sites=np.repeat(list("abcdefgh"), 4))) == [40] * 32
 
 
 def test_a_difference_at_a_negligible_site_is_reported():
     lengths = [30, 20] * 4 + [20] * 160
     cohort = cohort_of(lengths, sites=["tiny"] * 8 + ["large"] * 160)
-    assert frame_counts(cohort.scans).tolist() == lengths
+    assert (frames(cohort), cohort.precautions) == (lengths, ("uncut",))
     assert noted(cohort, "at tiny (median frames: control 30, patient 20). Those scans are 5% of the cohort")
-
-
-def test_a_cohort_prepared_in_format_1_gets_its_people_joined_and_its_lengths_evened(tmp_path, monkeypatch):
-    even = cohort_of([20] * 12)
-    ids = [f"OAS3900{row // 2}_MR_d{row:04d}" for row in range(12)]
-    signals = Signals.from_series(even.scans.atlas("mine"), series_of([90, 40] * 6))
-    old = Cohort(Scans(ids, ids, even.sites, {"mine": signals}), even.labels, even.confounds)
-    monkeypatch.setattr(store, "FORMAT", 1)
-    store.write_cohort(old, tmp_path / "old.npz")
-    monkeypatch.undo()
-    cohort = store.read_cohort(tmp_path / "old.npz")
-    assert (cohort.ids.tolist(), cohort.persons.tolist()) == (ids, [scan[:8] for scan in ids])
-    assert (set(frame_counts(cohort.scans)), cohort.confounds["frames"].tolist()) == ({40}, [90, 40] * 6)
-
-
-def test_a_setting_keeps_every_frame():
-    lengths = [160, 120] * 10
-    cohort = cohort_of(lengths, even_lengths=False)
-    assert frame_counts(cohort.scans).tolist() == cohort.confounds["frames"].tolist() == lengths

@@ -1,6 +1,8 @@
 import json
 import re
 import shlex
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,7 +47,7 @@ def test_a_strategy_is_nilearns(study, strategy, frames):
     described = {"a_comp_cor_00": {"Mask": "combined", "Method": "aCompCor", "Retained": True}}
     next(study.images.rglob("*.tsv")).with_suffix(".json").write_text(json.dumps(described))
     assert study.extract("--confounds", strategy) == 0
-    confounds, kept = load_confounds_strategy(str(bold), strategy)
+    confounds, kept = load_confounds_strategy(str(bold), strategy, **Recipe.of([strategy]).thresholds)
     confounds["trend"] = np.arange(100.0)
     expected = clean(series, confounds=confounds, sample_mask=kept, detrend=False, standardize=None, filter=False)
     assert len(expected) == frames
@@ -74,6 +76,25 @@ def test_a_recipe_that_cannot_be_followed_writes_no_series(study, capsys, flags,
     flagged_run(study, a_comp_cor_00=TIME % 3)
     assert (study.extract("--confounds", *flags.split()), study.scans()) == (status, [])
     assert message in capsys.readouterr().err
+
+
+def test_scrubbing_keeps_its_thresholds_whatever_nilearns_are_and_records_them(study, monkeypatch, capsys):
+    presets = sys.modules[load_confounds_strategy.__module__].preset_strategies
+    monkeypatch.setitem(presets["scrubbing"], "fd_threshold", 0.2)
+    monkeypatch.setitem(presets["scrubbing"], "std_dvars_threshold", 3)
+    rng, ends, time = np.random.default_rng(1), ("derivative1", "power2", "derivative1_power2"), np.arange(100)
+    more = {f"{name}_{end}": rng.standard_normal(100) for name in NUISANCE for end in ends}
+    flagged_run(study, 100, **more, framewise_displacement=0.3 + (time == 50), std_dvars=1.0 + (time == 70))
+    assert study.extract("--confounds", "scrubbing") == 0
+    assert len(study.read("sub-01")) == 100 - 3 - 2
+    path = study.output / "slabs/.sub-01.json"
+    record = json.loads(path.read_text())
+    assert (record["fd_threshold"], record["std_dvars_threshold"], record["scrub"]) == (0.5, 1.5, 5)
+
+    path.write_bytes((Path(__file__).parent / "scrubbing_format2.json").read_bytes())
+    assert recipe_of(study.output / "slabs/sub-01.tsv") == Recipe.of(["scrubbing"])
+    assert study.extract("--confounds", "scrubbing") == 2
+    assert "without recording its fd_threshold" in capsys.readouterr().err
 
 
 def test_the_recipe_is_recorded_and_one_of_format_1_can_be_repeated(study, capsys):

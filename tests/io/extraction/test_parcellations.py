@@ -4,7 +4,7 @@ from scipy.ndimage import shift
 
 from atlasite.data.atlases import builtin_atlas
 from atlasite.io.atlas_volumes import SOURCES, atlas_volume
-from generated_images import CODES, LABELS, paint, save, signals
+from generated_images import AFFINE, CODES, LABELS, paint, save, signals
 
 
 @pytest.fixture
@@ -21,6 +21,13 @@ def test_a_custom_atlas_gets_names_centroids_and_volumes(study):
     assert table["name"].tolist() == ["far left", "left", "right", "far right"]
     assert table[["x", "y", "z"]].to_numpy().tolist() == [[x, 0, 0] for x in (-12, -4, 4, 12)]
     assert set(table["volume"]) == {2 * 6 * 4 * 4**3}
+
+
+def test_a_mirrored_atlas_is_refused(study, capsys):
+    study.atlas.with_name("slabs.tsv").write_text("index\tname\n3\tA_R\n7\tB_R\n20\tA_L\n41\tB_L\n")
+    save(LABELS, study.atlas, AFFINE * [[2], [1], [1], [1]])
+    assert study.extract() == 2
+    assert "names and hemispheres disagree" in capsys.readouterr().err
 
 
 def test_a_label_that_its_table_lacks_is_refused(study, capsys):

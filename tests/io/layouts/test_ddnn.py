@@ -66,7 +66,7 @@ def test_an_adni_id_is_one_person_in_every_group(tmp_path, truth):
 def test_metadata_links_adni_images_to_their_person(tmp_path, truth):
     write_ddnn(tmp_path, truth, ["11", "12", "13", "14"])
     (tmp_path / "ADNI_metadata.csv").write_text("Image Data ID,Subject\nI11,a\nI12,b\nI13,a\nI14,c\n")
-    assert load_cohort(tmp_path).persons.tolist() == ["a", "b", "a", "c"]
+    assert load_cohort(tmp_path, person_column="Subject").persons.tolist() == ["a", "b", "a", "c"]
 
 
 @pytest.mark.parametrize("labelled", [True, False])

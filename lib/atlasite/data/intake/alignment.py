@@ -17,8 +17,8 @@ from atlasite.errors import InputError
 UNNAMED_REGIONS = {"ho110": {"3455"}}
 # Schaefer's 17-network edition has the parcels of the 7-network one, in another order.
 SEVENTEEN = re.compile(r"17networks|(?:vis(?:cent|peri)|(?:sommot|attn|default|cont|limbic)[abc])(?![a-z])")
-SIDE = re.compile(r"(?<![a-z])(?:(l|lh|left)|r|rh|right)(?![a-z\d])")
-MIDLINE_MM, MIN_SIDED, MAX_WRONG_SIDE = 5, 10, 0.2
+SIDE = re.compile(r"(?<![a-z\d])(?:(l|lh|left)|r|rh|right)(?![a-z\d])")
+MIDLINE_MM, MIN_WRONG, MAX_WRONG_SIDE = 5, 4, 0.2
 
 
 @lru_cache(maxsize=4096)
@@ -31,7 +31,7 @@ def _spelled(labels: list[str]) -> list[str]:
 
 
 def _numbers(labels: list[str]) -> list[int] | None:
-    """The numbers of labels such as V1 and V2, which differ in nothing else."""
+    """Return the numbers in labels that differ in nothing else, such as V1 and V2; or None."""
     found = [re.fullmatch(r"(\D*)(\d{1,9})", label) for label in labels]
     if all(found) and len({match[1] for match in found if match}) == 1:
         return [int(match[2]) for match in found if match]
@@ -48,15 +48,40 @@ def contradiction(atlas: Atlas, labels: list[str]) -> str | None:
     words = [label.casefold() for label in labels]
     if atlas.regions[0].startswith("7Networks") and 2 * sum(bool(SEVENTEEN.search(one)) for one in words) > len(words):
         return f"names such as {labels[0]} are of Schaefer's 17-network order, and {atlas.name} has the 7-network one"
-    sides = [
-        (label, bool(side[1]) != (x < 0))
-        for label, word, x in zip(labels, words, atlas.centroids[:, 0], strict=True)
-        if (side := SIDE.search(word)) and abs(x) > MIDLINE_MM
-    ]
-    wrong = [label for label, is_wrong in sides if is_wrong]
-    if len(sides) >= MIN_SIDED and len(wrong) > MAX_WRONG_SIDE * len(sides):
+    if wrong := _on_wrong_side(labels, atlas.centroids):
         return f"{examples(wrong)} stand where {atlas.name} has the other hemisphere"
     return None
+
+
+def _on_wrong_side(names: list[str], centroids: np.ndarray) -> list[str]:
+    """Return the names that say left for a centroid on the right, or the reverse; none if they are only a few."""
+    sides = [
+        (name, bool(side[1]) != (x < 0))
+        for name, x in zip(names, centroids[:, 0], strict=True)
+        if (side := SIDE.search(name.casefold())) and abs(x) > MIDLINE_MM
+    ]
+    wrong = [name for name, is_wrong in sides if is_wrong]
+    return wrong if len(wrong) >= MIN_WRONG and len(wrong) > MAX_WRONG_SIDE * len(sides) else []
+
+
+def check_hemispheres(atlas: Atlas, where: object) -> None:
+    """Refuse a user's atlas whose names put its regions in the other hemisphere than its centroids do."""
+    if wrong := _on_wrong_side(atlas.regions.tolist(), atlas.centroids):
+        raise InputError(
+            f"In {where}, names and hemispheres disagree: {examples(wrong)} lie on the other side than their names "
+            "say. In MNI space the left is at x < 0. Correct the names, or the mirrored coordinates or volume."
+        )
+
+
+def _are_renamed(atlas: Atlas, labels: list[str]) -> bool:
+    """Return whether the labels are another release's names for Schaefer's parcels, in the same order.
+
+    Releases before 2019 named some parcels otherwise, but each has always had its hemisphere and network.
+    """
+    names = atlas.regions.tolist()
+    if not names[0].startswith("7Networks") or len(set(labels)) != len(names) or set(labels) == set(names):
+        return False
+    return [label.split("_")[:3] for label in labels] == [name.split("_")[:3] for name in names]
 
 
 class Aligner:
@@ -83,7 +108,7 @@ class Aligner:
         self.seen = np.zeros(len(atlas), bool)  # the regions that some file had
 
     def _lookup(self, labels: list[str] | None) -> dict[str, int] | None:
-        """The position of each label in the atlas, under the naming that these labels use; None if none fits."""
+        """Return each region's position by label, under the naming that these labels use; None if none fits."""
         words, size, coded = _spelled(labels or []), len(self.atlas), is_coded(labels)
         for lookup in self._lookups:
             if len(words) == size and lookup.keys() == set(words):
@@ -92,7 +117,7 @@ class Aligner:
         if len(words) == size and numbers != sorted(numbers) and is_count([str(one) for one in sorted(numbers)]):
             return dict(zip(words, (np.array(numbers) - min(numbers)).tolist(), strict=True))
         # Labels 1, 2, 3... do not show which region is missing, unless they are marked as codes, like Mean_7.
-        counting = [{str(position + 1): position for position in range(size)}] * coded
+        counting = [{str(position + 1): position for position in range(size)}] if coded else []
         for lookup in self._lookups + counting if coded or not is_count(words) else ():
             if 2 * len(lookup.keys() & set(words)) > size:
                 return lookup
@@ -129,6 +154,9 @@ class Aligner:
             Is called with the opening of a note for each repair.
         """
         lookup, name = self._lookup(labels), self.atlas.name
+        if labels is not None and _are_renamed(self.atlas, labels):
+            note(f"Some parcels of {name} have the names of another release of it, and were read by position, in")
+            return self._by_position(where, values, None, note)
         if lookup is None or labels is None:
             return self._by_position(where, values, labels, note)
         words = _spelled(labels)

@@ -12,7 +12,7 @@ import pandas as pd
 from atlasite.data.atlases import builtin_names, canonical_name
 from atlasite.data.intake import matrices, values
 from atlasite.data.intake.assembly import CohortParts, assemble, check_settings, require_scans
-from atlasite.data.intake.ids import subject_of
+from atlasite.data.intake.ids import bids_subject_of
 from atlasite.data.intake.log import Log, examples
 from atlasite.data.intake.people import ONE_SITE, ScanInfo
 from atlasite.data.intake.raw import Content, RawArray, ScanInput, as_matrix, has_names
@@ -70,7 +70,7 @@ def _confounds(given: Any, count: int, log: Log) -> dict[str, Any]:
 
 
 def _infos(columns: Mapping[str, Any], confounds: Any, count: int, log: Log) -> dict[str, tuple[int, ScanInfo]]:
-    """The position and description of each scan that has a label and a site, by id."""
+    """Return the position and description of each scan that has a label and a site, by id, in the order given."""
     given = {name: _texts(name, cells, count) for name, cells in columns.items() if cells is not None}
     ids = given.get("ids") or [f"scan{row:0{len(str(count - 1))}d}" for row in range(count)]
     if faulty := [scan or "(missing)" for scan, times in Counter(ids).items() if times > 1 or not scan]:
@@ -82,12 +82,12 @@ def _infos(columns: Mapping[str, Any], confounds: Any, count: int, log: Log) -> 
     labels = values.known_labels(labels, "labels", log.notes)
     known = {} if confounds is None else _confounds(confounds, count, log)
     infos = {}
-    for scan, row in sorted(zip(ids, range(count), strict=True)):
+    for row, scan in enumerate(ids):
         if labels[row] and sites[row]:
             traits = {name: cells[row] for name, cells in known.items()}
-            infos[scan] = row, ScanInfo(subject_of(scan), labels[row], sites[row], persons[row], traits)
+            infos[scan] = row, ScanInfo(bids_subject_of(scan), labels[row], sites[row], persons[row], traits)
         else:
-            log.exclude(scan, f"has no {'site' if labels[row] else 'label'}")
+            log.exclude(scan, f"has no {'site' if labels[row] else 'label'}", "no_label")
     return infos
 
 
@@ -104,7 +104,7 @@ def _raw_array(where: str, array: Any) -> RawArray:
 
 
 def _item(name: str, row: int, scan: str, array: Any) -> ScanInput:
-    """Series are time × regions, unless they have a built-in atlas's size only the other way round."""
+    """Wrap one array. A series is taken as time × regions, unless only its rows have a built-in atlas's size."""
     where = f"{name}[{row}] ({scan})"
     raw = _raw_array(where, array)
     is_open = name in builtin_names() and len(set(raw.values.shape)) > 1

@@ -10,7 +10,7 @@ import pandas as pd
 from atlasite.data import connectivity
 from atlasite.data.intake.duplicates import duplicate_rows
 from atlasite.data.intake.lengths import with_frames
-from atlasite.data.intake.log import Log
+from atlasite.data.intake.log import Log, Precaution, exclusion_table
 from atlasite.data.intake.people import ScanInfo, find_persons
 from atlasite.data.intake.raw import Content, ScanInput
 from atlasite.data.scans import Scans, Signals
@@ -18,13 +18,14 @@ from atlasite.errors import InputError, suggest
 
 
 class CohortParts(NamedTuple):
-    """The fields of a ``Cohort``, in its order."""
+    """The fields of a ``Cohort``."""
 
     scans: Scans
     labels: np.ndarray
     confounds: pd.DataFrame
     excluded: pd.DataFrame
     notes: tuple[str, ...]
+    precautions: tuple[Precaution, ...]
 
 
 def check_settings(content: object, max_constant: object) -> None:
@@ -38,7 +39,7 @@ def check_settings(content: object, max_constant: object) -> None:
 def require_scans(left: Sequence[object], origin: object, log: Log) -> None:
     """Raise an ``InputError``, with the last reasons for exclusion, if no scan is ``left``."""
     if not left:
-        last = "; ".join(f"{scan} {reason}" for scan, reason in log.excluded[-3:])
+        last = "; ".join(f"{one.id} {one.reason}" for one in log.excluded[-3:])
         raise InputError(
             f"Every scan in {origin} was excluded: {last}. Correct that, or choose other `atlases` or columns."
         )
@@ -51,7 +52,7 @@ def count_constant(array: np.ndarray, is_series: bool) -> int:
 
 
 def _check_lengths(row: int, signals: Mapping[str, Signals], items: Mapping[str, Sequence[ScanInput]]) -> None:
-    """Compare a scan's length across atlases: nothing else reveals a text file that was cut at a line's end."""
+    """Refuse a scan whose length differs between atlases, which is the only sign of a file cut at a line's end."""
     lengths = {len(one.arrays[row]): items[name][row].where for name, one in signals.items() if one.is_series}
     if len(lengths) > 1:
         short, long = min(lengths), max(lengths)
@@ -66,7 +67,7 @@ def _has_enough_signal(row: int, scan: str, signals: Mapping[str, Signals], limi
     share, worst = max((count / len(signals[name].atlas), name) for name, count in counts.items())
     if share > limit:
         regions = f"{counts[worst]} of {len(signals[worst].atlas)} regions of {worst}"
-        log.exclude(scan, f"is constant in {regions}, more than max_constant={limit:g} allows")
+        log.exclude(scan, f"is constant in {regions}, more than max_constant={limit:g} allows", "no_signal")
         return False
     for name in filter(counts.__getitem__, counts):
         log.note_scan(f"Constant regions of {name}, whose correlations are 0, occur in", scan)
@@ -108,8 +109,9 @@ def assemble(
     for rows in duplicates:
         names = " and ".join(f"{ids[row]} ({labels[row]})" if labels[row] else ids[row] for row in rows)
         log.notes.append(f"{names} are duplicates of one recording. They count as one person, never split.")
-    excluded = pd.DataFrame(sorted(set(log.excluded)), columns=["id", "reason"], dtype=str)
+    excluded = exclusion_table(sorted(set(log.excluded)))
     persons = find_persons(scans, labels, entries, duplicates, log)
     table = pd.DataFrame([entry.confounds for entry in entries], index=range(len(ids))).dropna(axis=1, how="all")
     confounds = with_frames(table, scans)
-    return CohortParts(Scans(ids, persons, sites, signals), labels, confounds, excluded, log.sentences())
+    scans = Scans(ids, persons, sites, signals)
+    return CohortParts(scans, labels, confounds, excluded, log.sentences(), tuple(dict.fromkeys(log.precautions)))

@@ -1,13 +1,29 @@
 """A record of what was left out, assumed or repaired while a cohort was made."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-# The opening words of the notes that a study's methods section must repeat.
-RELATIVES_NOTE = "Relatives count as one person"
-ALIKE_NOTE = "Scans that are far more alike than different people's count as one person"
-LENGTHS_NOTE = "Scan lengths differed between the classes"
+import pandas as pd
+
+# What was done about scans that must not be split or compared as they are, which a paper's methods must report:
+# relatives were kept together; so were very alike scans; lengths differed between classes, and were or were not cut.
+Precaution = Literal["families", "alike", "cut", "uncut"]
+Cause = Literal["other_class", "pattern", "no_scan", "no_label", "incomplete", "no_signal", "too_short", "unusable"]
+
+
+class Exclusion(NamedTuple):
+    """A scan that was left out, with the reason in words and its kind."""
+
+    id: str
+    reason: str
+    cause: Cause
+
+
+def exclusion_table(exclusions: Iterable[Exclusion] = ()) -> pd.DataFrame:
+    """Return the exclusions as a table with the columns ``id``, ``reason`` and ``cause``."""
+    return pd.DataFrame(list(exclusions), columns=Exclusion._fields, dtype=str)
 
 
 @dataclass
@@ -19,18 +35,21 @@ class Log:
     notes
         Whole sentences.
     excluded
-        Pairs of a scan's id and the reason.
+        The scans that were left out.
+    precautions
+        What a paper's methods must report.
     scans_by_note
         The scans that each note concerns, by the note's opening words.
     """
 
     notes: list[str] = field(default_factory=list)
-    excluded: list[tuple[str, str]] = field(default_factory=list)
+    excluded: list[Exclusion] = field(default_factory=list)
+    precautions: list[Precaution] = field(default_factory=list)
     scans_by_note: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def exclude(self, scan: str, reason: str) -> None:
+    def exclude(self, scan: str, reason: str, cause: Cause) -> None:
         """Record why a scan is left out."""
-        self.excluded.append((scan, reason))
+        self.excluded.append(Exclusion(scan, reason, cause))
 
     def note_scan(self, opening: str, scan: str) -> None:
         """Add a scan to the note that begins with ``opening``, which will end in the count and some of the ids."""
@@ -40,12 +59,13 @@ class Log:
         """Take over another log's notes and exclusions."""
         self.notes += other.notes
         self.excluded += other.excluded
+        self.precautions += other.precautions
         self.scans_by_note |= other.scans_by_note
 
     def sentences(self) -> tuple[str, ...]:
         """Return every note once."""
         tallied = [
-            f"{opening} {len(scans)} scan{'s' * (len(scans) > 1)}: {examples(scans)}."
+            f"{opening} {len(scans)} {'scans' if len(scans) > 1 else 'scan'}: {examples(scans)}."
             for opening, listed in self.scans_by_note.items()
             if (scans := sorted(set(listed)))
         ]

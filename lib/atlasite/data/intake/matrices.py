@@ -26,7 +26,7 @@ NOT_FISHER_Z = "It may hold z or t statistics, which are scaled by the scan's le
 
 
 def _square(raw: RawArray) -> np.ndarray:
-    """The values, with the rows in the order of the columns where both have the same labels."""
+    """Return the values, with the rows in the order of the columns where both have the same labels."""
     rows, columns = raw.rows, raw.columns
     if rows and columns and rows != columns and sorted(rows) == sorted(columns) and len(set(rows)) == len(rows):
         return raw.values[[rows.index(label) for label in columns]]
@@ -54,7 +54,7 @@ def is_symmetric(raw: RawArray) -> bool:
 
 
 def _kind(diagonal: np.ndarray) -> str:
-    """The kind of matrix that has this diagonal. Zeros and NaN are ignored: regions without signal have them."""
+    """Return the kind of matrix that has this diagonal, ignoring the zeros and NaN of regions without signal."""
     informative = diagonal[~np.isnan(diagonal) & (diagonal != 0)]
     if len(informative) and np.isposinf(informative).any():
         return FISHER_Z
@@ -172,7 +172,7 @@ def decide(
             others = f" Other sites have values beyond 1, but {site} has none: if they differ, convert one kind."
             raise InputError(
                 f"{where} is a matrix whose diagonal is neither 1 nor infinite, so it could hold correlations or "
-                f"Fisher z. Say which with `content`: correlation or fisher_z.{others * bool(beyond_one)}"
+                f"Fisher z. Say which with `content`: correlation or fisher_z.{others if beyond_one else ''}"
             )
     for where, array in zip(places, arrays, strict=True):
         array[:] = _from_fisher_z(where, array, is_stated=False)

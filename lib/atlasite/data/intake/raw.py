@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,17 @@ MATRICES = ("correlation", "fisher_z")
 
 # AFNI and C-PAC head the mean of the voxels with label 7 as Mean_7.
 CODED = re.compile(r"^(?:nz)?mean_(?=\d+$)", re.IGNORECASE)
+# Signals that pipelines write beside the regions': of tissues, of the whole brain and of head motion. The names are
+# matched without case or punctuation.
+NUISANCE = re.compile(
+    r"(mean|avg)?(wm|gm|csf|csfwm|(white|gr[ae]y)matter|vent|ventricles?|(whole)?brain|global|gs)(mean|signal)?"
+    r"|framewisedisplacement|fd|(std)?dvars|(trans|rot)[xyz]"
+)
+
+
+@lru_cache(maxsize=4096)
+def _is_nuisance(label: str) -> bool:
+    return bool(NUISANCE.fullmatch(re.sub(r"[\W_]", "", label.casefold())))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +55,27 @@ class RawArray:
     def size(self) -> str:
         """The shape as messages give it, such as ``120 × 116``."""
         return " × ".join(map(str, self.values.shape))
+
+    def without_nuisance(self, n_regions: int | None = None) -> "RawArray":
+        """Return the array without the signals that are labelled as no region's, such as WM and CSF, and with a note.
+
+        An axis that has ``n_regions`` entries already is left whole, since its atlas counts them all as regions.
+        """
+        raw = self
+        for axis, labels in enumerate((self.rows or [], self.columns or [])):
+            dropped = [label for label in labels if _is_nuisance(label)]
+            if dropped and len(labels) != n_regions and len(labels) - len(dropped) > 1:
+                kept = [place for place, label in enumerate(labels) if label not in dropped]
+                names = [labels[place] for place in kept]
+                raw = replace(
+                    raw,
+                    values=raw.values.take(kept, axis),
+                    rows=raw.rows if axis else names,
+                    columns=names if axis else raw.columns,
+                    centroids=None if self.centroids is None else self.centroids[kept],
+                    notes=(*self.notes, f"The signals {', '.join(dropped)} are no regions, and were left out of"),
+                )
+        return raw
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,9 @@ MIN_TIME_POINTS = 10
 MAX_MAGNITUDE = 1e15
 # A time point counts as blanked only if this many regions share its value. Fewer could do so by chance.
 MIN_TO_BE_FILLED = {"zeros": 3, "other": 6}
+# Where two runs were stacked, the signals jump by this many times their usual change between frames, and then stay at
+# levels that differ by that many standard deviations.
+JUMP, STEP = 2.5, 2.5
 ASK_FOR_CONTENT = "Say which with `content`: time_by_region or region_by_time."
 
 
@@ -43,12 +46,12 @@ def region_axis(name: str, items: Sequence[ScanInput], raw: RawArray, content: C
     if raw.columns is not None and raw.rows is None:
         return 1
     for other in items[1:]:
-        if len(kept := np.flatnonzero(np.equal(other.read().values.shape, shape))) == 1:
+        if len(kept := np.flatnonzero(np.equal(other.read().without_nuisance().values.shape, shape))) == 1:
             return int(kept[0])
     size = re.search(r"\d{1,4}$", name)
     if size and shape.count(int(size[0])) == 1:
         return shape.index(int(size[0]))
-    stacked = " If each row is a scan, supply one file per scan instead." * (len(items) == 1)
+    stacked = " If each row is a scan, supply one file per scan instead." if len(items) == 1 else ""
     raise InputError(f"{first.where} is {raw.size}, and either axis could be time. {ASK_FOR_CONTENT}{stacked}")
 
 
@@ -65,7 +68,7 @@ def smoothness(values: np.ndarray) -> tuple[float, float]:
 
 
 def _filled_frames(values: np.ndarray) -> np.ndarray:
-    """The time points at which every varying region has one value, as where scrubbing wrote zeros."""
+    """Return a mask of the time points at which every varying region has one value, as where scrubbing wrote zeros."""
     varying = values[:, np.ptp(values, axis=0) > 0]
     if varying.shape[1] < MIN_TO_BE_FILLED["zeros"]:
         return np.zeros(len(values), bool)
@@ -74,10 +77,37 @@ def _filled_frames(values: np.ndarray) -> np.ndarray:
     return uniform if any_value else uniform & (varying[:, 0] == 0)
 
 
+def _centred_runs(values: np.ndarray, starts: Sequence[int]) -> np.ndarray:
+    return np.concatenate([run - run.mean(axis=0) for run in np.split(values, starts)])
+
+
+def _run_starts(values: np.ndarray) -> list[int]:
+    """Return the frames at which most regions step to a new baseline, as where a second run was appended.
+
+    A spike is no step, since the signals return. Nor is a drift, which gets to its new level gradually.
+    """
+    values = values[:, np.ptp(values, axis=0) > 0]
+    if values.shape[1] < MIN_TO_BE_FILLED["zeros"]:
+        return []
+    changes = np.diff(values, axis=0, prepend=values[:1])
+    jumps = (np.abs(changes) / np.abs(changes).mean(axis=0)).mean(axis=1)
+    starts = [0, len(values)]
+    for frame in np.argsort(-jumps)[: np.sum(jumps > JUMP * np.median(jumps))].tolist():
+        if all(abs(frame - start) >= MIN_TIME_POINTS for start in starts):
+            starts.append(frame)
+    if not (starts := sorted(starts[2:])):
+        return []
+    steps = np.diff([run.mean(axis=0) for run in np.split(values, starts)], axis=0)
+    is_large = np.abs(steps) > STEP * _centred_runs(values, starts).std(axis=0)
+    is_sudden = changes[starts] * np.sign(steps) > np.abs(steps) / 2
+    return [start for start, share in zip(starts, (is_large & is_sudden).mean(axis=1), strict=True) if share > 0.5]
+
+
 def clean_series(where: str, values: np.ndarray, name: str, note: Callable[[str], None]) -> np.ndarray:
     """Return the series centred and in float32, without its missing or blanked time points.
 
-    Only whole regions and whole time points may be missing. A missing region becomes constant.
+    Only whole regions and whole time points may be missing. A missing region becomes constant. Stacked runs
+    with different baselines are centred one by one.
 
     Parameters
     ----------
@@ -111,5 +141,7 @@ def clean_series(where: str, values: np.ndarray, name: str, note: Callable[[str]
             f"{where} has {len(values)} usable time points; a scan needs {MIN_TIME_POINTS}. "
             "If it is truncated, or is meant to be a square matrix, download or write it again; otherwise remove it."
         )
-    centred = np.where(np.ptp(values, axis=0) == 0, 0, values - values.mean(axis=0))
+    if starts := _run_starts(values):
+        note(f"The signals of {name} step to a new baseline, as in stacked runs, so each run was centred by itself in")
+    centred = np.where(np.ptp(values, axis=0) == 0, 0, _centred_runs(values, starts))
     return np.ascontiguousarray(centred, np.float32)

@@ -46,7 +46,7 @@ class _Reader:
         return transposed
 
     def _is_transposed(self, item: ScanInput, raw: RawArray) -> bool | None:
-        """Whether the rows are regions; None if this scan alone does not show it."""
+        """Return whether the rows are regions, or None if this scan alone does not show it."""
         if self.content is not None:
             return self.content == "region_by_time"
         if self.aligner.knows(raw.columns) or self.aligner.knows(raw.rows):
@@ -75,7 +75,8 @@ class _Reader:
         )
 
     def _read(self, item: ScanInput, last_try: bool) -> tuple[np.ndarray, str] | None:
-        raw, note = self.aligner.with_header(item.read()), partial(self.log.note_scan, scan=item.scan)
+        raw = self.aligner.with_header(item.read().without_nuisance(self.size))
+        note = partial(self.log.note_scan, scan=item.scan)
         for remark in raw.notes:
             note(remark)
         declared = item.content if item.content in MATRICES else self.content
@@ -158,7 +159,7 @@ def read_signals(
 
 def atlas_from_headers(name: str, items: Sequence[ScanInput], content: Content | None) -> Atlas:
     """Return an atlas of the first scan's regions or, if headers give label codes, of every scan's codes."""
-    raw = items[0].read()
+    raw = items[0].read().without_nuisance()
     axis = region_axis(name, items, raw, content)
     size, labels = raw.values.shape[axis], (raw.rows, raw.columns)[axis]
     if axis and is_coded(labels):
@@ -182,7 +183,7 @@ def find_atlas(name: str, items: Sequence[ScanInput], content: Content | None, l
     the regions are taken from the headers.
     """
     if name in builtin_names():
-        atlas, raw = builtin_atlas(name, variant), items[0].read()
+        atlas, raw = builtin_atlas(name, variant), items[0].read().without_nuisance()
         labels = next((one for one in (raw.columns, raw.rows) if one and len(one) == len(atlas)), None)
         if labels is None or Aligner(atlas).knows(labels) or not (reason := contradiction(atlas, labels)):
             return atlas

@@ -64,7 +64,7 @@ def choose_recipe(found: ImageSet, given: Sequence[str] | None, *, keep_non_stea
 
 
 def _check_spaces(images: Sequence[Image], parcellations: Sequence[Parcellation]) -> None:
-    """An image or an atlas whose name states no space is taken to be in MNI space."""
+    """Refuse an image in another space than an atlas. A name that states no space is taken to mean MNI."""
     for image, parcellation in product(images, parcellations):
         if (space := named_space(stem(image.bold)) or MNI) != parcellation.space:
             raise InputError(
@@ -136,7 +136,7 @@ def extract(
         raise InputError(f"Two of the atlases have one name ({', '.join(names)}). Give each once, or rename a file.")
     _check_spaces(found.images, parcellations)
     output.mkdir(parents=True, exist_ok=True)
-    folder = SeriesFolder(output, recipe, {"space": found.space, "task": found.task})
+    folder = SeriesFolder(output, recipe, {"space": found.space, "task": found.task, **recipe.thresholds})
     try:
         with FileLock(output / ".extract.lock", timeout=0):
             folder.prepare(parcellations)

@@ -14,11 +14,14 @@ import pandas as pd
 
 from atlasite.errors import InputError, suggest
 
+# Scrubbing drops frames beyond these limits, and then stretches shorter than ``scrub``. They are nilearn 0.14's
+# defaults, and are passed because its other versions have others.
+SCRUBBING = {"fd_threshold": 0.5, "std_dvars_threshold": 1.5, "scrub": 5}
 # The arguments of nilearn's ``load_confounds_strategy``. All but the first are its presets.
 STRATEGIES: dict[str, dict[str, Any]] = {
     "basic": {"denoise_strategy": "simple", "motion": "basic"},
     "simple": {"denoise_strategy": "simple"},
-    "scrubbing": {"denoise_strategy": "scrubbing"},
+    "scrubbing": {"denoise_strategy": "scrubbing", **SCRUBBING},
     "compcor": {"denoise_strategy": "compcor"},
 }
 # The regressors of the Data-Driven Network Neuroscience collection, whose series AIDFusion was built on, and drift.
@@ -52,9 +55,14 @@ class Recipe:
             raise InputError("--keep-non-steady goes with a list of columns in --confounds, and not with a strategy.")
         return cls(tuple(sorted(set(names))), bool(names) and not keep_non_steady)
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The limits by which frames are scrubbed; empty if none are."""
+        return SCRUBBING if "scrubbing" in self.confounds else {}
+
     def __str__(self) -> str:
         keeps = bool(self.confounds) and not self.drop_non_steady
-        return f"--confounds '{','.join(self.confounds) or 'none'}'" + " --keep-non-steady" * keeps
+        return f"--confounds '{','.join(self.confounds) or 'none'}'" + (" --keep-non-steady" if keeps else "")
 
 
 def _of_strategy(path: Path, strategy: str) -> tuple[pd.DataFrame, np.ndarray | None]:

@@ -94,7 +94,7 @@ def stem(path: Path) -> str:
 
 
 def _companion(bold: Path, run: str, *endings: str) -> Path | None:
-    """A run's file with one of these endings. One that all its echoes share has no echo in its name."""
+    """Return the run's file with one of these endings. If all its echoes share the file, its name has no echo."""
     paths = (bold.with_name(f"{name}_{ending}") for name in (run, _ECHO.sub("", run)) for ending in endings)
     return next(filter(Path.is_file, paths), None)
 
@@ -104,7 +104,7 @@ def _task(run: str) -> str:
 
 
 def _choose(what: str, present: Iterable[str], wanted: str | None) -> str:
-    """The one space or task to extract. ``MNI152NLin6Asym`` stands for ``MNI152NLin6Asym_res-2`` too."""
+    """Return the one space or task to extract. ``MNI152NLin6Asym`` stands for ``MNI152NLin6Asym_res-2`` too."""
     present = sorted(set(present))
     matching = [wanted] if wanted in present else [one for one in present if wanted in (None, one.split("_")[0])]
     if not matching:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from atlasite.data.atlases import Atlas, builtin_atlas, builtin_names, canonical_name
+from atlasite.data.intake.alignment import check_hemispheres
 from atlasite.data.merging import parse_merged
 from atlasite.errors import InputError, suggest
 from atlasite.io.atlas_volumes import SOURCES, atlas_volume, read_volume
@@ -98,7 +99,9 @@ def _custom(path: Path, folders: Sequence[Path]) -> Parcellation:
             f"{table} names {len(names.keys() - {0})} regions, and {path} has {len(labels)} labels, such as "
             f"{min(unnamed)}. If the volume was resampled, do that by nearest neighbour. Otherwise name every label."
         )
-    return replace(_described(name, volume, names, folders), space=named_space(stem(path)) or MNI)
+    described = _described(name, volume, names, folders)
+    check_hemispheres(described.atlas, f"{path} and {table.name}")
+    return replace(described, space=named_space(stem(path)) or MNI)
 
 
 def parcellation(given: str, folders: Sequence[Path], *, download: bool) -> Parcellation:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # they import nibabel, which loading a cohort and training mu
     from atlasite.io.extraction.images import Image
     from atlasite.io.extraction.parcellations import Parcellation
 
-FORMAT = 2
+FORMAT = 3  # 2 did not record the thresholds of scrubbing
 _SAMPLE_BYTES = 2**20
 
 
@@ -104,6 +104,11 @@ class SeriesFolder:
                 )
             expected = self.settings | ({"volume": digests[atlas]} if atlas in digests else {})
             for key, value in expected.items():
+                if key not in record and value is not None:
+                    raise InputError(
+                        f"An earlier release made {series} without recording its {key}, which may not have been "
+                        f"{value}. Choose another --output, so that every scan is denoised alike."
+                    )
                 if record.get(key) != value:
                     raise InputError(
                         f"{series} was made with other settings ({key}: {record.get(key)}, now {value}). "

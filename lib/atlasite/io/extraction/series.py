@@ -24,7 +24,7 @@ MIN_COVERAGE = 0.5  # the share of an atlas's regions that an image must reach
 
 
 def _read_bold(image: Image) -> tuple[np.ndarray, np.ndarray]:
-    """The values (x, y, z, time) and the affine."""
+    """Return the values (x, y, z, time) and the affine."""
     try:
         bold: Any = nib.load(image.bold)
         if len(bold.shape) != 4 or math.prod(bold.shape) > MAX_VALUES:

@@ -68,7 +68,7 @@ def _load(path: Path, limit: int) -> dict[str, Any]:
 
 
 def _raw_array(path: Path, variables: dict[str, Any], subject: int | None = None) -> RawArray:
-    """The source regions (rows) against themselves; any further target regions (columns) are left out."""
+    """Return the matrix among the source regions (rows), without any further target regions (columns)."""
     values = as_matrix(path, variables["Z"] if subject is None else np.atleast_3d(variables["Z"])[..., subject])
     size, targets = values.shape
     names, target_names = ([str(name).strip() for name in variables.get(key, ())] for key in ("names", "names2"))

@@ -48,7 +48,7 @@ class DPABI(Layout):
 
 
 def _part(scan: ScanFile, atlas: str) -> RawArray:
-    """One atlas's columns of a file that holds several."""
+    """Return one atlas's columns from a file that holds several."""
     raw, columns = scan.read(), STACKED[atlas]
     if raw.values.shape[1] not in STACKED_WIDTHS:
         return raw

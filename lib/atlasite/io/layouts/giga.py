@@ -33,18 +33,18 @@ def is_giga(entities: dict[str, str]) -> bool:
 
 
 def _coded(scan: ScanFile, codes: Sequence[int]) -> RawArray:
-    """The scan's numbers, with its columns headed by these region codes."""
+    """Return the scan's numbers, with its columns headed by these region codes."""
     return replace(scan.read(), columns=[f"Mean_{code}" for code in codes], rows=None)
 
 
 def _own_atlases(files: Sequence[Path], atlas: str) -> dict[str, Path]:
-    """Each person's copy of the atlas, which giga_connectome resamples and masks."""
+    """Return each person's copy of the atlas, which giga_connectome resamples and masks."""
     named = ((bids.parse(file), file) for file in files if "_dseg.nii" in file.name)
     return {f"sub-{entities['sub']}": file for entities, file in named if entities and bids.atlas_of(entities) == atlas}
 
 
 def _stated_size(scan: ScanFile, folder: Folder) -> int:
-    """How many regions the scan's atlas has by its description or its name, such as 400 in schaefer400; or else 0."""
+    """Return the size of the scan's atlas, from its description or a name such as schaefer400; 0 if unknown."""
     if path := folder.description(scan):
         return len(read_custom_atlas(scan.atlas, path, []))
     size = re.search(r"(?<!\d)(?:2018)?([1-9]\d{0,2}|10\d\d)(?:parcels.*|dimensions)?$", scan.atlas)
@@ -52,7 +52,7 @@ def _stated_size(scan: ScanFile, folder: Folder) -> int:
 
 
 def _aligned(scans: dict[str, ScanFile], folder: Folder, log: Log) -> dict[str, ScanFile]:
-    """The parcels that are kept get new numbers, so only a person's own copy of the atlas tells which they are."""
+    """Identify a scan's parcels from its person's copy of the atlas, since giga_connectome renumbers them."""
     first = next(iter(scans.values()))
     arrays = ((name, scan.read()) for name, scan in scans.items())
     counts = {name: raw.values.shape[1] for name, raw in arrays if raw.columns is None or is_count(raw.columns)}

@@ -37,7 +37,7 @@ class PCP(Layout):
 
 
 def _origin(scans: Iterable[ScanFile]) -> str:
-    """A note that names the pipeline and strategy. Only the folders' names give them, so links are followed too."""
+    """Return a note on the pipeline and strategy, as the folders' names give them, even behind a link."""
     found = set()
     for folder in {scan.path.parent for scan in scans}:
         parts = [part.lower() for part in (*folder.parts, *folder.resolve().parts)]

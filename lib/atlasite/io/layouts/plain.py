@@ -86,7 +86,7 @@ def _likeliest(folder: Folder, candidates: list[ScanFile]) -> list[ScanFile]:
 
 
 def _folders_are_atlases(top: Path, scans: Sequence[ScanFile], table: Phenotype | None, known: Collection[str]) -> bool:
-    """Whether folders with unknown names are atlases.
+    """Return whether folders with unknown names are atlases.
 
     They are not if the rest of the path names an atlas, or if they divide the scans by person, visit, site or class.
     """
@@ -112,13 +112,13 @@ def _folders_are_atlases(top: Path, scans: Sequence[ScanFile], table: Phenotype 
 
 
 def _listed(ids: Collection[str], table: Phenotype) -> set[str]:
-    """Those of the ids that the table lists."""
+    """Return those of the ids that the table lists."""
     index = RowIndex([ParsedId.parse(cell) for cells in table.ids.values() for cell in cells if cell])
     return {name for name in ids if index.find([ParsedId.parse(name)])}
 
 
 def _is_atlas_then_id(top: Path, scans: Sequence[ScanFile], table: Phenotype | None, known: Collection[str]) -> bool:
-    """Whether the folders are atlases and the files' names are ids."""
+    """Return whether the folders are atlases and the files' names are ids."""
     in_atlases = [scan for scan in scans if is_atlas(scan.atlas, known)]
     if not scans or not (in_atlases or _folders_are_atlases(top, scans, table, known)):
         return False

@@ -73,7 +73,7 @@ def _read_censored(path: Path) -> RawArray:
 
 
 def _without_concatenated_runs(scans: dict[str, ScanFile], log: Log) -> dict[str, ScanFile]:
-    """A concatenation is named like its runs, but without their run and direction."""
+    """Drop the runs that are also there concatenated, under the same name without their run and direction."""
     kept = {}
     for name, scan in scans.items():
         wholes = {re.sub(rf"_({entities})-[^_]+", "", name) for entities in ("run", "dir", "run|dir")} - {name}

@@ -34,7 +34,7 @@ def usual_name(text: str) -> str:
     """Return the ``canonical_name``, with Schaefer's long names as ``schaefer100`` or ``schaefer17net100``."""
     name = canonical_name(text)
     if match := _SCHAEFER.fullmatch(name):
-        return f"schaefer{'17net' * ('17' in (match[1], match[3], match[4]))}{match[2]}"
+        return f"schaefer{'17net' if '17' in (match[1], match[3], match[4]) else ''}{match[2]}"
     return name
 
 
@@ -62,8 +62,8 @@ def atlases_in(text: str, known: Collection[str] = ()) -> Iterator[tuple[str, ra
 
 
 def _fits(name: str, scans: Sequence[ScanFile]) -> bool:
-    """Whether one of the first few files has the built-in atlas's size or labels."""
-    atlas, arrays = builtin_atlas(name), (scan.read() for scan in scans[:3])
+    """Return whether one of the first few files has the built-in atlas's size or labels."""
+    atlas, arrays = builtin_atlas(name), (scan.read().without_nuisance() for scan in scans[:3])
     return any(
         len(atlas) in raw.values.shape or is_coded(raw.columns) or Aligner(atlas).knows(raw.columns or raw.rows)
         for raw in arrays
@@ -85,7 +85,7 @@ def _edition(name: str, scans: Sequence[ScanFile], content: Content | None) -> s
         or _fits(name, scans)
     ):
         return name
-    raw, size = first.read(), len(builtin_atlas(name))
+    raw, size = first.read().without_nuisance(), len(builtin_atlas(name))
     near = [length for length in raw.values.shape if abs(length - size) <= NEAR * size]
     if len(near) != 1 or content:
         near = [raw.values.shape[region_axis("", [scan.item for scan in scans], raw, content)]]

@@ -68,7 +68,7 @@ def tables_in(place: Path, folder: Folder) -> list[Path]:
 
 
 def _tables_below(folder: Folder) -> list[Path]:
-    """The shallowest files named like a phenotype table, except in subfolders from which no scan is read."""
+    """Return the shallowest files named like a phenotype table, except in subfolders from which no scan is read."""
     tables = [file for file in folder.files if file.suffix.lower() in TABLE_SUFFIXES and is_phenotype_name(file)]
     depth = min((len(table.parts) for table in tables), default=0)
     under = defaultdict(list)

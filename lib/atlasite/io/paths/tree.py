@@ -55,7 +55,7 @@ class _Token:
 
 
 def _tokens(text: str, keys: Collection[Key], lengths: Collection[int]) -> list[_Token]:
-    """The numbers and the listed ids in a path, other than those inside ``ses-1``, ``cc200`` and the like."""
+    """Return the numbers and the listed ids in a path, other than those inside ``ses-1``, ``cc200`` and the like."""
     pieces = list(_PIECE.finditer(text))
     words = [piece[0].casefold().lstrip("0") or "0" for piece in pieces]
     taken = [range(*one.span()) for kind in (VISIT, _SCAN_ENTITY, _VERSION_ENTITY) for one in kind.finditer(text)]
@@ -96,7 +96,7 @@ def _listed_id(text: str, tokens: list[_Token], keys: Collection[Key], counts: C
 
 
 def _guessed_id(text: str, tokens: list[_Token], counts: Counter) -> range | None:
-    """Without a table, the id is ``sub-01``, or else the word whose number is in the fewest other files."""
+    """Find an id without a table: ``sub-01``, or else the word whose number is in the fewest other files."""
     if subject := _SUBJECT.search(text):
         return range(*subject.span())
     if not tokens:
@@ -111,7 +111,7 @@ def _at(text: str, span: range) -> str:
 
 
 def _without(person: str, text: str) -> str:
-    """The path with a bar in place of the id. A short number is left where it is part of ses-1 or cc200."""
+    """Return the path with a bar in place of the id. A short number is left where it is part of ses-1 or cc200."""
     edge = r"[^\W_]|-" if len(person) < SURE_DIGITS and person.isdigit() else r"\d"
     return re.sub(rf"(?<!{edge}){re.escape(person)}(?!\d)", "|", text)
 
@@ -142,7 +142,7 @@ def find_ids(texts: Sequence[str], ids: Sequence[str]) -> tuple[dict[str, str], 
     listed = [ParsedId.parse(one) for one in ids if one]
     # The number 1 names nobody where HC001 and MDD001 are both listed.
     owners = Counter(number for number, _ in {(one.number, one.key) for one in listed})
-    keys = {key for one in listed for key in (one.key, one.number * (owners[one.number] == 1)) if key}
+    keys = {key for one in listed for key in (one.key, one.number if owners[one.number] == 1 else ()) if key}
     lengths = {1, *(len(key) + more for key in keys for more in range(MORE_BREAKS + 1))}
     tokens = {text: _tokens(text, keys, lengths) for text in texts}
     counts = Counter(context for some in tokens.values() for context in {token.context for token in some})
@@ -156,7 +156,7 @@ def find_ids(texts: Sequence[str], ids: Sequence[str]) -> tuple[dict[str, str], 
 
 
 def _atlas(rest: str, known: Collection[str]) -> str:
-    """The atlas in the file's name, or else in that of its nearest folder."""
+    """Return the atlas in the file's name, or else in that of its nearest folder."""
     names = (name for part in reversed(rest.split("/")) for name, _ in atlases_in(part, known))
     name = next(names, "")
     return re.sub(r"^schaefer(?=\d+$)", "schaefer17net", name) if re.search(r"17[-_]?net", rest.lower()) else name

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from atlasite.data.atlases import NETWORKS, NO_NETWORK, Atlas, canonical_name
+from atlasite.data.intake.alignment import check_hemispheres
 from atlasite.data.intake.values import is_missing
 from atlasite.errors import InputError
 from atlasite.io import limits
@@ -118,4 +119,5 @@ def read_custom_atlas(name: str, path: Path, notes: list[str]) -> Atlas:
     if len(table) < 2:
         raise InputError(f"{path} describes fewer than two regions. Supply the whole atlas.")
     notes.append(f"The regions of {name} are those of {path.parent.name}/{path.name}.")
-    return Atlas.from_table(name, table)
+    check_hemispheres(atlas := Atlas.from_table(name, table), path)
+    return atlas

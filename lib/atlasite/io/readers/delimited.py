@@ -31,12 +31,12 @@ Line = tuple[int, str]
 
 
 def _middle(lines: list[Line]) -> list[str]:
-    """A few lines from the middle of the file, which are data whatever is above and below them."""
+    """Return a few lines from the middle of the file, which are data whatever is above and below them."""
     return [line for _, line in lines[len(lines) // 2 :][:3]]
 
 
 def _delimiter(lines: list[Line]) -> str | None:
-    """The character between cells; None for runs of spaces."""
+    """Return the character between cells, or None for runs of spaces."""
     sample = _middle(lines)
     for delimiter in "\t;|":
         if all(delimiter in line for line in sample):
@@ -52,12 +52,20 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     return list(map(tidy, next(reader)))
 
 
+def _width(lines: list[Line], delimiter: str | None) -> int:
+    """Return the usual number of cells in a line of data."""
+    return Counter(len(_cells(line, delimiter)) for line in _middle(lines)).most_common(1)[0][0]
+
+
 def _is_word(cell: str) -> bool:
     return not is_missing(cell) and not is_number(cell)
 
 
 def _is_header(first: list[str], second: list[str]) -> bool:
-    """A header is a comment, or has words, or has distinct whole numbers that count or stand above fractions."""
+    """Return whether the first line is a header.
+
+    It is one if it is a comment, has words, or has distinct whole numbers that count or stand above fractions.
+    """
     if first[0].startswith("#") and not any(map(FRACTION.search, first)):
         return True
     rest = [cell for cell in first[1:] if not is_missing(cell)]
@@ -76,7 +84,7 @@ def _header(line: str, delimiter: str | None) -> list[str]:
 
 
 def _is_title(line: str, delimiter: str | None, width: int) -> bool:
-    """Whether a line has words, but too few cells to be the header."""
+    """Return whether a line has words, but too few cells to be the header."""
     cells = list(filter(None, _cells(line, delimiter)))
     if not cells or not _is_word(cells[0]) or (len(cells) > 1 and is_number(cells[-1]) and line[0] != "#"):
         return False
@@ -113,7 +121,7 @@ def _numbers(path: Path, frame: pd.DataFrame, lines: list[Line]) -> np.ndarray:
 
 
 def _regions(header: list[str]) -> list[int]:
-    """The columns that are regions: those headed Mean_<code> if there are any, or else all but the bookkeeping."""
+    """Return the columns of regions: those headed Mean_<code> if any are, or else all but times, names and the like."""
     for kind in (r"mean_\d+", r"nzmean_\d+"):
         if len(means := [place for place, name in enumerate(header) if re.fullmatch(kind, name.lower())]) > 1:
             return means
@@ -122,14 +130,14 @@ def _regions(header: list[str]) -> list[int]:
 
 
 def _labels_rows(first: list[str], is_unheaded: bool) -> bool:
-    """Whether a first column names or counts the rows. One stray word among numbers does not make it so."""
+    """Return whether a first column names or counts the rows. One stray word among numbers does not make it so."""
     return all(_is_word(label) and not FRACTION.search(label[:8]) for label in first) or (
         is_unheaded and is_count(first)
     )
 
 
 def _is_remarks(column: pd.Series) -> bool:
-    """Whether a column has words, and not one digit."""
+    """Return whether a column has words, and not one digit."""
     cells = [] if column.dtype.kind in "fiu" else [tidy(str(cell)) for cell in column]
     return any(map(_is_word, cells)) and not re.search(r"\d", "".join(cells))
 
@@ -158,15 +166,29 @@ def _body(path: Path, lines: list[Line], header: list[str], delimiter: str | Non
     return RawArray(_numbers(path, frame[regions], lines), columns or None, first if has_rows else None)
 
 
+def _without_indent(lines: list[Line], header: list[str], delimiter: str | None) -> tuple[list[Line], list[str]]:
+    """Remove the separators that begin every line alike, unless the empty columns that they make have headings."""
+    indents = {len(line) - len(line.lstrip(delimiter)) for _, line in lines} if delimiter else {0}
+    if len(indents) > 1 or not (indent := indents.pop()):
+        return lines, header
+    if len(header) > len(lines[0][1].strip(delimiter).split(delimiter)):
+        if any(header[:indent]):
+            return lines, header
+        header = header[indent:]
+    return [(number, line[indent:]) for number, line in lines], header
+
+
 def _raw_array(path: Path, lines: list[Line], delimiter: str | None) -> RawArray:
-    middle = [_cells(line, delimiter) for line in _middle(lines)]
-    width = Counter(map(len, middle)).most_common(1)[0][0]
+    width = _width(lines, delimiter)
     titles = len(list(takewhile(lambda line: _is_title(line[1], delimiter, width), lines[:-2])))
     lines, header = lines[titles:], []
     if _is_header(*(_cells(line, delimiter) for _, line in lines[:2])):
         header, lines = _header(lines[0][1], delimiter), lines[1:]
         while header and not header[-1]:
             header.pop()
+    lines, header = _without_indent(lines, header, delimiter)
+    middle = [_cells(line, delimiter) for line in _middle(lines)]
+    width = _width(lines, delimiter)
     # Separators at the end of every line make no columns, unless these have headings.
     while width > max(len(header), 1) and not any(any(row[width - 1 :]) for row in middle):
         width -= 1

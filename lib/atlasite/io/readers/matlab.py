@@ -91,7 +91,7 @@ def _open_hdf5(path: Path) -> Any:
 
 
 def _is_stored_here(file: Any, name: str) -> bool:
-    """Whether a variable's data are in this file. HDF5 can point to other files, which are never opened."""
+    """Return whether a variable's data are in this file. HDF5 can point to other files, which are never opened."""
     if type(file.get(name, getlink=True)).__name__ != "HardLink":
         return False
     return hasattr(file[name], "dtype") and not file[name].external and not file[name].is_virtual

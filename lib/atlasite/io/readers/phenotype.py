@@ -19,7 +19,7 @@ from atlasite.io.readers.text import to_numbers
 
 
 def _spellings(*parts: str) -> tuple[str, ...]:
-    """Every heading that takes one of the ``|``-separated choices of each part."""
+    """Return every heading that joins one of the ``|``-separated choices of each part."""
     return tuple(map("".join, product(*(part.split("|") for part in parts))))
 
 
@@ -44,6 +44,10 @@ PERSONS = ("person", "personid")
 IDS = (*SCAN_IDS, *PERSON_IDS, *PERSONS)
 LABELS = ("diagnosis", "dx", "group", "researchgroup", "label", "class")
 SITES = ("siteid", "site", "sitename", "siteidl", "centre", "center")
+# Without a column of sites, one of these stands for it: scanners differ as sites do.
+SCANNERS = _spellings("|mri|mr", "scanner|machine", "|id|name|model|type|site")
+SCANNERS += ("deviceserialnumber", "mriinfodeviceserialnumber", "manufacturersmodelname", "manufacturer")
+SCANNERS += ("scansite", "imagingsite", "hospital", "institution", "institutionname")
 ENTITIES = {"ses": ("sessionid", "session", "ses"), "run": ("runid", "run")}
 VISITS = (*_spellings("visit|timepoint|wave", "|id|code|no|number"), "viscode", *ENTITIES["ses"])
 VISITS += ("eventname", "eventid", "redcapeventname", *_spellings("|scan|exam|acq|study|visit|session", "date"))
@@ -63,6 +67,7 @@ UNITS = {"age": re.compile(r"(?i) ?(years?|yrs?|y)$"), "motion": re.compile(r" ?
 # A column headed `patient` that has only these values is a yes or no, and not an id.
 ANSWERS = {"0", "1", "y", "n", "yes", "no", "true", "false", "patient", "control", "case"}
 
+UNKNOWN_SITE = "unknown"
 ABIDE_LABEL = "dxgroup"
 ABIDE_CLASSES = {"1": "autism", "2": "control"}
 ABIDE_SEXES = {"1": "M", "2": "F"}
@@ -102,9 +107,9 @@ class Phenotype:
     visits
         The columns of visits and dates.
     labels, sites, persons
-        None where the table has no such column.
+        None where the table has no such column. ``persons`` is only ever the column that the user named.
     subjects
-        The id columns in which values repeat. One of them names the persons, if another column names the scans.
+        The columns that could name the person, the likeliest first: ``person``, and id columns in which values repeat.
     families
         The columns whose values relatives share.
     confounds
@@ -137,7 +142,7 @@ def _categories(table: Table, column: str, notes: list[str]) -> list[str]:
 
 
 def _only_column(table: Table, headings: tuple[str, ...], setting: str) -> str | None:
-    """The column with one of these headings. Several are fine only if they group the rows alike."""
+    """Return the column with one of these headings. Several are an error, unless they group the rows alike."""
     found = table.find(headings)
     groupings = {tuple(pd.factorize(np.array(_categories(table, column, []), object))[0]) for column in found}
     if len(groupings) > 1:
@@ -171,6 +176,12 @@ def _sites(table: Table, column: str, notes: list[str]) -> list[str]:
     return [ABIDE_SITES.get(site.upper(), site) for site in sites]
 
 
+def _scanners(table: Table, column: str, notes: list[str]) -> list[str]:
+    """Return the scanners as sites. The user never asked for this column, so an empty cell excludes no scan."""
+    notes.append(f"There is no column of sites, so each value of {column} is a site. Name another with `site_column`.")
+    return [cell or UNKNOWN_SITE for cell in _categories(table, column, notes)]
+
+
 def _confound(table: Table, name: str, column: str, notes: list[str]) -> pd.Series:
     texts = _texts(table, column)
     if name == "sex":
@@ -186,7 +197,7 @@ def _confound(table: Table, name: str, column: str, notes: list[str]) -> pd.Seri
 
 
 def _confounds(table: Table, traits: dict[str, str | None], named: list[str], notes: list[str]) -> pd.DataFrame:
-    """Age, sex and motion where they are found, then the ``named`` columns under their own headings."""
+    """Return age, sex and motion where they are found, then the ``named`` columns under their own headings."""
     found = {name: _confound(table, name, column, notes) for name, column in traits.items() if column}
     for column in named:
         trait = next((name for name in traits if traits[name] == column), None)
@@ -203,7 +214,7 @@ def _repeats(cells: list[str]) -> bool:
 
 
 def _families(table: Table, taken: Sequence[str | None]) -> dict[str, list[str]]:
-    """The columns that name families. One of yes and no is a family history, and 0 means no family."""
+    """Return the columns that may name families. A column of yes and no is a family history, and 0 is no family."""
     found = {column: _categories(table, column, []) for column in table.find(FAMILIES, remarks=False)}
     return {
         column: ["" if cell.lower() in ("0", "none") or values.is_unknown(cell) else cell for cell in cells]
@@ -264,8 +275,16 @@ def read_phenotype(paths: Sequence[Path], columns: Columns, labelled: bool, note
         if columns.site is None
         else table.require(columns.site, "site_column")
     )
-    person = table.first(PERSONS) if columns.person is None else table.require(columns.person, "person_column")
-    subjects = {column: _texts(table, column) for column in table.find(PERSON_IDS) if column not in (label, site)}
+    scanners = (column for column in table.find(SCANNERS) if column != label and any(_texts(table, column)))
+    scanner = None if site else next(scanners, None)
+    sites = _sites(table, site, notes) if site else _scanners(table, scanner, notes) if scanner else None
+    site = site or scanner
+    person = None if columns.person is None else table.require(columns.person, "person_column")
+    subjects = {column: _categories(table, column, []) for column in table.find(PERSONS)} | {
+        column: cells
+        for column in table.find(PERSON_IDS)
+        if column not in (label, site) and _repeats(cells := _texts(table, column))
+    }
     entities = {name: column for name, names in ENTITIES.items() if (column := table.first(names))}
     # Brackets matter here: Age (at onset) is not the age at the scan.
     traits = {"age": table.first(list(AGES), remarks=False), "sex": table.first(SEXES), "motion": table.first(MOTIONS)}
@@ -282,9 +301,9 @@ def read_phenotype(paths: Sequence[Path], columns: Columns, labelled: bool, note
         entities={name: _texts(table, column) for name, column in entities.items()},
         visits=[_texts(table, column) for column in table.find(VISITS)],
         labels=_labels(table, label, notes if labelled else []) if label else None,
-        sites=_sites(table, site, notes) if site else None,
+        sites=sites,
         persons=_categories(table, person, notes) if person else None,
-        subjects={column: cells for column, cells in subjects.items() if _repeats(cells)},
+        subjects={} if person else subjects,
         families=families,
         confounds=_confounds(table, traits, named, notes),
         unused=[column for column in table.header if column and column not in used],

@@ -92,7 +92,7 @@ class Table:
 
 
 def _rows(path: Path, numbered: Iterable[Row]) -> list[Row]:
-    """The rows that are not empty, tidied, and without the empty cells at their ends."""
+    """Return the rows that are not empty, tidied, and without the empty cells at their ends."""
     filled, count = [], 0
     for line, cells in numbered:
         if "".join(cells).strip():
@@ -110,7 +110,7 @@ def _rows(path: Path, numbered: Iterable[Row]) -> list[Row]:
 
 
 def _split(path: Path, text: str, delimiter: str) -> Iterator[Row]:
-    """Each row's cells, with the line on which it begins."""
+    """Yield each row's cells, with the line on which it begins."""
     lines = [line.rstrip(f"{delimiter} ") for line in text.split("\n")]
     limits.check_count(path, max(line.count(delimiter) for line in lines), limits.MAX_TABLE_COLUMNS, "columns")
     # Only a row whose quotation mark is never closed takes in the line that is added at the end.

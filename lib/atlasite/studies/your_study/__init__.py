@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from atlasite.data.cohort import ALIKE_NOTE, RELATIVES_NOTE
 from atlasite.evaluation.confounds import differences
 from atlasite.evaluation.predictions import Predictions
 from atlasite.methods.registry import METHODS
@@ -34,19 +33,14 @@ def needless(results: Results) -> list[Experiment]:
     return [experiment for row in later for experiment in row.experiments]
 
 
-def _precaution(note: str) -> str:
-    if note.startswith((RELATIVES_NOTE, ALIKE_NOTE)):
-        return "families" if note.startswith(RELATIVES_NOTE) else "alike"
-    return "uncut" if "not cut" in note else "cut"
-
-
 def measure(dataset: Dataset) -> Summary:
     """Return what the text needs of the cohort itself, so that the ledger alone can write it."""
     is_series = all(signals.is_series for signals in dataset.cohort.scans.signals.values())
     return {
         "differences": differences(dataset.cohort),
         "content": np.array(["series" if is_series else "matrices"]),
-        "precautions": np.array([_precaution(note) for note in dataset.cohort.precautions], str),
+        "precautions": np.array(dataset.cohort.precautions, str),
+        "exclusions": np.array(dataset.cohort.excluded["cause"].tolist(), str),
     }
 
 

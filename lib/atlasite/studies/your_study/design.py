@@ -35,7 +35,7 @@ class Design:
     adjusted: Row  # the method, with the confounds regressed out
     permuted: list[Row]  # the rounds of the permutation test
     limit: int | None  # the most permutations, if the test is sequential
-    smaller: list[Row]  # the method on ever more of the training scans
+    smaller: list[Row]  # the method on growing subsets of the training scans
 
     @property
     def rows(self) -> list[Row]:
@@ -43,7 +43,7 @@ class Design:
 
 
 def _nested_parts(dataset: Dataset, train: np.ndarray) -> list[np.ndarray | None]:
-    """Ever more of the people, in the same shares of class and site. None where a class is too small to tune on."""
+    """Return nested subsets of growing size, stratified by class and site; None for one too small to tune on."""
     scans, labels = dataset.cohort.scans[train], dataset.cohort.labels[train]
     if rarest_class(scans, labels)[1] < PARTS:
         return [None] * (PARTS - 1)
@@ -56,7 +56,7 @@ def _nested_parts(dataset: Dataset, train: np.ndarray) -> list[np.ndarray | None
 
 
 def _rounds(row: Row, test: Permutations) -> list[Row]:
-    """A row for each round of a sequential test."""
+    """Return a row for each round of a sequential test."""
     rounds: list[Row] = []
     start = 0
     while start < test.count:

@@ -1,4 +1,4 @@
-"""What the records of notebook 12 show. A row counts only when all its folds are there: part of one is no result."""
+"""What the records of notebook 12 show. A row has a result only once all its folds have finished."""
 
 import re
 from dataclasses import dataclass
@@ -125,7 +125,7 @@ class Evidence:
 
     @cached_property
     def curve(self) -> dict[int, Predictions]:
-        """By the mean number of training scans, rising; empty unless there are two sizes."""
+        """The learning curve's predictions by mean number of training scans; empty unless there are two sizes."""
         rows = [row for row in (*self.design.smaller, self.design.method) if row.fits]
         scores = [self.predictions(row) for row in rows[:-1]] + [self.method]
         sizes = [round(np.mean([len(fit.train) for fit in row.fits])) for row in rows]
@@ -134,5 +134,5 @@ class Evidence:
 
     @cached_property
     def patterns(self) -> np.ndarray:
-        """(folds, classes, edges)."""
+        """The Haufe patterns, of shape (folds, classes, edges)."""
         return np.array([one.outcome["pattern"] for one in self.finished(self.design.method)], np.float32)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -37,15 +38,16 @@ MEASURES = {
     "tangent": "tangent-space embedding (Varoquaux et al. 2010) at a mean of the training scans",
 }
 PENALTIES = {"l2": "an L2", "l1": "an L1", "elasticnet": "an elastic-net", "none": "no"}
-# Why scans were excluded, in a paper's words, by a pattern in the reason that was logged. The first match counts.
+# Each ``cause`` in ``Cohort.excluded``, in a paper's words.
 EXCLUSIONS = {
-    "which was not chosen": "belonging to another class",
-    "has no scan file|no_filename": "having no scan",
-    "is constant in": "too many regions without signal",
-    r"fewer than the \d+ frames": "too short a scan",
-    "has no file under|has only a": "incomplete data",
-    "^has no ": "a missing class or site",
-    "": "unusable data",
+    "other_class": "belonging to another class",
+    "pattern": "not being among the selected files",
+    "no_scan": "having no scan",
+    "no_signal": "too many regions without signal",
+    "too_short": "too short a scan",
+    "incomplete": "incomplete data",
+    "no_label": "a missing class or site",
+    "unusable": "unusable data",
 }
 # What ``Cohort.precautions`` did about scans that must not be split or compared as they are.
 PRECAUTIONS = {
@@ -63,22 +65,28 @@ VERSIONS = {
 WEIGHTED_ONLY = ("baseline1", "dae")
 
 
+def exclusions_sentence(count: int, causes: Iterable[str]) -> str:
+    """Return how many scans were excluded, and why if every cause is known, which it is not in earlier records."""
+    known = Counter(EXCLUSIONS[cause] for cause in causes if cause in EXCLUSIONS)
+    if not count:
+        return "No scan was excluded."
+    if known.total() != count:
+        return f"We excluded {counted(count, 'scan', 'scans')} [give the reasons here]."
+    return f"We excluded {listing(f'{number:,} for {words}' for words, number in known.most_common())}."
+
+
 def _cohort(evidence: Evidence) -> list[str]:
     dataset, cohort = evidence.results.dataset, evidence.results.dataset.cohort
     sizes = listing(f"{np.sum(cohort.labels == label):,} {label}" for label in dataset.classes)
-    reasons = Counter(
-        next(words for pattern, words in EXCLUSIONS.items() if re.search(pattern, reason))
-        for reason in cohort.excluded["reason"]
-    )
-    excluded = [f"{count:,} for {reason}" for reason, count in reasons.most_common()]
+    has_families = "families" in evidence.precautions
     return [
         f"We analysed {len(cohort):,} {'synthetic' if cohort.synthetic else 'resting-state fMRI'} scans ({sizes}) of "
         f"{counted(len(set(cohort.persons)), *evidence.unit)} from {counted(len(set(cohort.sites)), 'site', 'sites')}.",
-        "A person with no relative in the cohort counted as a family of one." * ("families" in evidence.precautions),
-        f"We excluded {listing(excluded)}." if excluded else "No scan was excluded.",
-        PREPROCESSING * (not cohort.synthetic),
+        "A person with no relative in the cohort counted as a family of one." if has_families else "",
+        exclusions_sentence(len(cohort.excluded), evidence.results.summary.get("exclusions", ())),
+        "" if cohort.synthetic else PREPROCESSING,
         *(sentence for name, sentence in PRECAUTIONS.items() if name in evidence.precautions),
-        "The global signal was regressed out of each scan." * dataset.global_signal_regressed,
+        "The global signal was regressed out of each scan." if dataset.global_signal_regressed else "",
     ]
 
 
@@ -102,14 +110,15 @@ def _connectivity(evidence: Evidence, settings: dict[str, Any]) -> str:
 
 
 def _decisions(method: Method, settings: dict[str, Any], version: str) -> str:
-    """How the classes were balanced, and whether decisions were set from held-out scores."""
+    """Return how the classes were balanced, and whether decisions were set from held-out scores."""
     if method.family == "network":
         held_out = version == "regional" if settings.get("calibrate") is None else settings["calibrate"]
     else:
         held_out = settings.get("class_weight") and method.name not in WEIGHTED_ONLY
-    steps = ["the classes were weighted equally"] * bool(settings.get("class_weight"))
-    steps += ["decisions were set from the scores of scans held out inside the training folds"] * bool(held_out)
-    return f"{', and '.join(steps).capitalize()}." * bool(steps)
+    steps = ["the classes were weighted equally"] if settings.get("class_weight") else []
+    if held_out:
+        steps.append("decisions were set from the scores of scans held out inside the training folds")
+    return f"{', and '.join(steps).capitalize()}." if steps else ""
 
 
 def _model(evidence: Evidence) -> list[str]:
@@ -130,7 +139,7 @@ def _model(evidence: Evidence) -> list[str]:
         _connectivity(evidence, settings),
         f"The classifier was {model}.",
         _decisions(method, settings, row.version),
-        "It adapted to each site from that site's unlabelled test scans." * method.adapts,
+        "It adapted to each site from that site's unlabelled test scans." if method.adapts else "",
     ]
 
 
@@ -161,8 +170,8 @@ def _permutations(evidence: Evidence) -> list[str]:
         "To test balanced accuracy against chance, the whole cross-validation, with its tuning, was repeated on "
         f"{len(evidence.null):,} permutations of the labels between {several} of the same site, which kept the folds "
         "stratified (Ojala and Garriga 2010).",
-        f"Where a {one}'s scans differed in class, their labels were permuted among those scans." * mixed,
-        sequential * bool(limit),
+        f"Where a {one}'s scans differed in class, their labels were permuted among those scans." if mixed else "",
+        sequential if limit else "",
     ]
 
 
@@ -181,7 +190,7 @@ def _checks(evidence: Evidence) -> list[str]:
 
 
 def _versions(evidence: Evidence) -> str:
-    """Those that computed the fits, which may not be those that are installed now."""
+    """Name the versions of the software that computed the fits, which may differ from those installed now."""
     machines = [one.outcome.machine for one in evidence.results.all_finished()]
     titles = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "scikit-learn": "scikit-learn"}
     if METHODS[evidence.design.method.method].family == "network":

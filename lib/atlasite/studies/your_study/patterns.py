@@ -17,7 +17,7 @@ STABLE = 0.25
 
 
 def _patterns(evidence: Evidence) -> list[Pattern]:
-    """Of two classes only the positive one, since the other's pattern is its negative."""
+    """Return the pattern of each class and atlas. Of two classes only the positive one is kept: they are opposites."""
     dataset = evidence.results.dataset
     atlases = [dataset.cohort.scans.atlas(name) for name in evidence.design.method.atlases]
     ends = np.cumsum([len(atlas) * (len(atlas) - 1) // 2 for atlas in atlases])
@@ -41,9 +41,10 @@ def network_means(atlas: Atlas, pattern: np.ndarray) -> pd.DataFrame:
 
 
 def _stability(patterns: list[Pattern]) -> pd.DataFrame:
-    """Folds share most of their training scans, so patterns of pure noise correlate by the share in common.
+    """Return how well each pattern correlates between folds, and how much of that goes beyond noise.
 
-    How far a correlation gets from that share towards 1 estimates how much of a pattern new scans would give again.
+    Folds share most of their training scans, so patterns of pure noise correlate by the share in common. How far a
+    correlation gets from that share towards 1 estimates how much of a pattern new scans would give again.
     """
     n_folds, lines = len(patterns[0][2]), []
     shared = (n_folds - 2) / (n_folds - 1)
@@ -64,11 +65,10 @@ def stability_sentence(evidence: Evidence) -> str:
     stable = int((table[BEYOND] >= STABLE).sum()) if evidence.beats_chance else 0
     correlations = " to ".join(dict.fromkeys(f"{one:.2f}" for one in table[BETWEEN].agg(["min", "max"])))
     which = "The" if stable in (0, len(table)) else f"Only {stable} of {len(table)}"
+    caveat = "" if stable else " They do not show which connections matter."
     return (
         f"{which} patterns over connections were {'more' if stable else 'not clearly more'} stable than noise: folds "
-        f"correlated by {correlations}, where noise gives {table[OF_NOISE].iloc[0]:.2f}."
-        + " They do not show which connections matter."
-        * (not stable)
+        f"correlated by {correlations}, where noise gives {table[OF_NOISE].iloc[0]:.2f}.{caveat}"
     )
 
 

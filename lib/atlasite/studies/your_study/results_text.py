@@ -10,9 +10,21 @@ from atlasite.report.tables import decimal, p_text
 from atlasite.report.verdicts import span
 from atlasite.studies.your_study.evidence import BALANCED, Evidence
 from atlasite.studies.your_study.patterns import stability_sentence
-from atlasite.studies.your_study.words import confound_listing, confound_name, listing, paragraph
+from atlasite.studies.your_study.words import confound_listing, confound_name, counted, listing, paragraph
 
-NO_MOTION = "Head motion was not measured, so it is not ruled out."
+NO_CONFOUND = "No confound was known, so none was ruled out."
+
+
+def _motion(evidence: Evidence) -> str:
+    return "Head motion was not measured, so it is not ruled out." if evidence.lacks_motion else ""
+
+
+def _sample_size(evidence: Evidence, scores: Predictions) -> str:
+    """Return the caveat on a small sample. If the model beat chance, only the size of its lead is in doubt."""
+    if not (caveat := smallness(scores, *evidence.unit)) or not evidence.beats_chance:
+        return caveat
+    people, label = min((count, label) for label, count in scores.people.items() if count)
+    return f"With {counted(people, *evidence.unit)} in class {label}, it is uncertain how far the model exceeds chance."
 
 
 def chance(evidence: Evidence, scores: Predictions) -> str:
@@ -38,7 +50,7 @@ def _lead(scores: Predictions, rival: Predictions) -> str:
 def confounds(evidence: Evidence, scores: Predictions) -> str:
     """Return how the classes differ in the confounds, what those predict, and what is left without them."""
     if not evidence.confound_names:
-        return f"No confound was known, so none was ruled out. {NO_MOTION * evidence.lacks_motion}".strip()
+        return paragraph([NO_CONFOUND, _motion(evidence)])
     columns = evidence.differences.loc[evidence.differences["p (no difference)"] < LEVEL, "Confound"]
     differing = [confound_name(evidence, name) for name in columns]
     sentences = [
@@ -56,7 +68,7 @@ def confounds(evidence: Evidence, scores: Predictions) -> str:
             f"With the confounds regressed out, balanced accuracy was {_balanced(evidence.adjusted)}, a change of "
             f"{_lead(evidence.adjusted, scores)}."
         )
-    return paragraph([*sentences, NO_MOTION * evidence.lacks_motion])
+    return paragraph([*sentences, _motion(evidence)])
 
 
 def learning(evidence: Evidence) -> str:
@@ -83,7 +95,7 @@ def _headline(evidence: Evidence, scores: Predictions) -> str:
 
 
 def _best_rival(evidence: Evidence, scores: Predictions) -> str:
-    """The confound that predicts best without a scan, or all together where no single one matches the model."""
+    """Compare the model with the best single confound, or with all of them if that is worse than both."""
     if evidence.confounds is None:
         return ""
     singles = {
@@ -111,7 +123,8 @@ def _other_cohorts(evidence: Evidence) -> list[str]:
         value, low, high, p = scored.loc[name]
         found = "could not be tested against chance" if np.isnan(p) else f"better than chance ({p_text(p)})"
         if p >= LEVEL:
-            found = f"not significantly {found}" + ", so it did not confirm the result" * bool(evidence.beats_chance)
+            found = f"not significantly {found}"
+            found += ", so it did not confirm the result" if evidence.beats_chance else ""
         sentences.append(
             f"On {name}, balanced accuracy was {value:.1%} ({span((low, high))}), "
             f"{'which ' if np.isnan(p) else ''}{found}."
@@ -122,11 +135,11 @@ def _other_cohorts(evidence: Evidence) -> list[str]:
 def conclusion(evidence: Evidence, scores: Predictions) -> str:
     """Return the score against chance, and then all that qualifies it."""
     caveats = [
-        _best_rival(evidence, scores) if evidence.confound_names else "No confound was known, so none was ruled out.",
-        NO_MOTION * evidence.lacks_motion,
+        _best_rival(evidence, scores) if evidence.confound_names else NO_CONFOUND,
+        _motion(evidence),
         *(_other_cohorts(evidence) or ["This study has no independent test cohort."]),
         stability_sentence(evidence),
-        smallness(scores, *evidence.unit),
+        _sample_size(evidence, scores),
     ]
     return paragraph([_headline(evidence, scores), scores_sentence(scores), chance(evidence, scores), *caveats])
 
@@ -139,7 +152,7 @@ def results(evidence: Evidence, scores: Predictions) -> str:
         accuracy += f", against {evidence.majority.accuracy:.1%} for the majority class"
     return paragraph(
         [
-            "These results are from synthetic data." * evidence.results.dataset.cohort.synthetic,
+            "These results are from synthetic data." if evidence.results.dataset.cohort.synthetic else "",
             scores_sentence(scores),
             chance(evidence, scores),
             f"Recall was {recalls}. {accuracy}.",
@@ -147,6 +160,6 @@ def results(evidence: Evidence, scores: Predictions) -> str:
             learning(evidence),
             *_other_cohorts(evidence),
             stability_sentence(evidence),
-            smallness(scores, *evidence.unit),
+            _sample_size(evidence, scores),
         ]
     )
