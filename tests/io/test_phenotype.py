@@ -222,7 +222,7 @@ def test_a_scan_that_the_pattern_leaves_out_is_not_said_to_have_no_file(folder):
     (folder / "aal116to6" / "sub-04.tsv").unlink()
     cohort = load(folder, TABLE, pattern="*01*|*02*")
     assert reasons(cohort) == {"sub-03": "was left out by `pattern`", "sub-04": "in table.csv, but has no scan file"}
-    assert cohort.excluded["cause"].tolist() == ["pattern", "no_scan"]
+    assert cohort.excluded["cause"].tolist() == ["not_selected", "no_scan"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import io
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 import atlasite
 from atlasite import InputError
 from atlasite.cli import main
+from atlasite.data.intake.log import Cause
 from atlasite.params import Params, load_params
 from atlasite.report.index import write_index
 from atlasite.report.records import save_report
@@ -78,7 +80,8 @@ def test_the_text_tells_what_was_run(report):
         assert fact in methods
     assert methods.count("Haufe et al. 2014") == 2
     assert f"{table(report, 'chance')['value'][0]:.1%}" in results
-    assert "too small to conclude from: class control has 18 people" in results
+    assert "With 18 people in class control, it is uncertain how far the model exceeds chance" in results
+    assert "too small to conclude" not in results + report.answer
 
 
 def test_the_index_opens_with_the_result_and_lists_no_untested_claim(report, tmp_path):
@@ -156,9 +159,12 @@ def no_figures(monkeypatch):
     monkeypatch.setattr("atlasite.report.brains.connections", lambda *_: None)
 
 
-def own_cohort(folder, effect, *overrides, table=lambda people: people):
+def own_cohort(folder, effect, *overrides, table=lambda people: people, siblings=False):
     """A user's folder with a parameter file. ``table`` changes its phenotype table."""
     cohort = atlasite.synthetic_cohort(48, n_sites=1, atlases=["aal116to20"], effect=effect)
+    series = cohort.scans.series("aal116to20")
+    for row in range(1, 48, 2) if siblings else ():
+        series[row] = series[row] + np.resize(series[row - 1][::-1], series[row].shape)
     people = pd.DataFrame({"participant_id": cohort.ids, "group": cohort.labels})
     table(people).to_csv(write_plain(folder / "scans", cohort) / "participants.tsv", sep="\t", index=False)
     (folder / "my.yaml").write_text("{cohort: {folder: scans}, atlases: [aal116to20], folds: 3}")
@@ -200,7 +206,8 @@ def test_noise_is_not_called_stable_and_families_are_counted_as_families(tmp_pat
     def with_families(people):
         return people.assign(Family_ID=[f"F{row // 2}" for row in range(48)], mean_fd=np.linspace(0.1, 0.3, 48))
 
-    dataset = own_cohort(tmp_path, 0, "study.permutations=0", "settings.confounds.n_folds=2", table=with_families)
+    overrides = "study.permutations=0", "settings.confounds.n_folds=2"
+    dataset = own_cohort(tmp_path, 0, *overrides, table=with_families, siblings=True)
     noise = your_study.summarise(results_of(your_study, dataset, tmp_path))
     assert "not clearly more stable than noise" in noise.answer
     assert "were more stable than noise" in report.answer
@@ -208,7 +215,17 @@ def test_noise_is_not_called_stable_and_families_are_counted_as_families(tmp_pat
     assert "motion was not measured" not in noise.answer
     methods = file(noise, "texts/12_methods.txt")
     assert "of 24 families from 1 site" in methods
+    assert "too small to conclude from" in noise.answer
     assert "people" not in methods + noise.answer
+
+
+def test_exclusions_are_counted_by_their_cause():
+    sentence = your_study.methods_text.exclusions_sentence
+    assert sentence(3, ["no_label", "no_scan", "no_scan"]) == (
+        "We excluded 2 for having no scan and 1 for a missing class or site."
+    )
+    assert sentence(3, []) == "We excluded 3 scans [give the reasons here]."
+    assert set(your_study.methods_text.EXCLUSIONS) == set(get_args(Cause))
 
 
 @pytest.mark.slow

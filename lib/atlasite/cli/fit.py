@@ -56,8 +56,7 @@ def read_scans(args: argparse.Namespace, global_signal: bool, *, all_sites: bool
     cohort = load_cohort(args.folder, even_lengths=False, **options)
     if not all_sites:
         cohort = at_chosen_sites(cohort, args)
-    if even_lengths is not False:
-        cohort = cohort.with_even_lengths()
+    cohort = cohort.with_even_lengths(even_lengths)
     done = all(signals.global_signal_regressed for signals in cohort.scans.signals.values())
     return replace(cohort, scans=cohort.scans.without_global_signal()) if global_signal and not done else cohort
 

@@ -11,7 +11,7 @@ from atlasite.data import graphs
 from atlasite.data.classes import Classes, class_names
 from atlasite.data.intake.arrays import check_arrays
 from atlasite.data.intake.lengths import cut_to_even_lengths
-from atlasite.data.intake.log import Log, Precaution, exclusion_table
+from atlasite.data.intake.log import Cause, Exclusion, Log, Precaution, exclusion_table
 from atlasite.data.intake.raw import Content
 from atlasite.data.scans import Scans
 
@@ -122,11 +122,13 @@ class Cohort:
             merge.
         """
         names = class_names(classes, self.labels.tolist())
-        log = Log([f"The label {old} counts as {new}." for old, new in names.items() if old != new])
-        for scan, label in zip(self.ids.tolist(), self.labels.tolist(), strict=True):
-            if label not in names:
-                log.exclude(scan, f"is of class {label}, which was not chosen", "other_class")
-        kept = self._after(log)
+        others = {
+            row: f"is of class {label}, which was not chosen"
+            for row, label in enumerate(self.labels.tolist())
+            if label not in names
+        }
+        notes = [f"The label {old} counts as {new}." for old, new in names.items() if old != new]
+        kept = self._without(others, notes, "other_class")
         return replace(kept, labels=np.array([names[label] for label in kept.labels], str))
 
     def with_even_lengths(self, choice: bool | None = None) -> Self:
@@ -141,6 +143,11 @@ class Cohort:
             return self
         log = Log()
         return replace(self, scans=cut_to_even_lengths(self.scans, self.labels, bool(choice), log))._after(log)
+
+    def _without(self, reasons: Mapping[int, str], notes: Sequence[str], cause: Cause = "not_selected") -> Self:
+        """Move the scans at these positions to ``excluded``, and add the notes."""
+        excluded = [Exclusion(str(self.ids[row]), reason, cause) for row, reason in reasons.items()]
+        return self._after(Log(list(notes), excluded))
 
     def _after(self, log: Log) -> Self:
         """Return the cohort without the scans that the log excludes, and with its notes and precautions."""

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from atlasite.data.atlases import canonical_name
 from atlasite.errors import InputError
-from atlasite.files import write_text
+from atlasite.files import keep_out_of_git, write_text
 
 URL = "https://s3.amazonaws.com/fcp-indi/data/Projects/ABIDE_Initiative"
 FOLDER = "ABIDE_pcp"
@@ -71,7 +71,7 @@ def quality_checked(table: Path) -> list[str]:
 @contextmanager
 def _downloading(folder: Path) -> Iterator[list[str]]:
     """Lock the folder, so that two runs take turns, and yield the ids of the scans to fetch."""
-    folder.mkdir(parents=True, exist_ok=True)
+    keep_out_of_git(folder)
     try:
         with FileLock(folder / ".download.lock"):
             fetch_from_pcp({folder / PHENOTYPE: PHENOTYPE}, "ABIDE's phenotypes")

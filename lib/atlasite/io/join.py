@@ -91,7 +91,7 @@ def _log_unused_rows(table: Phenotype, column: str, used: set[int], unmatched: s
         if row in used:
             continue
         if row in unmatched:
-            log.exclude(cell, "was left out by `pattern`", "pattern")
+            log.exclude(cell, "was left out by `pattern`", "not_selected")
         elif cell:
             log.exclude(cell, f"in {table.name}, but has no scan file", "no_scan")
         else:

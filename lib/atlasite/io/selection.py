@@ -125,7 +125,7 @@ def complete_scans(ids: list[str], chosen: ScansByAtlas, unmatched: list[ScanFil
         elif faults:
             log.exclude(scan, faults[0], "unusable")
         elif all((scan, name) in left_out for name in lacking):
-            log.exclude(scan, f"its file under {', '.join(lacking)} was left out by `pattern`", "pattern")
+            log.exclude(scan, f"its file under {', '.join(lacking)} was left out by `pattern`", "not_selected")
         else:
             log.exclude(scan, f"has no file under {', '.join(lacking)}", "incomplete")
     return complete

@@ -28,6 +28,7 @@ def contents(folder):
 def test_the_output_loads_as_a_cohort(study):
     assert study.extract() == 0
     (study.output / "participants.tsv").write_text("participant_id\tgroup\nsub-01\tpatient\nsub-02\tcontrol\n")
+    assert (study.output / "slabs/.gitignore").read_text() == "*\n"
     cohort = atlasite.load_cohort(study.output)
     assert cohort.labels.tolist() == ["patient", "patient", "control"]
     assert cohort.persons[0] == cohort.persons[1] != cohort.persons[2]

@@ -10,7 +10,9 @@ import pandas as pd
 # What was done about scans that must not be split or compared as they are, which a paper's methods must report:
 # relatives were kept together; so were very alike scans; lengths differed between classes, and were or were not cut.
 Precaution = Literal["families", "alike", "cut", "uncut"]
-Cause = Literal["other_class", "pattern", "no_scan", "no_label", "incomplete", "no_signal", "too_short", "unusable"]
+Cause = Literal[
+    "other_class", "not_selected", "no_scan", "no_label", "incomplete", "no_signal", "too_short", "unusable"
+]
 
 
 class Exclusion(NamedTuple):

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from atlasite.errors import InputError
-from atlasite.files import write_text
+from atlasite.files import keep_out_of_git, write_text
 from atlasite.io.extraction.denoising import Recipe
 from atlasite.io.outputs import OutputFolder
 
@@ -118,6 +118,8 @@ class SeriesFolder:
         lacking = [one for one in parcellations if one.atlas.name not in in_use or not self.path(one, "atlas").exists()]
         tables = {f"{one.atlas.name}/atlas.tsv": _tsv(one.atlas.to_table()) for one in lacking}
         OutputFolder(self.root, "extract").write(tables)
+        for name in digests:
+            keep_out_of_git(self.root / name)
 
     def has(self, parcellation: Parcellation, image: Image, source: str) -> bool:
         """Return whether the series exists. It is an error if it was made from files with another fingerprint."""

@@ -41,7 +41,7 @@ PENALTIES = {"l2": "an L2", "l1": "an L1", "elasticnet": "an elastic-net", "none
 # Each ``cause`` in ``Cohort.excluded``, in a paper's words.
 EXCLUSIONS = {
     "other_class": "belonging to another class",
-    "pattern": "not being among the selected files",
+    "not_selected": "lying outside the selection",
     "no_scan": "having no scan",
     "no_signal": "too many regions without signal",
     "too_short": "too short a scan",
