@@ -9,7 +9,8 @@ differences:
   AIDFusion: series from the PCP's C-PAC pipeline, which leaves the global signal in; the paper regressed it out
   maLRR: >-
     the quality-checked scans, not the paper's 801 (AAL) or 830 (CC200); sites centred and reduced to 50 principal
-    components, a recipe found by looking at target scores; α = β = C = 1, untuned; autism as the positive class
+    components, a recipe found by looking at target scores; α and β chosen on training labels, from powers of
+    ten; autism as the positive class
 positive_class: autism
 
 # The paper's atlases. The PCP has no Schaefer or BASC series, so the substitutes stand in until you extract them.

@@ -15,7 +15,7 @@ from atlasite.runner.ledger import Ledger
 from atlasite.runner.preparation import prepare
 from atlasite.runner.rosters import register
 from atlasite.runner.schedule import make_schedule
-from atlasite.studies import building, study_of
+from atlasite.studies import building, experiments
 from atlasite.studies.workspace import Workspace
 
 COMMAND = [sys.executable, "-m", "atlasite", "run"]
@@ -25,15 +25,35 @@ def open_dataset(folder, *overrides, name="smoke"):
     return prepare(load_params(name, overrides), folder / "data", folder / ".cache")
 
 
-def results_of(study, dataset, folder):
-    """Computed in this process, into the ledger under ``folder``."""
-    workspace, fits = Workspace(dataset, folder, Ledger.of(dataset.params.name, folder)), study.plan(dataset)
+def fitted(notebook, dataset, folder, fits=None):
+    """The workspace under ``folder``, once this process has computed a notebook's fits, or those given."""
+    workspace = Workspace(dataset, folder, Ledger.of(dataset.params.name, folder))
     register(dataset, workspace.ledger)
-    workspace.measure(study)
-    for batch in make_schedule([(workspace.ledger, workspace.jobs(fits))]).batches():
+    workspace.measure(notebook)
+    jobs = workspace.jobs(workspace.plan(notebook) if fits is None else fits)
+    for batch in make_schedule([(workspace.ledger, jobs)]).batches():
         for job in batch:
             workspace.ledger.write(job.key, run_job(job, "cpu"), job.described)
-    return workspace.recorded(study, fits)
+    return workspace
+
+
+def results_of(notebook, dataset, folder, fits=None):
+    return fitted(notebook, dataset, folder, fits).recorded(notebook, fits)
+
+
+def report_of(notebook, dataset, folder):
+    return fitted(notebook, dataset, folder).run(notebook)
+
+
+def edit_experiment(monkeypatch, notebook, old, new):
+    """As if a reader had changed this text in a notebook's experiment, and saved it."""
+    read = experiments.experiment_cells
+    assert "".join(read(notebook)).count(old) == 1
+
+    def edited(name):
+        return [cell.replace(old, new) if name == notebook else cell for cell in read(name)]
+
+    monkeypatch.setattr(experiments, "experiment_cells", edited)
 
 
 def keep_in_process(monkeypatch):
@@ -47,7 +67,7 @@ def keep_in_process(monkeypatch):
 
     def execute(workspace, names, workers):
         for name in names:
-            workspace.save(study_of(name).summarise(workspace.results(study_of(name))))
+            workspace.save(workspace.run(name))
         return {}
 
     monkeypatch.setattr("atlasite.runner.executor.hardware.run_locally", run_here)

@@ -100,7 +100,7 @@ def test_failed_fits_are_reported_and_the_others_go_on(tmp_path, in_process, cap
     assert main(["run", "smoke", "--only", "04", "--device", "cpu", "--set", "settings.aidfusion.init_lr=1e30"]) == 1
     assert "Failed: smoke: aidfusion" in capsys.readouterr().err
     assert "logistic" in tables(tmp_path)["results.csv"]
-    assert "AIDFusion (our variant),aal116to14+schaefer100to8,not run" in tables(tmp_path)["04_resolution.csv"]
+    assert "AIDFusion (our variant),aal116to14+schaefer100to8,not run" in tables(tmp_path)["04_resolution_ours.csv"]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path, unbroken):

@@ -30,9 +30,9 @@ from atlasite.runner.progress import duration, say
 from atlasite.runner.results import Tally
 from atlasite.runner.rosters import describe_mismatch
 from atlasite.runner.schedule import PendingFits, compute, is_wanted, make_schedule
-from atlasite.studies import by_importance, choose_notebooks, studies_among, study_of
-from atlasite.studies.building import collect, notebooks_to_rebuild, record_absence, rewrite_pages, write_front_page
-from atlasite.studies.workspace import Workspace, cache_folder
+from atlasite.studies import by_importance, choose_notebooks, studies_among
+from atlasite.studies.building import collect, notebooks_to_rebuild, record_absence, rewrite_pages
+from atlasite.studies.workspace import Workspace, cache_folder, write_front_page
 
 # A partial file this old, in seconds, belongs to a run that was killed.
 ABANDONED = 3600
@@ -178,7 +178,7 @@ def _run_datasets(run: Run, deadline: float | None) -> int:
     computed = {job.key for job, failure in ran.items() if failure is None}
     for workspace in workspaces if run.stage != "dry-run" else ():
         if run.stage == "fits-only":
-            results = (workspace.recorded(study_of(name), workspace.plans[name]) for name in run.studies)
+            results = (workspace.recorded(name, workspace.plans[name]) for name in run.studies)
             tally = Tally.of(results, computed)
         else:
             rebuilds_all = run.stage == "collect" and run.notebooks == choose_notebooks(None)

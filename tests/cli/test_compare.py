@@ -4,14 +4,14 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from atlasite.cli import main
 from atlasite.methods.baselines.logistic import Logistic
-from atlasite.studies.rows import SiteDesign, fits_of, kfold
+from atlasite.studies.rows import fits_of, kfold
+from atlasite.studies.sites import SiteDesign
 from runs import open_dataset, results_of
 
 pytestmark = pytest.mark.slow
@@ -58,9 +58,7 @@ def test_the_example_joins_the_ledgers_rows_and_only_it_is_fitted(folder, monkey
         return [*fits_of([*rows, on_other_folds]), kfold(dataset, "svm", ["ho110to6"]).fits[0]]
 
     dataset = open_dataset(folder / "outputs", name="mine.yaml")
-    results = results_of(
-        SimpleNamespace(plan=plan, __name__="atlasite.studies.main_results"), dataset, folder / "outputs"
-    )
+    results = results_of("02_main_results", dataset, folder / "outputs", plan(dataset))
     before = contents(folder / "outputs/mine")
     monkeypatch.delattr(Logistic, "_fit")
     _, *arguments = shlex.split(re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].replace("abide", "mine.yaml"))

@@ -14,9 +14,8 @@ from atlasite.cli import main
 from atlasite.methods import baselines
 from atlasite.methods.common.base import Savable
 from atlasite.methods.registry import METHODS, Method
-from atlasite.studies import beyond_the_papers
 from cohort_files import write_plain
-from runs import open_dataset, results_of
+from runs import edit_experiment, open_dataset, report_of
 
 PAGE = Path(__file__).parents[2] / "docs/development.md"
 
@@ -34,9 +33,10 @@ def centroid(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_new_method_is_in_a_runs_tables(centroid, tmp_path):
+def test_a_new_method_is_in_a_runs_tables(centroid, tmp_path, monkeypatch):
+    edit_experiment(monkeypatch, "11_beyond_the_papers", 'row("confounds")', 'row("centroid", every)')
     dataset = open_dataset(tmp_path, "methods=[centroid]", "synthetic.n_sites=1", "sites={}")
-    report = beyond_the_papers.summarise(results_of(beyond_the_papers, dataset, tmp_path))
+    report = report_of("11_beyond_the_papers", dataset, tmp_path)
     (tmp_path / "table.csv").write_bytes(report.sections["kfold"].files["tables/11_kfold.csv"])
     row = pd.read_csv(tmp_path / "table.csv").set_index("Method").loc["Nearest centroid"]
     right = [

@@ -15,8 +15,8 @@ from atlasite.report import manual, pages
 from atlasite.report.index import write_index
 from atlasite.report.records import save_report
 from atlasite.report.site import write_site
-from atlasite.studies import choose_notebooks, resolution
-from runs import broken_links, open_dataset, results_of
+from atlasite.studies import choose_notebooks
+from runs import broken_links, open_dataset, report_of
 
 pytestmark = pytest.mark.slow
 
@@ -95,11 +95,12 @@ def test_a_broken_link_is_found(tmp_path):
 
 
 def test_a_page_links_to_its_figures_and_holds_no_copy(tmp_path, in_process):
-    folder, results = (
+    folder, report = (
         tmp_path / "smoke",
-        results_of(resolution, open_dataset(tmp_path, "max_network_folds=1"), tmp_path),
+        report_of("04_resolution", open_dataset(tmp_path, "max_network_folds=1"), tmp_path),
     )
-    save_report(resolution.summarise(results), folder)
+    report.show("resolution", report.comparisons["resolution"].figure())
+    save_report(report, folder)
     Image.new("RGBA", (4, 4), "red").save(plot := BytesIO(), "png")
     image = {"image/png": b64encode(plot.getvalue()).decode()}
     stems = ({"stem": "figures/04_resolution"}, {"stem": "tables/04_resolution"}, {})
@@ -111,13 +112,13 @@ def test_a_page_links_to_its_figures_and_holds_no_copy(tmp_path, in_process):
         "../figures/04_resolution.png",
         "../notebooks/images/04_resolution_1.png",
     ]
-    assert 'href="../tables/04_resolution.tex"' in page and "are our own changes" in page
+    assert 'href="../tables/04_resolution.tex"' in page
     [own] = folder.glob("notebooks/images/*")
     assert (Image.open(own).mode, Image.open(own).convert("RGB").getpixel((0, 0))) == ("P", (255, 0, 0))
     assert b64encode(own.read_bytes()).decode() in (folder / "notebooks/04_resolution.ipynb").read_text()
     assert broken_links(folder) == []
 
-    save_report(resolution.summarise(results), folder)
+    save_report(report, folder)
     write_all(folder)
     assert "without its text" in (folder / "notebooks/04_resolution.html").read_text()
     assert not list(folder.glob("notebooks/images/*")) and broken_links(folder) == []

@@ -12,9 +12,8 @@ from atlasite.data.scans import Scans
 from atlasite.report.index import write_index
 from atlasite.report.records import save_report
 from atlasite.runner.ledger import Ledger
-from atlasite.studies import data_prep, resolution
 from atlasite.studies.workspace import Workspace
-from runs import open_dataset, results_of
+from runs import open_dataset, report_of
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +26,7 @@ COLUMNS = (
 def rebuilt(folder, *overrides):
     dataset = open_dataset(folder, *overrides)
     workspace = Workspace(dataset, folder, Ledger.of("smoke", folder), alone=True)
-    workspace.save(resolution.summarise(results_of(resolution, dataset, folder)))
+    workspace.save(report_of("04_resolution", dataset, folder))
     return pd.read_csv(folder / "smoke/results.csv")
 
 
@@ -62,7 +61,7 @@ def test_labels_and_sites_stay_text(tmp_path):
     )
     params = dataset.params.model_copy(update={"sites": type(dataset.params.sites)()})
     dataset = replace(dataset, params=params, cohort=replace(cohort, scans=scans))
-    save_report(data_prep.summarise(results_of(data_prep, dataset, tmp_path)), tmp_path / "smoke")
+    save_report(report_of("01_data_prep", dataset, tmp_path), tmp_path / "smoke")
     write_index(tmp_path / "smoke")
 
     table = tmp_path / "smoke/tables/01_sites"

@@ -2,15 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
-from atlasite.evaluation.predictions import Predictions, leads
+from atlasite.evaluation.predictions import MeanOfSeeds, Predictions, leads
 from atlasite.report import verdicts
 from atlasite.report.claims import claim_row, count_verdicts, folded
 from atlasite.report.published import claims
 from atlasite.report.report import Report
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.results import Results
-from atlasite.studies import NOTEBOOKS, convergence
+from atlasite.studies import NOTEBOOKS
+from atlasite.studies.experiments import read_study
 from runs import open_dataset
 
 
@@ -25,9 +27,11 @@ def scored(right, n, planned=1):
     ("ours", "published", "verdict"),
     [
         (scored(520, 800), 66.35, "reproduced"),
+        (scored(520, 800), 68, "consistent"),  # within the interval, but 63 is not excluded
+        (scored(52000, 80000), 67, "reproduced"),  # outside a narrow interval, and still within five points
         (scored(520, 800), 72, "not reproduced"),
         (scored(520, 800), 58, "not reproduced"),
-        (scored(13, 20), 66.35, "inconclusive"),
+        (scored(13, 20), 66.35, "consistent"),
         (scored(520, 800, planned=2), 72, "inconclusive"),
         (None, 66.35, "not run"),
     ],
@@ -43,7 +47,43 @@ def test_a_published_accuracy(ours, published, verdict):
 @pytest.mark.slow
 def test_beating_rivals(rivals, verdict):
     comparisons = leads({str(right): scored(right, 100) for right in rivals}, scored(70, 100))
-    assert verdicts.beats(comparisons).verdict == verdict
+    assert verdicts.beats(comparisons, "Ours").verdict == verdict
+
+
+@pytest.mark.parametrize("published", [61, 62.5, 63, 65, 67, 67.5, 69])
+def test_reproduced_is_two_one_sided_binomial_tests(published):
+    above = binomtest(520, 800, (published - 5) / 100, "greater").pvalue
+    below = binomtest(520, 800, (published + 5) / 100, "less").pvalue
+    assert (verdicts.agrees(scored(520, 800), published).verdict == "reproduced") == (max(above, below) < 0.05)
+
+
+def test_a_lead_is_quoted_beside_the_published_gap_with_the_scans_that_would_decide_it():
+    def finding(n):
+        """The reference is right on 70% of the scans and its rival on 68%, mostly not on the same ones."""
+        rival = scored(round(0.68 * n), n)
+        rival = replace(rival, predicted=np.where(rival.ids >= 0.32 * n, rival.truth, 1 - rival.truth))
+        lead = leads({"MGT": rival}, scored(round(0.7 * n), n))
+        return verdicts.beats(lead, "AIDFusion", scans=n, published={"MGT": -2.0})
+
+    few = finding(500)
+    assert (few.verdict, few.ours, few.published) == (
+        "inconclusive",
+        "AIDFusion is 2.0 points ahead of MGT",
+        "2.0 points ahead of it",
+    )
+    low, high = (float(end.replace("−", "-")) for end in few.interval.split(" to "))
+    assert (low + high) / 2 == pytest.approx(2, abs=0.1)
+    # 62% of the scans are right for one alone, so the lead's variance is 0.62 / n, and 80% power needs 2.8 errors.
+    assert pytest.approx(12_000, rel=0.02) == 0.62 * (2.8 / 0.02) ** 2
+    assert "about 12,000 test scans, and we have 500" in few.note
+    assert finding(12_000).verdict == "reproduced"
+
+
+def test_seeds_are_averaged_and_their_scans_count_once():
+    first, second = scored(520, 800), scored(560, 800)
+    assert MeanOfSeeds.of([first, second]).accuracy == pytest.approx(0.675)
+    assert MeanOfSeeds.of([first] * 3).interval == pytest.approx(first.interval)
+    assert MeanOfSeeds.of([first, second]).lead_over(scored(400, 800)).difference == pytest.approx(0.175)
 
 
 def test_a_model_that_gives_every_scan_one_class_reproduces_nothing():
@@ -59,6 +99,7 @@ def test_a_model_that_gives_every_scan_one_class_reproduces_nothing():
     ("published", "verdict"),
     [
         ([65, 66, 64, 65], "reproduced"),
+        ([65, 66, 64, 68], "consistent"),
         ([65, 66, 64, None], "inconclusive"),
         ([65, 66, 64, 68.5], "inconclusive"),  # outside its interval, but not after the correction
         ([65, 66, None, 75], "not supported"),
@@ -126,7 +167,7 @@ def test_a_table_of_sites_is_judged_by_its_pooled_accuracy_if_that_has_run():
         for name, claim in claims().items()
         if claim.table == "sites_cc200"
     }
-    for pooled, verdict in ((scored(520, 800), "not supported"), (None, "inconclusive")):
+    for pooled, verdict in ((scored(520, 800), "not supported"), (None, "consistent")):
         rows["sites_cc200"] = claim_row(claims()["sites_cc200"], verdicts.agrees(pooled, 75))
         [row] = folded(rows).values()
         assert (row["verdict"], len(row["cells"])) == (verdict, len(rows) - 1)
@@ -167,7 +208,7 @@ def test_a_contrary_result_refutes_only_if_nothing_of_ours_could_explain_it(tmp_
 def test_a_claim_waits_for_fits_only_while_its_study_lacks_some(tmp_path, folds, finding):
     dataset = open_dataset(tmp_path, "paper_cohort=ABIDE")
     dataset = replace(dataset, cohort=replace(dataset.cohort, synthetic=False))
-    results = Results("08_convergence", dataset, convergence.plan(dataset)[:folds], Ledger(tmp_path))
+    results = Results("08_convergence", dataset, read_study("08_convergence", dataset).fits[:folds], Ledger(tmp_path))
     assert Report(results, "Title").claim_rows()["epochs"]["note"].startswith(finding.note)
 
 

@@ -7,7 +7,8 @@ from atlasite.io.store import write_cohort
 from atlasite.methods.registry import METHODS
 from atlasite.runner.fits import make_job
 from atlasite.runner.fitting import run_job
-from atlasite.studies.rows import SiteDesign, kfold
+from atlasite.studies.rows import kfold
+from atlasite.studies.sites import SiteDesign
 from runs import open_dataset
 
 pytestmark = pytest.mark.slow

@@ -13,7 +13,7 @@ from atlasite.runner import fits, rosters
 from atlasite.runner import ledger as ledgers
 from atlasite.runner.fits import make_job
 from atlasite.runner.ledger import FitRecord, Ledger
-from atlasite.studies import NOTEBOOKS, study_of
+from atlasite.studies import NOTEBOOKS
 from atlasite.studies.rows import kfold
 from atlasite.studies.workspace import Workspace
 from runs import open_dataset
@@ -97,8 +97,9 @@ def test_the_roster_alone_plans_the_same_fits(tmp_path, dataset):
     rosters.register(dataset, ledger := Ledger(tmp_path))
     bare = rosters.without_signals(dataset.params, tmp_path, ledger)
     assert bare.cohort.summary == dataset.cohort.summary
-    for study in map(study_of, NOTEBOOKS):
-        with_signals, without = ([make_job(one, fit).key for fit in study.plan(one)] for one in (dataset, bare))
+    for name in NOTEBOOKS:
+        plans = ((one, Workspace(one, tmp_path, ledger).plan(name)) for one in (dataset, bare))
+        with_signals, without = ([make_job(one, fit).key for fit in fits] for one, fits in plans)
         assert with_signals == without
     assert rosters.without_signals(dataset.params.model_copy(update={"global_signal": True}), tmp_path, ledger) is None
 
@@ -156,8 +157,8 @@ def test_bulky_diagnostics_stay_only_where_a_figure_asks(tmp_path):
 def test_a_fit_keeps_what_another_notebook_draws(tmp_path, dataset):
     workspace = Workspace(dataset, tmp_path, Ledger(tmp_path))
     keeps = {(job.row.method, job.row.variant): job.keeps for job in workspace.jobs(workspace.plans["02_main_results"])}
-    assert keeps["aidfusion", "default"] == ("attention/", "pooled_difference", "similarity_difference")
-    assert keeps["aidfusion", "released"] == ()
+    assert keeps["aidfusion", "released"] == ("attention/", "pooled_difference", "similarity_difference")
+    assert keeps["aidfusion", "paper"] == ()
 
 
 def test_git_sees_only_the_published_cohort(tmp_path, dataset, monkeypatch):

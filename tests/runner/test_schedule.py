@@ -5,7 +5,7 @@ import pytest
 
 from atlasite.runner.ledger import FitRecord, Ledger
 from atlasite.runner.schedule import Hardware, compute, make_schedule, wanted_jobs
-from atlasite.studies import convergence, main_results
+from atlasite.studies.experiments import read_study
 from atlasite.studies.rows import kfold
 from runs import open_dataset
 
@@ -21,7 +21,9 @@ def jobs_of(dataset, *methods):
 
 def test_a_fit_that_two_notebooks_need_is_computed_once(tmp_path, dataset):
     ledger = Ledger(tmp_path)
-    first, second = (wanted_jobs(dataset, study.plan(dataset)) for study in (main_results, convergence))
+    first, second = (
+        wanted_jobs(dataset, read_study(name, dataset).fits) for name in ("02_main_results", "08_convergence")
+    )
     pending = make_schedule([(ledger, first), (ledger, second)]).pending
     assert len(pending) == len({job.key for job in first + second}) < len(first + second)
 
@@ -44,6 +46,16 @@ def test_a_variants_time_is_estimated_from_its_own_fits_and_not_another_variants
     ledger.write(default.key, FitRecord({}, 10.0, [], {}), {})
     ledger.write(paper.key, FitRecord({}, 5000.0, [], {}), {})
     assert make_schedule([(ledger, [default, paper, ablated])]).seconds(1) == pytest.approx(10)
+
+
+def test_a_time_limit_admits_whole_rows_and_the_quickest_first(tmp_path, dataset):
+    ledger, jobs = Ledger(tmp_path), jobs_of(dataset, "svm", "logistic", "mgt")
+    for job, seconds in zip(jobs[::2], (50.0, 20.0, 1000.0), strict=True):
+        ledger.write(job.key, FitRecord({}, seconds, [], {}), {})
+    lacking = make_schedule([(ledger, jobs)], fresh=True)
+    admitted = [{job.method.name for job in lacking.within(seconds, 2).pending} for seconds in (10, 60, 80)]
+    assert admitted == [set(), {"logistic"}, {"logistic", "svm"}]
+    assert len(lacking.within(80, 2).pending) == 4
 
 
 def test_begun_rows_come_first_then_whole_rows_by_importance(tmp_path, dataset):

@@ -8,9 +8,9 @@ import atlasite
 from atlasite.cli import main
 from atlasite.report.published import cells
 from atlasite.runner import abide
-from atlasite.studies import NOTEBOOKS, main_results, resolution, study_of
+from atlasite.studies import NOTEBOOKS
 from cohort_files import shrunk_correlation, small_cohort, write_ddnn, write_plain
-from runs import open_dataset, results_of
+from runs import open_dataset, report_of
 
 SMALL = [
     "study.permutations=2",
@@ -35,12 +35,12 @@ def test_adni_with_six_classes_and_repeated_scans(tmp_path):
         folder / "people.csv", index=False
     )
     table = ["cohort.phenotype=people.csv", "cohort.person_column=person"]
-    dataset = open_dataset(tmp_path, *SMALL, *table, "settings.aidfusion.variant=paper", name="adni")
+    dataset = open_dataset(tmp_path, *SMALL, *table, name="adni")
     assert (len(dataset.classes), len(set(dataset.cohort.persons))) == (6, 36)
 
     claims = {}
     for name in set(NOTEBOOKS) - {"07_synthetic_adaptation"}:
-        claims |= study_of(name).summarise(results_of(study_of(name), dataset, tmp_path)).claim_rows()
+        claims |= report_of(name, dataset, tmp_path).claim_rows()
     own = [name for name in claims if name.startswith(("table10", "table13")) or name.endswith("ADNI")]
     assert len(own) == 35
     assert [name for name in [*own, "ablation", "pooled_difference"] if claims[name]["verdict"] == "not run"] == []
@@ -80,7 +80,7 @@ def main_table(tmp_path, monkeypatch, name, classes, atlases):
     stored = shrunk_correlation(cohort.scans.series("aal116")[0])
     first = dataset.cohort.ids.tolist().index(f"sub-{cohort.labels[0]}0001")
     np.testing.assert_allclose(dataset.cohort.scans.connectivity("aal116")[first], stored, atol=1e-5)
-    report = main_results.summarise(results_of(main_results, dataset, tmp_path))
+    report = report_of("02_main_results", dataset, tmp_path)
     return report.frame("fusion"), report.claim_rows()
 
 
@@ -124,7 +124,7 @@ def test_the_collections_sites_come_from_the_phenotype_file_where_it_is_at_hand(
 def test_every_schaefer_resolution_runs_when_its_files_are_there(tmp_path, parcels):
     write_ddnn(tmp_path / "data/ABIDE_pcp", small_cohort(12, ("aal116", f"schaefer{parcels}")))
     dataset = open_dataset(tmp_path, *SMALL, "positive_class=patient", "download=null", name="abide")
-    claims = resolution.summarise(results_of(resolution, dataset, tmp_path)).claim_rows()
+    claims = report_of("04_resolution", dataset, tmp_path).claim_rows()
     assert [name for name, row in claims.items() if row["verdict"] != "not run"] == [
         f"table12/aal116+schaefer{parcels}/aidfusion"
     ]
@@ -139,7 +139,7 @@ def test_a_users_cohort_with_one_atlas_and_a_site_of_one_class(tmp_path):
 
     reports = {}
     for name in set(NOTEBOOKS) - {"01_data_prep", "07_synthetic_adaptation"}:
-        reports[name[:2]] = study_of(name).summarise(results_of(study_of(name), dataset, tmp_path))
+        reports[name[:2]] = report_of(name, dataset, tmp_path)
     rows = pd.DataFrame(reports["02"].results.rows()).query("protocol == 'site_out'")
     assert rows["accuracy"].notna().all()
     assert (rows["auc"].isna() == (rows["target_site"] == "site3")).all()

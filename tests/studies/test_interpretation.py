@@ -8,8 +8,9 @@ from atlasite.runner.fits import make_job
 from atlasite.runner.fitting import run_job
 from atlasite.studies import interpretation
 from atlasite.studies.agreement import agreement, recurring
-from atlasite.studies.shuffled import WEIGHTS, half_rows, shuffled
-from runs import open_dataset, results_of
+from atlasite.studies.experiments import read_study
+from atlasite.studies.shuffled import WEIGHTS
+from runs import open_dataset, report_of
 
 
 @pytest.fixture(scope="module")
@@ -17,22 +18,27 @@ def dataset(tmp_path_factory):
     return open_dataset(tmp_path_factory.mktemp("interpretation"))
 
 
-def test_the_shuffled_fits_have_records_of_their_own_and_stay_out_of_the_results(dataset):
-    fits = interpretation.plan(dataset)
+@pytest.fixture(scope="module")
+def study(dataset):
+    return read_study("10_interpretation", dataset)
+
+
+def test_the_shuffled_fits_have_records_of_their_own_and_stay_out_of_the_results(dataset, study):
+    fits = study.fits
     assert len({make_job(dataset, fit).key for fit in fits}) == len(fits)
-    rows = [interpretation.attention_row(dataset), interpretation.connection_row(dataset)]
+    rows = [study.groups[name][0] for name in ("attention", "attention_ours", "connections")]
     assert {fit.experiment for fit in fits if fit.reported} == {one for row in rows for one in row.experiments}
 
 
-def test_a_shuffle_changes_the_weights_but_not_the_papers_ranking(dataset):
-    row = interpretation.connection_row(dataset)
-    real, null = (run_job(make_job(dataset, one.fits[0]), "cpu") for one in (row, shuffled(dataset, row)))
+def test_a_shuffle_changes_the_weights_but_not_the_papers_ranking_under_the_same_penalties(dataset, study):
+    rows = (row.but(alpha=1.0, beta=1.0) for row in study.groups["connections"])
+    real, null = (run_job(make_job(dataset, one.fits[0]), "cpu") for one in rows)
     np.testing.assert_array_equal(real["edge_magnitude"], null["edge_magnitude"])
     assert np.corrcoef(real["edge_weight"], null["edge_weight"])[0, 1] < 0.9
 
 
-def test_a_half_shares_no_person_and_no_label_with_the_other(dataset):
-    for row in half_rows(dataset)[1:]:
+def test_a_half_shares_no_person_and_no_label_with_the_other(dataset, study):
+    for row in study.groups["halves"][1:]:
         first, second = row.fits[2:4]
         assert not set(dataset.cohort.persons[first.train]) & set(dataset.cohort.persons[second.train])
         job, cohort = make_job(dataset, first), dataset.cohort
@@ -74,11 +80,12 @@ def test_attention_survives_only_where_the_labels_raise_it():
 
 @pytest.mark.slow
 def test_the_report_sets_each_finding_beside_shuffled_labels(dataset, tmp_path, in_process):
-    report = interpretation.summarise(results_of(interpretation, dataset, tmp_path))
-    assert report.frame("attended_regions")["Shuffled"].notna().all()
-    assert set(report.frame("edge_magnitude")["With shuffled labels too"]) == {"yes"}
+    report = report_of("10_interpretation", dataset, tmp_path)
+    assert report.frame("attention_regions")["Shuffled"].notna().all()
+    same = (report.frame("edge_magnitude")["With shuffled labels too"] == "yes").sum()
     assert "no" in set(report.frame("edge_weight")["With shuffled labels too"])
-    assert "So none survives" in report.answer
+    assert f"{same} of maLRR's top 10 connections lead with shuffled labels too" in report.answer
+    assert ("So none survives" in report.answer) == (same == 10)
     assert "recur for Logistic regression" in report.answer
     table = report.frame("agreement")
     assert len(table) == 6

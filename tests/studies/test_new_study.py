@@ -1,4 +1,4 @@
-"""The example in docs/development.md: a new study takes one module, its notebook and one line."""
+"""The example in docs/development.md: a new study takes its notebook and one line."""
 
 import os
 import re
@@ -23,9 +23,13 @@ def test_a_new_study_gets_its_tables_and_its_page(tmp_path):
         shutil.copytree(BUNDLED / folder, tmp_path / folder)
     studies = tmp_path / "lib/atlasite/studies"
     section = PAGE.read_text().partition("## Adding a study")[2]
-    (studies / "measures.py").write_text(re.findall(r"```python\n(.*?)```", section, re.DOTALL)[0])
-    notebook = (tmp_path / "notebooks/04_resolution.ipynb").read_text().replace("resolution", "measures")
-    Path(tmp_path, "notebooks/13_measures.ipynb").write_text(notebook)
+    experiment, figure = re.findall(r"```python\n(.*?)```", section, re.DOTALL)[:2]
+    notebook = nbformat.read(tmp_path / "notebooks/04_resolution.ipynb", as_version=4)
+    [declaring] = (cell for cell in notebook.cells if "experiment" in cell.metadata.get("tags", ()))
+    drawing, *others = (cell for cell in notebook.cells if "figure" in cell.metadata.get("tags", ()))
+    declaring.source, drawing.source = experiment, figure
+    notebook.cells = [cell for cell in notebook.cells if cell not in others]
+    nbformat.write(notebook, tmp_path / "notebooks/13_measures.ipynb")
     listing = (studies / "__init__.py").read_text()
     (studies / "__init__.py").write_text(listing.replace('"12_your_study",\n', '"12_your_study",\n"13_measures",\n'))
 
@@ -36,7 +40,7 @@ def test_a_new_study_gets_its_tables_and_its_page(tmp_path):
     folder = tmp_path / "outputs/smoke"
     table = pd.read_csv(folder / "tables/13_measures.csv")
     assert table["Method"].tolist() == ["Majority class", "Logistic regression", "Logistic regression, tangent"]
-    assert "Tangent connectivity" in (folder / "index.html").read_text() and broken_links(folder) == []
+    assert "Logistic regression, tangent" in (folder / "index.html").read_text() and broken_links(folder) == []
     cells = nbformat.read(folder / "notebooks/13_measures.ipynb", as_version=4).cells
     shown = "".join(output.get("data", {}).get("text/html", "") for cell in cells for output in cell.get("outputs", ()))
     for page in (shown, (folder / "notebooks/13_measures.html").read_text()):

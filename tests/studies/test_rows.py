@@ -11,11 +11,13 @@ from atlasite import InputError
 from atlasite.data.scans import Scans
 from atlasite.runner.fits import TOY_DATA, make_job
 from atlasite.runner.ledger import FitRecord, Ledger
-from atlasite.runner.results import Results
-from atlasite.studies import NOTEBOOKS, choose_notebooks, hyperparameters, multisite, study_of, synthetic_adaptation
+from atlasite.studies import NOTEBOOKS, choose_notebooks, multisite
 from atlasite.studies.convergence import levels_off_at
-from atlasite.studies.rows import SiteDesign, kfold
-from runs import open_dataset, results_of
+from atlasite.studies.experiments import read_study
+from atlasite.studies.rows import kfold
+from atlasite.studies.sites import SiteDesign
+from atlasite.studies.workspace import Workspace
+from runs import fitted, open_dataset
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +42,8 @@ def test_no_planned_fit_has_a_person_on_both_sides(dataset):
     repeated = replace(
         dataset, cohort=replace(dataset.cohort, scans=Scans(scans.ids, persons, scans.sites, scans.signals))
     )
-    fits = [fit for name in NOTEBOOKS for fit in study_of(name).plan(repeated) if fit.experiment.atlases != TOY_DATA]
+    workspace = Workspace(repeated, Path(), Ledger(Path()))
+    fits = [fit for name in NOTEBOOKS for fit in workspace.plan(name) if fit.experiment.atlases != TOY_DATA]
     assert {fit.experiment.protocol for fit in fits} == {"kfold", "site_out", "target_folds"}
     for fit in fits:
         assert len(fit.test)
@@ -63,10 +66,15 @@ def test_an_impossible_split_is_an_error_before_training(tmp_path):
         kfold(open_dataset(tmp_path, "folds=30"), "majority", ())
 
 
+def thinned_row(dataset, share, test_scans_too):
+    design = SiteDesign.among(dataset, dataset.sites, 2).at(dataset.focus_site)
+    return design.thinned(share, test_scans_too=test_scans_too).row("majority")
+
+
 def test_unbalanced_cohorts_keep_every_control_and_nest(dataset):
     kept = []
     for share in (20, 80):
-        fit = multisite.unbalanced_rows(dataset, dataset.atlases[0], share)[0].fits[0]
+        fit = thinned_row(dataset, share, True).fits[0]
         kept.append(np.union1d(fit.train, fit.test))
     assert [np.unique(dataset.cohort.labels[rows], return_counts=True)[1].tolist() for rows in kept] == [
         [24, 4],
@@ -78,14 +86,20 @@ def test_unbalanced_cohorts_keep_every_control_and_nest(dataset):
 @pytest.mark.slow
 def test_the_search_picks_by_validation_and_reports_only_its_picks(tmp_path):
     dataset = open_dataset(tmp_path, "search_budget=4", "networks.max_epochs=1")
-    results = results_of(hyperparameters, dataset, tmp_path)
-    candidates = [results.finished(*row.experiments) for row in hyperparameters.search_rows(dataset)]
-    winners = [candidates[3][0], candidates[1][1]]
-    for one in winners:
-        one.outcome["validation_accuracy"][-1] = 2
-    rows = hyperparameters.summarise(results).results.rows()
-    assert [row["key"] for row in rows if row["variant"] == "searched"] == [one.key for one in winners]
-    assert not any(row["variant"].startswith("candidate") for row in rows)
+    search = read_study("06_hyperparameters", dataset).tables["search"].rows[-1]
+    assert [search.sources[0].setting(name) for name in ("lambda_subject", "init_lr", "variant")] == [
+        10,
+        1e-4,
+        "released",
+    ]
+    workspace = fitted("06_hyperparameters", dataset, tmp_path, search.planned)
+    winners = [make_job(dataset, fit) for fit in (search.sources[3].fits[0], search.sources[1].fits[1])]
+    for job in winners:
+        (record := workspace.ledger.read(job.key))["validation_accuracy"][-1] = 2
+        workspace.ledger.write(job.key, record, {})
+    rows = workspace.run("06_hyperparameters").results.rows()
+    assert [row["key"] for row in rows if row["variant"] == "released_searched"] == [job.key for job in winners]
+    assert not any("candidate" in row["variant"] for row in rows)
 
 
 def test_levelling_off():
@@ -102,7 +116,7 @@ def test_choosing_notebooks():
 
 def test_figure_s2_thins_the_training_scans_and_tests_the_whole_site(tmp_path):
     dataset = open_dataset(tmp_path)
-    whole, thinned = (multisite.unbalanced_rows(dataset, "aal116to14", 20, one)[-1] for one in multisite.READINGS)
+    whole, thinned = (thinned_row(dataset, 20, one) for one in (False, True))
     tested, site = np.concatenate([fit.test for fit in whole.fits]), dataset.cohort.sites == dataset.focus_site
     assert sorted(tested) == np.flatnonzero(site).tolist()
     kept = {*thinned.fits[0].train, *thinned.fits[0].test}
@@ -113,12 +127,17 @@ def test_figure_s2_thins_the_training_scans_and_tests_the_whole_site(tmp_path):
 @pytest.mark.slow
 def test_a_collapsed_solution_gets_no_accuracy(tmp_path):
     dataset, ledger = open_dataset(tmp_path), Ledger(tmp_path)
-    fits = [fit for fit in synthetic_adaptation.plan(dataset) if fit.experiment.method in ("pca", "malrr")]
+    fits = [
+        fit for fit in read_study("07_synthetic_adaptation", dataset).fits if fit.experiment.method in ("pca", "malrr")
+    ]
     for fit in fits:
         arrays = {"scores": np.array([-1, 1]), "labels": np.arange(2), "collapsed": fit.experiment.method == "malrr"}
         ledger.write(make_job(dataset, fit).key, FitRecord(arrays, 1, [], {}), {})
-    report = synthetic_adaptation.summarise(Results("07_synthetic_adaptation", dataset, fits, ledger))
+    report = Workspace(dataset, tmp_path, ledger).run("07_synthetic_adaptation")
     table = pd.read_csv(BytesIO(report.sections["accuracy"].files["tables/07_accuracy.csv"]), index_col="Method")
     assert table["Accuracy (%)"].dropna().to_dict() == {"Centring + PCA": 100}
-    assert table["Solution"].dropna().to_dict() == {"maLRR (paper)": "collapsed", "maLRR (our solver)": "collapsed"}
+    assert table["Solution"].dropna().to_dict() == {
+        "maLRR (Algorithm 1)": "collapsed",
+        "maLRR (our solver)": "collapsed",
+    }
     assert (report.findings["toy/best"].verdict, report.findings["toy/best"].ours) == ("inconclusive", "collapsed")

@@ -8,8 +8,11 @@ from atlasite.runner.fits import make_job
 from atlasite.runner.fitting import run_job
 from atlasite.runner.ledger import FitRecord, Ledger
 from atlasite.runner.results import Results
-from atlasite.studies import convergence, selection
-from atlasite.studies.rows import SiteDesign, fits_of
+from atlasite.studies import selection
+from atlasite.studies.experiments import read_study
+from atlasite.studies.rows import fits_of
+from atlasite.studies.sites import SiteDesign
+from atlasite.studies.workspace import Workspace
 from runs import open_dataset
 
 
@@ -92,7 +95,7 @@ def test_the_candidates_predictions_stay_in_a_record_however_many_they_are():
 @pytest.mark.usefixtures("in_process")
 @pytest.mark.parametrize("collapses", [False, True])
 def test_notebook_08_names_the_targets_where_the_lower_objective_is_a_collapse(dataset, tmp_path, collapses):
-    fits, site = fits_of(convergence.solver_rows(dataset)), dataset.large_sites[1]
+    fits, site = fits_of(read_study("08_convergence", dataset).groups["solver"]), dataset.large_sites[1]
 
     def arrays_of(fit):
         ours = fit.settings["solver"] == "convex"
@@ -101,6 +104,7 @@ def test_notebook_08_names_the_targets_where_the_lower_objective_is_a_collapse(d
         status = {"converged": np.array(True), "collapsed": np.array(collapsed)}
         return answers(dataset, 0 * fit.test) | course | status | {"lengths_kept": np.array([1, 1 - collapsed])}
 
-    said = convergence.summarise(results_with(dataset, tmp_path, fits, arrays_of)).answer
+    results_with(dataset, tmp_path, fits, arrays_of)
+    said = Workspace(dataset, tmp_path, Ledger(tmp_path)).run("08_convergence").answer
     assert (f"targets ({site}), our solver's lower objective is a collapse" in said) == collapses
     assert ("collapse" in said) == collapses

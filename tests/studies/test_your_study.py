@@ -42,7 +42,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def report(folder):
-    return your_study.summarise(results_of(your_study, open_dataset(folder, *THREE_CLASSES), folder))
+    return your_study.summarise(results_of("12_your_study", open_dataset(folder, *THREE_CLASSES), folder))
 
 
 def file(report, name):
@@ -99,14 +99,14 @@ def test_the_ledger_alone_gives_the_same_report(report, folder, monkeypatch):
     monkeypatch.setattr("atlasite.report.report.render", lambda *_: {})
     monkeypatch.setattr("atlasite.report.brains.connections", lambda *_: None)
     bare = rosters.without_signals(report.results.dataset.params, folder, ledger := Ledger.of("smoke", folder))
-    again = your_study.summarise(Workspace(bare, folder, ledger).recorded(your_study, your_study.plan(bare)))
+    again = your_study.summarise(Workspace(bare, folder, ledger).recorded("12_your_study", your_study.plan(bare)))
     for name, section in report.sections.items():
         assert again.sections[name].files == {path: one for path, one in section.files.items() if "figures" not in path}
 
 
 def test_with_no_fits_every_section_says_so(tmp_path):
     dataset = open_dataset(tmp_path)
-    results = Workspace(dataset, tmp_path, Ledger(tmp_path)).recorded(your_study, your_study.plan(dataset))
+    results = Workspace(dataset, tmp_path, Ledger(tmp_path)).recorded("12_your_study", your_study.plan(dataset))
     texts = {one.blocks[0]["text"] for one in your_study.summarise(results).sections.values()}
     assert texts == {"Not run. The ledger has 0 of its 2 folds; `atlasite run --only 12` fits the rest."}
 
@@ -178,7 +178,7 @@ def test_the_conclusion_says_what_qualifies_the_result(tmp_path, no_figures):
 
     study = "study={permutations: 24, confound_names: {WISC_FSIQ: IQ}, evaluations: {the test release: test}}"
     dataset = own_cohort(tmp_path, 1.5, "cohort.confounds=[WISC_FSIQ]", study, table=with_iq)
-    report = your_study.summarise(results_of(your_study, dataset, tmp_path))
+    report = your_study.summarise(results_of("12_your_study", dataset, tmp_path))
     assert report.answer.startswith("The model tells control from patient better than chance.")
     for fact in ("IQ alone did at least as well", "Head motion was not measured", "smallest possible p was 0.04"):
         assert fact in report.answer
@@ -193,7 +193,7 @@ def test_the_conclusion_says_what_qualifies_the_result(tmp_path, no_figures):
     release = write_plain(tmp_path / "release", unrelated)
     assert main(["evaluate", str(model), str(release), "--output", str(tmp_path / "my/test")]) == 0
     score = pd.read_csv(tmp_path / "my/test/metrics.csv", index_col="metric").loc["balanced_accuracy", "value"]
-    report = your_study.summarise(results_of(your_study, dataset, tmp_path))
+    report = your_study.summarise(results_of("12_your_study", dataset, tmp_path))
     assert "the test release" not in methods
     assert "On the test release, balanced accuracy was tested" in file(report, "texts/12_methods.txt")
     again = report.answer
@@ -208,7 +208,7 @@ def test_noise_is_not_called_stable_and_families_are_counted_as_families(tmp_pat
 
     overrides = "study.permutations=0", "settings.confounds.n_folds=2"
     dataset = own_cohort(tmp_path, 0, *overrides, table=with_families, siblings=True)
-    noise = your_study.summarise(results_of(your_study, dataset, tmp_path))
+    noise = your_study.summarise(results_of("12_your_study", dataset, tmp_path))
     assert "not clearly more stable than noise" in noise.answer
     assert "were more stable than noise" in report.answer
     assert " of 3" not in file(noise, "tables/12_connections.md") + file(noise, "tables/12_networks.md")
@@ -231,7 +231,7 @@ def test_exclusions_are_counted_by_their_cause():
 @pytest.mark.slow
 def test_fit_without_a_method_fits_the_model_that_the_study_validates(tmp_path):
     dataset = own_cohort(tmp_path, 0.5, "study.permutations=0")
-    [first, *_] = results_of(your_study, dataset, tmp_path).finished(*design(dataset).method.experiments)
+    [first, *_] = results_of("12_your_study", dataset, tmp_path).finished(*design(dataset).method.experiments)
     training = write_plain(tmp_path / "training", dataset.cohort[first.fit.train])
     assert main(["fit", str(training), "--output", str(tmp_path / "my.model")]) == 0
     scores = atlasite.load_model(tmp_path / "my.model").predict_proba(dataset.cohort.scans[first.fit.test])

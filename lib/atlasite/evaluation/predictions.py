@@ -1,7 +1,7 @@
 """One method's held-out predictions: the table of scores that every study, `compare` and `evaluate` rest on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -184,6 +184,43 @@ class Predictions:
         scans = pd.DataFrame({"probability": self.scores[:, label], "observed": self.truth == label})
         group = (rankdata(scans["probability"], "min") - 1) * CALIBRATION_BINS // len(self)
         return scans.groupby(group).mean()
+
+
+@dataclass(frozen=True, eq=False)
+class MeanOfSeeds(Predictions):
+    """One method's predictions under several seeds, on the same folds. Each score is the mean of the seeds' scores.
+
+    The seeds share their test scans, so the scans count once in an interval. The per-scan arrays are the first seed's.
+    """
+
+    seeds: Sequence[Predictions] = ()
+
+    @classmethod
+    def of(cls, seeds: Sequence[Predictions]) -> Self:
+        """Return the mean of complete runs of the same folds."""
+        return cls(**{field.name: getattr(seeds[0], field.name) for field in fields(Predictions)}, seeds=seeds)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return self.of([seed[rows] for seed in self.seeds])
+
+    @property
+    def gives_one_class(self) -> bool:
+        """Whether any seed gave all the scans of each fit the same class."""
+        return any(seed.gives_one_class for seed in self.seeds)
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """Each metric's mean over the seeds, with what its interval needs."""
+
+        def mean(parts: list[Estimate]) -> Estimate:
+            weights, residuals = np.mean([(one.weights, one.residuals) for one in parts], axis=0)
+            return Estimate(float(np.mean([one.value for one in parts])), weights, residuals)
+
+        return {name: mean([seed.estimates[name] for seed in self.seeds]) for name in self.seeds[0].estimates}
+
+    @property
+    def fold_accuracies(self) -> pd.Series:
+        return pd.concat([seed.fold_accuracies for seed in self.seeds], axis=1).mean(axis=1)
 
 
 def leads(rows: Mapping[str, Predictions], reference: Predictions) -> dict[str, Comparison]:

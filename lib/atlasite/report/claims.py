@@ -78,13 +78,15 @@ def claim_row(claim: Claim, finding: Finding, dataset: Dataset | None = None) ->
 
 
 def _table_verdict(cells: list[ClaimRow]) -> str:
-    """Some of many accuracies lie outside their intervals by chance, so their p-values are corrected first."""
+    """Return the verdict on a whole table. Some of many values differ by chance, so their p-values are corrected."""
     p_values = holm([np.nan if cell.get("p_value") is None else cell["p_value"] for cell in cells])
     significant = {cell["verdict"] for cell, p in zip(cells, p_values, strict=True) if np.isnan(p) or p < LEVEL}
     if contrary := [verdict for verdict in CONTRARY if verdict in significant]:
         return contrary[0]
     found = {cell["verdict"] for cell in cells}
-    return found.pop() if found in ({"reproduced"}, {"not run"}) else "inconclusive"
+    if found in ({"reproduced"}, {"not run"}):
+        return found.pop()
+    return "consistent" if found <= {"reproduced", "consistent"} else "inconclusive"
 
 
 def _table_row(claim: Claim, cells: list[ClaimRow]) -> ClaimRow:
@@ -97,6 +99,9 @@ def _table_row(claim: Claim, cells: list[ClaimRow]) -> ClaimRow:
         note = f"For example, {example['claim']}: {example['published']} published, {example['ours']} ours. {note}"
     if verdict not in CONTRARY and counts.keys() & CONTRARY:
         note = f"No value differs significantly after Holm's correction. {note}"
+    if verdict == "inconclusive" and counts["not run"]:
+        reason = next(cell["note"] for cell in cells if cell["verdict"] == "not run")
+        note = f"{counts['not run']} of its values are not run, and would decide it. {reason} {note}"
     title = f"The values of {claim.item}" + (f" on {' or '.join(claim.cohorts)}" if claim.cohorts else "")
     ours = "" if verdict == "not run" else ours
     texts = {"claim": title, "published": f"{len(cells)} values", "ours": ours, "interval": ""}

@@ -14,8 +14,9 @@ from atlasite.evaluation.statistics import LEVEL
 from atlasite.report import figures
 from atlasite.report.report import Section
 from atlasite.report.tables import p_text
-from atlasite.report.verdicts import WIDEST_INTERVAL
 
+# A study whose interval is wider than this, in points, is too small to say how good its model is.
+WIDEST_INTERVAL = 15
 # With fewer people in a class, a sample says little about it, however narrow the interval.
 FEWEST_PEOPLE = 20
 INTERVALS = "Brackets hold 95% intervals over people. Under cross-validation they allow for shared training scans."

@@ -32,47 +32,51 @@ tables:
     {paper: AIDFusion, item: Section A.2, study: 01_data_prep, claim: "Share of {row}'s voxels that {column} lacks (%)",
      doubt: our choice of volumes, cells: {
       schaefer100: {aal116: 6.3, ho48: 13.8}, aal116: {schaefer100: 33.3}, ho48: {schaefer100: 13.8}}}
-  # The baselines of the main table. AIDFusion's own cells are the claims main/<cohort>; MG2G and ContrastPool are not implemented.
+  # The main table. AIDFusion's own cells are judged as the claims main/<cohort>; MG2G and ContrastPool are not implemented.
   main_ABIDE:
     paper: AIDFusion
     item: Main results
     study: 02_main_results
     cohorts: [ABIDE]
     claim: Accuracy of {column} on {row}
+    claimed: &baselines [logistic, svm, gcn, transformer, brainnetcnn, mgrl, mgt, metaformer, leenet]
     cells:
       schaefer100: {logistic: 64.81 ± 3.70, svm: 64.41 ± 5.09, gcn: 60.19 ± 2.96, transformer: 59.90 ± 3.77, brainnetcnn: 65.75 ± 3.24}
       aal116: {logistic: 63.80 ± 3.00, svm: 65.72 ± 3.30, gcn: 60.10 ± 5.74, transformer: 60.88 ± 4.39, brainnetcnn: 64.58 ± 6.29}
-      aal116+schaefer100: {logistic: 65.23 ± 5.13, svm: 64.31 ± 5.24, mgrl: 61.56 ± 4.90, mgt: 63.32 ± 3.90, metaformer: 61.27 ± 4.05, leenet: 61.28 ± 3.12}
+      aal116+schaefer100: {logistic: 65.23 ± 5.13, svm: 64.31 ± 5.24, mgrl: 61.56 ± 4.90, mgt: 63.32 ± 3.90, metaformer: 61.27 ± 4.05, leenet: 61.28 ± 3.12, aidfusion: 66.35 ± 3.26}
   main_ADNI:
     paper: AIDFusion
     item: Main results
     study: 02_main_results
     cohorts: [ADNI]
     claim: Accuracy of {column} on {row}
+    claimed: *baselines
     cells:
       schaefer100: {logistic: 61.97 ± 4.24, svm: 61.52 ± 4.95, gcn: 60.40 ± 4.89, transformer: 63.64 ± 2.61, brainnetcnn: 60.48 ± 3.29}
       aal116: {logistic: 64.06 ± 1.80, svm: 63.40 ± 1.90, gcn: 61.24 ± 2.47, transformer: 63.27 ± 2.79, brainnetcnn: 62.52 ± 2.91}
-      aal116+schaefer100: {logistic: 64.99 ± 2.40, svm: 65.21 ± 2.74, mgrl: 62.74 ± 3.55, mgt: 63.99 ± 4.34, metaformer: 66.52 ± 2.63, leenet: 64.63 ± 1.34}
+      aal116+schaefer100: {logistic: 64.99 ± 2.40, svm: 65.21 ± 2.74, mgrl: 62.74 ± 3.55, mgt: 63.99 ± 4.34, metaformer: 66.52 ± 2.63, leenet: 64.63 ± 1.34, aidfusion: 67.57 ± 2.04}
   main_PPMI:
     paper: AIDFusion
     item: Main results
     study: 02_main_results
     cohorts: [PPMI]
     claim: Accuracy of {column} on {row}
+    claimed: *baselines
     cells:
       schaefer100: {logistic: 56.48 ± 6.76, svm: 63.21 ± 8.62, gcn: 54.02 ± 9.06, transformer: 59.33 ± 5.68, brainnetcnn: 57.33 ± 10.32}
       aal116: {logistic: 56.00 ± 7.79, svm: 64.12 ± 5.69, gcn: 53.14 ± 8.82, transformer: 61.24 ± 7.22, brainnetcnn: 51.19 ± 9.24}
-      aal116+schaefer100: {logistic: 55.00 ± 6.25, svm: 63.60 ± 7.66, mgrl: 54.55 ± 10.67, mgt: 62.14 ± 9.90, metaformer: 54.02 ± 8.81, leenet: 60.74 ± 4.39}
+      aal116+schaefer100: {logistic: 55.00 ± 6.25, svm: 63.60 ± 7.66, mgrl: 54.55 ± 10.67, mgt: 62.14 ± 9.90, metaformer: 54.02 ± 8.81, leenet: 60.74 ± 4.39, aidfusion: 66.00 ± 4.71}
   main_Mātai:
     paper: AIDFusion
     item: Main results
     study: 02_main_results
     cohorts: [Mātai]
     claim: Accuracy of {column} on {row}
+    claimed: *baselines
     cells:
       schaefer100: {logistic: 60.00 ± 20.00, svm: 56.67 ± 17.00, gcn: 56.67 ± 17.00, transformer: 60.00 ± 20.00, brainnetcnn: 61.67 ± 13.33}
       aal116: {logistic: 66.67 ± 21.08, svm: 65.00 ± 20.34, gcn: 65.00 ± 21.67, transformer: 63.33 ± 24.49, brainnetcnn: 66.67 ± 18.33}
-      aal116+schaefer100: {logistic: 56.67 ± 24.94, svm: 58.33 ± 17.08, mgrl: 68.33 ± 18.93, mgt: 65.00 ± 22.91, metaformer: 61.67 ± 25.87, leenet: 58.33 ± 17.08}
+      aal116+schaefer100: {logistic: 56.67 ± 24.94, svm: 58.33 ± 17.08, mgrl: 68.33 ± 18.93, mgt: 65.00 ± 22.91, metaformer: 61.67 ± 25.87, leenet: 58.33 ± 17.08, aidfusion: 75.00 ± 13.44}
   ablations:
     paper: AIDFusion
     item: Ablation

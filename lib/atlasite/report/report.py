@@ -15,7 +15,6 @@ from atlasite.report.figures import render
 from atlasite.report.html import render_block
 from atlasite.report.published import claims
 from atlasite.report.verdicts import NOT_COMPUTED, NOT_PLANNED, Finding
-from atlasite.runner.fits import Experiment
 from atlasite.runner.results import Results, Tally
 
 OURS = (
@@ -59,10 +58,8 @@ class Section:
         Its contents, as plain dictionaries that a study's record can store.
     files
         The files that the blocks refer to, by path in the output folder.
-    frames, comparisons
-        Its tables by name, as data frames and, where they compare methods, as ``ComparisonTable``.
-    published
-        The published accuracy of each row that has one, by the row's experiments.
+    frames
+        Its tables as data frames, by name.
     """
 
     title: str
@@ -72,8 +69,6 @@ class Section:
     blocks: list[Block] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     frames: dict[str, pd.DataFrame] = field(default_factory=dict)
-    comparisons: dict[str, Any] = field(default_factory=dict)
-    published: dict[tuple[Experiment, ...], str] = field(default_factory=dict)
 
     def say(self, text: str) -> None:
         """Add a paragraph."""
@@ -173,11 +168,6 @@ class Report:
         """The data, as titles name it."""
         return "synthetic data" if self.synthetic else self.results.dataset.name
 
-    @property
-    def comparisons(self) -> dict[str, Any]:
-        """Each ``ComparisonTable`` of the report, by the name that its files have."""
-        return {name: table for section in self.sections.values() for name, table in section.comparisons.items()}
-
     def section(self, name: str, title: str) -> Section:
         """Add a section, and return it."""
         section = self.sections[name] = Section(title, self.results.study[:2], self.source, self.synthetic)
@@ -193,7 +183,7 @@ class Report:
         return self.answer or next((one["text"] for one in sorted(said, key=lambda one: "answer" not in one)), "")
 
     def _stands_for(self) -> list[str]:
-        """The cohorts of this study's claims, if ours is real and none of them."""
+        """Return the cohorts that this study's claims are about, if ours is another real cohort and so a substitute."""
         cohorts = {
             cohort for claim in claims().values() if claim.study == self.results.study for cohort in claim.cohorts
         }
@@ -206,7 +196,7 @@ class Report:
             raise KeyError(f"{self.results.study} has no claim {name!r}. {suggest(name, own)}")
         findings = {name: self.findings.get(name, self.otherwise) for name in own}
         if not Tally.of([self.results], set()).lacking:  # more computing would not help
-            findings |= {name: NOT_PLANNED for name, one in findings.items() if NOT_COMPUTED.note in one.note}
+            findings |= {name: NOT_PLANNED for name, one in findings.items() if one.waiting}
         return {name: claim_row(claims()[name], one, self.results.dataset) for name, one in findings.items()}
 
     def frame(self, name: str) -> pd.DataFrame:

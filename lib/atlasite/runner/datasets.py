@@ -137,9 +137,10 @@ class Dataset:
         """Return those of the atlases under which the cohort has no signals."""
         return [name for name in atlases if name not in self.cohort.scans.atlases]
 
-    def in_order(self, atlases: Sequence[str]) -> tuple[str, ...]:
-        """Return the atlases in the order in which the parameter file names them."""
-        return tuple(sorted(atlases, key=self.params.all_atlases().index))
+    @property
+    def named_atlases(self) -> list[str]:
+        """Every atlas that the parameter file names, in its order, whether or not the cohort has it."""
+        return self.params.all_atlases()
 
     def asked(self, role: Role) -> list[str]:
         """Return the atlases that the parameter file names for a role, whether or not substitutes replace them."""

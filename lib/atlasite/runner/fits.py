@@ -141,6 +141,8 @@ def _work(dataset: Dataset, fit: Fit, method: Method, settings: dict[str, Any]) 
         return method.cost
     regions = sum(len(dataset.cohort.scans.atlas(name)) for name in fit.experiment.atlases) or 100
     repeats = 3 * settings.get("search_budget", 1) - 2
+    if settings.get("search") == "grid":
+        repeats = len(method.estimator(**settings).grid())
     if method.family == "network":
         # An epoch of the regional variant's narrower network costs half as much.
         usual = 10 if settings.get("variant") == "regional" else 3 * settings["patience"]
@@ -193,10 +195,10 @@ def make_job(dataset: Dataset, fit: Fit) -> Job:
     if hasattr(method.estimator, "part_revisions"):
         code |= method.estimator(**settings).part_revisions
     data = [identity.confounds] if method.takes == "confounds" else [identity.signals[name] for name in atlases]
-    data += ["without the global signal"] * fit.global_signal
+    data += ["without the global signal"] if fit.global_signal else []
     if fit.analysis:
         data += [repr(fit.analysis), str(fit.analysis.revision), identity.roster]
-        data += [identity.confounds] * fit.analysis.reads_confounds
+        data += [identity.confounds] if fit.analysis.reads_confounds else []
     scans, changes = scans_of(dataset, fit.train, fit.test, fit.target), _changes(method, settings)
     key = digest_of([code, changes, seed, data, scans, labels.tolist()])[:32]
 

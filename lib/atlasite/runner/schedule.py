@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 
 from atlasite.methods.registry import METHODS
@@ -99,6 +100,17 @@ class PendingFits:
         """Return the estimated time that this many workers need."""
         each = [self.estimates(job) for job in self.pending]
         return max([sum(each) / workers, *each])
+
+    def within(self, seconds: float, workers: int) -> "PendingFits":
+        """Return the jobs of as many whole rows as these workers can fit in this time, the quickest rows first."""
+        rows: dict[Experiment, float] = defaultdict(float)
+        for job in self.pending:
+            rows[job.row] += self.estimates(job) / workers
+        order = sorted(rows, key=rows.__getitem__)
+        chosen = {
+            row for row, total in zip(order, accumulate(map(rows.__getitem__, order)), strict=True) if total <= seconds
+        }
+        return replace(self, pending={job: ledger for job, ledger in self.pending.items() if job.row in chosen})
 
 
 def take_over(dataset: Dataset, jobs: Iterable[Job], cache_folder: Path, ledger: Ledger) -> int:

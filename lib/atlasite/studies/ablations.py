@@ -1,105 +1,85 @@
-"""Notebook 05: AIDFusion without each of its components."""
+"""Notebook 05: the answers and verdicts on AIDFusion without each of its components."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from atlasite.report import figures, verdicts
 from atlasite.report.published import cells, number
-from atlasite.report.report import Report, Section
+from atlasite.report.report import Section
 from atlasite.report.tables import significant
-from atlasite.report.verdicts import NOT_COMPUTED, Finding
-from atlasite.runner.datasets import Dataset
-from atlasite.runner.fits import Fit
-from atlasite.runner.ledger import FitRecord
-from atlasite.runner.results import Finished, Results
+from atlasite.runner.results import Finished
 from atlasite.studies import answers
 from atlasite.studies.attention import draw_attention, mean_attention
-from atlasite.studies.comparisons import ComparisonTable, find, judge
-from atlasite.studies.rows import Row, fits_of, kfold, reseeded
+from atlasite.studies.comparisons import REMOVED, ComparisonTable, judge
+from atlasite.studies.counterparts import Published, other_cohort
+from atlasite.studies.derived import by_fold
+from atlasite.studies.rows import Row
+from atlasite.studies.study_report import StudyReport
 
-COMPONENTS = ("incompatible_nodes", "message_passing", "subject_consistency", "population_consistency")
-# The diagnostic that shows each component at work.
-DRAWN = {
-    "incompatible_nodes": "attention/",
-    "subject_consistency": "pooled_difference",
-    "population_consistency": "similarity_difference",
+# What each row of the published ablation switches off, by which ours is recognised. The paper's first ablation is a
+# plain Transformer, so the identity embedding goes with the incompatible nodes.
+COMPONENTS = {
+    "incompatible_nodes": ("incompatible_nodes", "identity_embedding"),
+    "message_passing": ("message_passing",),
+    "subject_consistency": ("subject_consistency",),
+    "population_consistency": ("population_consistency",),
 }
+PUBLISHED_ROWS = {f"no_{name}": off for name, off in COMPONENTS.items()}
+PUBLISHED_ROWS |= {"no_components": sum(COMPONENTS.values(), ()), "default": ()}
 TWO_ATLASES = "It needs two atlases or more in `atlases`."
 
-Pairs = list[tuple[Finished, Finished]]
+# For each fold that has both: the fit without a component, and the fit with it.
+Pairs = list[list[Finished]]
 
 
-def without(*components: str) -> dict[str, bool]:
-    """Return the settings that switch these components off.
-
-    The paper's first ablation is a plain Transformer, so the identity embedding goes with the incompatible nodes.
-    """
-    return dict.fromkeys([*components, *["identity_embedding"] * ("incompatible_nodes" in components)], False)
+def _imbalance(fit: Finished) -> float:
+    maps = (fit.outcome[f"attention/{name}"] for name in fit.fit.experiment.atlases[:2])
+    first, second = (np.std(one) / np.mean(one) for one in maps)
+    return abs(first - second) / (first + second)
 
 
-def ablation_rows(dataset: Dataset) -> list[Row]:
-    """Return the references, the whole model, and the model without each component and without all four."""
-    atlases = dataset.atlases
-    if len(atlases) < 2:
-        return []
-    return [
-        *(kfold(dataset, method, atlases) for method in ("majority", "logistic", "aidfusion")),
-        *(kfold(dataset, "aidfusion", atlases, f"no_{component}", **without(component)) for component in COMPONENTS),
-        kfold(dataset, "aidfusion", atlases, "no_components", **without(*COMPONENTS)),
-    ]
+@dataclass(frozen=True)
+class Effect:
+    """A quantity that the paper says a component shrinks. ``array`` starts the names of the arrays that it needs."""
+
+    claim: str
+    title: str
+    array: str
+    labels: tuple[str, str] = ("", "")
+
+    def of(self, fit: Finished) -> float:
+        return _imbalance(fit) if self.array == "attention/" else float(np.abs(fit.outcome[self.array]).mean())
 
 
-def readout_rows(dataset: Dataset) -> list[Row]:
-    """Return the references, our variant, and our variant with the paper's readout; none under another variant."""
-    rows = [row for row in ablation_rows(dataset) if row.variant == "default"]
-    if not rows or rows[-1].version != "regional":
-        return []
-    return [*rows, kfold(dataset, "aidfusion", dataset.atlases, "with_the_mean_readout", readout="mean")]
+EFFECTS = {
+    "subject_consistency": Effect("pooled_difference", "Mean |ΔĤ|", "pooled_difference", ("Feature", "Cluster")),
+    "population_consistency": Effect("similarity_difference", "Mean |ΔG|", "similarity_difference", ("Scan", "Scan")),
+    "incompatible_nodes": Effect("attention_balance", "The imbalance of the attention maps", "attention/"),
+}
 
 
-def seed_rows(dataset: Dataset) -> list[list[Row]]:
-    """Return the whole model and MGT, a plain Transformer for each atlas, each under several seeds."""
-    if len(dataset.atlases) < 2 or (count := dataset.effort.network_seeds) < 2:
-        return []
-    return [reseeded(dataset, method, dataset.atlases, count) for method in ("aidfusion", "mgt")]
+def _without(table: ComparisonTable, component: str) -> Row:
+    return table.variation(**dict.fromkeys(COMPONENTS[component], False))
 
 
-def plan(dataset: Dataset) -> list[Fit]:
-    """Return the fits that this study needs."""
-    drawn = {f"no_{component}": (name,) for component, name in DRAWN.items()} | {"default": tuple(DRAWN.values())}
-    rows = [*ablation_rows(dataset), *readout_rows(dataset), *(row for rows in seed_rows(dataset) for row in rows)]
-    return fits_of(row.keeping(*drawn.get(row.variant, ())) if row.method == "aidfusion" else row for row in rows)
-
-
-def _answer(comparison: ComparisonTable) -> str:
-    alone = {find(comparison.rows, "aidfusion", f"no_{name}"): name.replace("_", " ") for name in COMPONENTS}
-    changes = {row: f"removing {name}" for row, name in alone.items()}
-    changes[find(comparison.rows, "aidfusion", "no_components")] = "removing all four"
-    answer = answers.what_matters(comparison, changes, "removal")
-    if not (leads := {alone[row]: lead for row in alone for lead in comparison.against([row]).values()}):
+def _answer(table: ComparisonTable) -> str:
+    answer = answers.what_matters(table, "removal")
+    if not (leads := {name: lead for name in COMPONENTS if (lead := table.lead(_without(table, name)))}):
         return answer
-    helping = [name for name, lead in leads.items() if lead.significant and lead.difference < 0]
-    found = f"these components help: {', '.join(helping)}" if helping else "no component is shown to help"
-    return f"In {comparison.reference.label}, {found}. {answer}"
+    helping = [name.replace("_", " ") for name, lead in leads.items() if lead.significant and lead.difference < 0]
+    found = f"These components help: {', '.join(helping)}." if helping else "No component is shown to help."
+    return f"{found} {answer}"
 
 
-def _readout(section: Section, results: Results) -> None:
-    if not (rows := readout_rows(results.dataset)):
-        section.not_run("It needs two atlases, and our variant of AIDFusion.")
+def _seeds(report: StudyReport) -> None:
+    if not (rows := [row for row in report.rows("seeds") if row.seeds and not row.absent]):
+        report.not_run("seeds", "The spread over seeds", "It needs `network_seeds` of 2 or more.")
         return
-    ours, mean = rows[-2:]
-    comparison = ComparisonTable(results, rows, ours)
-    answer = answers.what_matters(comparison, {mean: "going back to the paper's mean over regions"})
-    comparison.present(section, "readout", f"{ours.title} with either readout", answer, figure=False)
-
-
-def _seeds(section: Section, results: Results) -> None:
-    if not (groups := seed_rows(results.dataset)):
-        section.not_run("It needs two atlases, and `network_seeds` of 2 or more.")
-        return
-    scored = {rows[0].title: [results.scored(*row.experiments) for row in rows] for rows in groups}
+    section = report.section("seeds", "The spread over seeds")
+    scored = {row.title: [report.results.scored(*one.experiments) for one in (row, *row.seeds)] for row in rows}
     table = pd.DataFrame(
         [[100 * one.accuracy if one and one.complete else np.nan for one in seeds] for seeds in scored.values()],
         pd.Index(scored, name="Method"),
@@ -116,86 +96,94 @@ def _seeds(section: Section, results: Results) -> None:
     section.table("seeds", "Accuracy (%) on the same folds, by seed", table, note)
 
 
-def _pairs(results: Results, rows: list[Row], component: str) -> Pairs:
-    """The fits without and with a component, for the folds that have both."""
-    ablated, whole = (find(rows, "aidfusion", variant) for variant in (f"no_{component}", "default"))
-    by_fold = {one.fit.fold: one for one in results.finished(*whole.experiments)}
-    return [(one, by_fold[one.fit.fold]) for one in results.finished(*ablated.experiments) if one.fit.fold in by_fold]
+def _pairs(table: ComparisonTable, component: str) -> Pairs:
+    """Return the folds that have run with and without a component, and have kept the arrays that show its effect."""
+    array, pairs = EFFECTS[component].array, by_fold(table.results, [_without(table, component), table.reference])
+    return [
+        pair for pair in pairs.values() if all(any(n.startswith(array) for n in one.outcome.arrays) for one in pair)
+    ]
 
 
-def _shrinks(section: Section, pairs: Pairs, name: str, measure: Callable[[FitRecord], float]) -> Finding:
-    without, whole = np.array([[measure(one.outcome) for one in pair] for pair in pairs]).T
-    ours = f"{significant(whole.mean())} with it, {significant(without.mean())} without"
-    smaller = f"{(whole < without).sum()} of {len(pairs)} folds"
-    section.answer(f"{name} is smaller with the component in {smaller}: on average {ours}.")
-    return verdicts.positive(without - whole, ours).provided(len(pairs) == len(pairs[0][0].dataset.folds))
-
-
-def _difference(section: Section, pairs: Pairs, key: str, symbol: str, labels: tuple[str, str]) -> Finding:
-    finding = _shrinks(section, pairs, f"Mean |{symbol}|", lambda outcome: np.abs(outcome[key]).mean())
-    maps = [np.abs(one.outcome[key]) for one in pairs[0]]
+def _draw_difference(section: Section, pairs: Pairs, effect: Effect) -> None:
+    maps, symbol = [np.abs(one.outcome[effect.array]) for one in pairs[0]], effect.title.removeprefix("Mean ")
     figure, [axes] = figures.panels(1, 2)
     for panel, values, title in zip(axes, maps, ("Without the loss", "With the loss"), strict=True):
-        image = figures.heatmap(panel, values, title, labels, vmin=0, vmax=np.max(maps))
-    figure.colorbar(image, ax=axes, label=f"|{symbol}|")
-    section.figure(key, f"{symbol} between the first two atlases, on one fold's test scans", figure)
-    return finding
+        image = figures.heatmap(panel, values, title, effect.labels, vmin=0, vmax=np.max(maps))
+    figure.colorbar(image, ax=axes, label=symbol)
+    section.figure(effect.array, f"{symbol} between the first two atlases, on one fold's test scans", figure)
 
 
-def _attention(section: Section, pairs: Pairs) -> Finding:
-    dataset = pairs[0][0].dataset
-    atlases = [dataset.cohort.scans.atlas(name) for name in dataset.atlases[:2]]
-
-    def imbalance(outcome: FitRecord) -> float:
-        first, second = (np.std(one) / np.mean(one) for one in (outcome[f"attention/{a.name}"] for a in atlases))
-        return abs(first - second) / (first + second)
-
-    finding = _shrinks(section, pairs, "The imbalance of the two maps' contrasts", imbalance)
+def _draw_attention(section: Section, pairs: Pairs, _: Effect) -> None:
+    atlases = [pairs[0][0].dataset.cohort.scans.atlas(name) for name in pairs[0][0].fit.experiment.atlases[:2]]
     figure, axes = figures.panels(2, 2, size=(4.6, 3.7))
     for panels, atlas in zip(axes, atlases, strict=True):
         for panel, finished, state in zip(panels, zip(*pairs, strict=True), ("without", "with"), strict=True):
             draw_attention(panel, mean_attention(finished, atlas), atlas, f"{atlas.name}, {state} the nodes")
-    note = "A map's contrast is its standard deviation over its mean; the imbalance is |a − b| / (a + b)."
+    note = "A map's contrast is its standard deviation over its mean. The imbalance of contrasts is |a − b| / (a + b)."
     section.figure("attention", f"Attention without and with incompatible nodes, over {len(pairs)} folds", figure, note)
-    return finding
 
 
-def summarise(results: Results) -> Report:
-    """Return the report: the tables, figures and findings of the fits that have run."""
-    report, rows = Report(results, "Ablations"), ablation_rows(results.dataset)
-    accuracy = report.section("accuracy", "Accuracy without each component")
-    if rows:
-        published = {}
-        for row in rows if results.dataset.paper_cohort == "ADNI" else ():
-            if cell := cells("ablations").get(row.variant, {}).get(row.method):
-                published[row] = cell
-                report.findings[f"ablations/{row.variant}/aidfusion"] = judge(results, row, number(cell))
-        comparison = ComparisonTable(results, rows, find(rows, "aidfusion"), published)
-        ablated = [row for row in rows if row.variant != "default"]
-        title = f"{comparison.reference.title} without each component"
-        comparison.present(accuracy, "ablations", title, _answer(comparison), about=ablated)
-        report.findings["ablation"] = comparison.beats([find(rows, "aidfusion", f"no_{one}") for one in COMPONENTS])
+def _effect(report: StudyReport, table: ComparisonTable, component: str, reason: str) -> None:
+    """Add the counterpart of Figure 7, 8 or 9, and the finding on its claim."""
+    effect, title = EFFECTS[component], component.replace("_", " ").capitalize()
+    if not (pairs := _pairs(table, component)):
+        rows = (_without(table, component), table.reference)
+        reason = reason or rows[0].absent or (REMOVED if table.complete(rows) else "")
+        report.not_run(component, title, reason, [effect.claim])
+        return
+    without, whole = np.array([[effect.of(one) for one in pair] for pair in pairs]).T
+    ours, section = (
+        f"{significant(whole.mean())} with it, {significant(without.mean())} without",
+        report.section(component, title),
+    )
+    section.answer(
+        f"In {table.reference.label}, {effect.title[0].lower()}{effect.title[1:]} is smaller with the component in "
+        f"{(whole < without).sum()} of {len(pairs)} folds: on average {ours}."
+    )
+    draw: Callable[[Section, Pairs, Effect], None] = (
+        _draw_attention if effect.array == "attention/" else _draw_difference
+    )
+    draw(section, pairs, effect)
+    report.findings[effect.claim] = table.resting_on(
+        verdicts.positive(without - whole, ours), [_without(table, component)]
+    )
+
+
+def _effects_table(section: Section, table: ComparisonTable) -> None:
+    """Add the three quantities of Figures 7 to 9 as one table."""
+    lines = []
+    for component, effect in EFFECTS.items():
+        if pairs := _pairs(table, component):
+            without, whole = np.array([[effect.of(one) for one in pair] for pair in pairs]).T
+            means, smaller = map(significant, (whole.mean(), without.mean())), (whole < without).sum()
+            lines.append((component.replace("_", " ").capitalize(), effect.title, *means, f"{smaller} of {len(pairs)}"))
+    if lines:
+        frame = pd.DataFrame(
+            lines, columns=["Component", "Quantity", "With it", "Without", "Folds where it is smaller"]
+        )
+        section.table("effects_ours", f"What each component shrinks in {table.reference.label}", frame)
+
+
+def present(report: StudyReport) -> None:
+    """Add the answers, and the findings on the published ablation and on Figures 7 to 9."""
+    dataset, published = report.results.dataset, dict[Row, Published]()
+    table = report.comparison("ablations")
+    for name, off in PUBLISHED_ROWS.items():
+        row, cell = table.variation(**dict.fromkeys(off, False)), cells("ablations")[name]["aidfusion"]
+        published[row] = Published(cell, other_cohort(dataset, "ADNI"))
+        report.findings[f"ablations/{name}/aidfusion"] = judge(report.results, row, number(cell))
+    table = report.comparison("ablations", published.get)
+    report.findings["ablation"] = table.beats([_without(table, name) for name in COMPONENTS], table.variation())
+    reason = TWO_ATLASES if len(dataset.atlases) < 2 else ""
+    if reason:
+        report.findings = dict.fromkeys(report.findings, verdicts.not_run(reason))
+        for name in ("ablations", "ablations_ours", "readout"):
+            report.not_run(name, report.comparison(name).title, reason)
     else:
-        report.otherwise = Finding("not run", note=TWO_ATLASES)
-        accuracy.not_run(TWO_ATLASES)
-    _readout(report.section("readout", "Our readout"), results)
-    _seeds(report.section("seeds", "The spread over seeds"), results)
-
-    views: dict[str, tuple[str, Callable[[Section, Pairs], Finding]]] = {
-        "pooled_difference": (
-            "subject_consistency",
-            lambda section, pairs: _difference(section, pairs, "pooled_difference", "ΔĤ", ("Feature", "Cluster")),
-        ),
-        "similarity_difference": (
-            "population_consistency",
-            lambda section, pairs: _difference(section, pairs, "similarity_difference", "ΔG", ("Scan", "Scan")),
-        ),
-        "attention_balance": ("incompatible_nodes", _attention),
-    }
-    for claim, (component, view) in views.items():
-        section = report.section(component, component.replace("_", " ").capitalize())
-        if rows and (pairs := _pairs(results, rows, component)):
-            report.findings[claim] = comparison.resting_on(view(section, pairs), [])
-        else:
-            section.not_run(NOT_COMPUTED.note if rows else TWO_ATLASES)
-    return report
+        report.present("ablations", _answer(table))
+        report.present("ablations_ours", _answer(report.comparison("ablations_ours")))
+        _effects_table(report.sections["ablations_ours"], report.comparisons["ablations_ours"])
+        report.present("readout", answers.what_matters(report.comparison("readout")))
+    _seeds(report)
+    for component in EFFECTS:
+        _effect(report, table, component, reason)

@@ -12,15 +12,14 @@ import pandas as pd
 from atlasite.data.atlases import Atlas
 from atlasite.evaluation.permutation import p_value
 from atlasite.evaluation.statistics import LEVEL
-from atlasite.report.report import Report, Section
+from atlasite.report.report import Section
 from atlasite.report.tables import p_text
 from atlasite.report.verdicts import NOT_COMPUTED
 from atlasite.runner.results import Results
 from atlasite.studies.connections import TOP
 from atlasite.studies.rows import Row
-from atlasite.studies.shuffled import HALF_SHUFFLES, WEIGHTS, half_rows
-
-PAIRS = (1 + HALF_SHUFFLES) ** 2
+from atlasite.studies.shuffled import WEIGHTS
+from atlasite.studies.study_report import StudyReport
 
 
 def _explained(results: Results) -> list[str]:
@@ -28,9 +27,9 @@ def _explained(results: Results) -> list[str]:
 
 
 def _weights(results: Results, row: Row) -> np.ndarray | None:
-    """(halves, labellings, classes · edges), each with a root mean square of 1, if every fit has run.
+    """Return a row's edge weights, of shape (halves, labellings, classes · edges), or None if a fit has not run.
 
-    The real labels come first.
+    The real labels come first. Each fit's weights are scaled to a root mean square of 1.
     """
     finished = results.finished(*row.experiments)
     if not row.fits or len(finished) < len(row.fits):
@@ -42,7 +41,7 @@ def _weights(results: Results, row: Row) -> np.ndarray | None:
 
 
 def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Of each row of ``first`` with each row of ``second``; 0 for a row that is constant."""
+    """Return the correlation of each row of ``first`` with each row of ``second``; 0 for a row that is constant."""
     centred = [one - one.mean(axis=1, keepdims=True) for one in (first, second)]
     left, right = (one / np.linalg.norm(one, axis=1, keepdims=True).clip(min=1e-12) for one in centred)
     return left @ right.T
@@ -75,6 +74,10 @@ def recurring(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order[abs(real[order]) > abs(strengths[1:]).max()], real
 
 
+def _pairs_of_fits(weights: dict[str, np.ndarray]) -> int:
+    return next(iter(weights.values())).shape[1] ** 2
+
+
 def _text(correlation: float) -> str:
     return f"{correlation:z.2f}".replace("-", "−")
 
@@ -84,7 +87,7 @@ def _between(table: pd.DataFrame) -> str:
     return f"Trained on different people, the methods' weights correlate as follows: {'; '.join(parts)}."
 
 
-def _agreement(section: Section, weights: dict[str, np.ndarray], atlas: Atlas) -> str:
+def _agreement(section: Section, weights: dict[str, np.ndarray], atlas: Atlas, adapting: str) -> str:
     """Return whether each method's weights recur."""
     pairs = sorted(combinations_with_replacement(weights, 2), key=lambda pair: pair[0] != pair[1])
     table = pd.DataFrame([{"Method": a, "Compared with": b} | agreement(weights[a], weights[b]) for a, b in pairs])
@@ -99,12 +102,14 @@ def _agreement(section: Section, weights: dict[str, np.ndarray], atlas: Atlas) -
         section.answer(_between(table[len(weights) :].set_index(["Method", "Compared with"])))
     shown = table.copy()
     shown[table.columns[2:]] = table.iloc[:, 2:].map(_text, na_action="ignore")
+    count = _pairs_of_fits(weights)
     note = (
         "Pearson correlations over all edges. Methods that are trained on the same scans agree on their noise too, "
-        f"so only agreement with the other half counts. p is the real labels' rank among {PAIRS} pairs of fits, so it "
-        f"is at least {1 / PAIRS:g}; it is not corrected for the number of rows. maLRR sees the target site's "
-        "scans in both halves, without the other half's labels."
+        f"so only agreement with the other half counts. p is the real labels' rank among {count} pairs of fits, so it "
+        f"is at least {1 / count:g}; it is not corrected for the number of rows."
     )
+    if adapting:
+        note += f" {adapting} sees the target site's scans in both halves, without the other half's labels."
     section.table("agreement", f"Agreement of the weights on the edges of {atlas.name}", table, note, shown)
     return answer
 
@@ -126,7 +131,7 @@ def _recurring(section: Section, weights: dict[str, np.ndarray], atlas: Atlas, c
     table = pd.DataFrame(lines, columns=["Method", "Class", "Region A", "Region B", "Weight"])
     note = (
         "The smaller of the two halves' weights, in units of the root mean square weight. A positive one favours the "
-        f"class. With labels that mean nothing, a method lists any connection one time in {PAIRS}. "
+        f"class. With labels that mean nothing, a method lists any connection one time in {_pairs_of_fits(weights)}. "
         f"The page has each method's first {TOP}, and the CSV file all."
     )
     section.table("recurring", "Connections that recur in both halves", table, note, table.groupby("Method").head(TOP))
@@ -138,17 +143,18 @@ def _recurring(section: Section, weights: dict[str, np.ndarray], atlas: Atlas, c
         section.figure("recurring", "Connections that recur in both halves", figure, note)
 
 
-def present_agreement(report: Report) -> str:
+def present_agreement(report: StudyReport) -> str:
     """Add the section on the two halves, and return its answer; empty if no method has run."""
     results, section = report.results, report.section("agreement", "Do the weights recur, and do the methods agree?")
     atlas, weights = results.dataset.atlases[0], {}
-    for row in half_rows(results.dataset):
+    for row in report.rows("halves"):
         if (found := _weights(results, row)) is None:
             section.not_run(f"{row.label}: {row.absent or NOT_COMPUTED.note}")
         else:
             weights[row.label] = found
     if not weights:
         return ""
-    answer = _agreement(section, weights, results.dataset.cohort.scans.atlas(atlas))
+    adapting = next((row.label for row in report.rows("halves") if row.adapts and row.label in weights), "")
+    answer = _agreement(section, weights, results.dataset.cohort.scans.atlas(atlas), adapting)
     _recurring(section, weights, results.dataset.cohort.scans.atlas(atlas), _explained(results))
     return answer

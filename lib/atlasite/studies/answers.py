@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from atlasite.evaluation.statistics import Comparison
 from atlasite.report.tables import p_text
+from atlasite.report.verdicts import points_apart
 from atlasite.runner.fits import make_job
-from atlasite.studies.comparisons import NOT_YET, ComparisonTable, describe, find
+from atlasite.studies.comparisons import ComparisonTable, describe, find
 from atlasite.studies.rows import Row
 
+NOT_YET = "The fits that would answer this have not run yet."
 MOST_NAMED = 3  # significant changes that one answer names
 UNEQUAL = 1.2  # the largest class's share, as a multiple of an even share, from which classes count as unequal
 
@@ -16,18 +18,15 @@ def _test(lead: Comparison) -> str:
     return f"({p_text(lead.p_value)}{'' if lead.significant else ', not significant'})"
 
 
-def gap(lead: Comparison, reference: str = "") -> str:
-    """Return a lead in words, such as ``5.2 points ahead (p = 0.347, not significant)``, or ``ahead of reference``."""
-    points = round(100 * lead.difference, 1)
-    side, joint = ("ahead", " of ") if points > 0 else ("behind", " ") if points else ("level", " with ")
-    size = f"{abs(points):.1f} points " * bool(points)
-    return f"{size}{side}{f'{joint}{reference}' * bool(reference)} {_test(lead)}"
+def gap(lead: Comparison, reference: str = "it") -> str:
+    """Return a lead in words, such as ``5.2 points ahead of it (p = 0.347, not significant)``."""
+    return f"{points_apart(100 * lead.difference)} {reference} {_test(lead)}"
 
 
 def _change(lead: Comparison) -> str:
-    points = round(100 * lead.difference, 1)
-    size = f"{'gains' if points > 0 else 'costs'} {abs(points):.1f} points" if points else "changes nothing"
-    return f"{size} {_test(lead)}"
+    if not (points := round(100 * lead.difference, 1)):
+        return f"changes nothing {_test(lead)}"
+    return f"{'gains' if points > 0 else 'costs'} {abs(points):.1f} points {_test(lead)}"
 
 
 def _capital(text: str) -> str:
@@ -57,7 +56,7 @@ def whether_it_wins(table: ComparisonTable, rivals: Sequence[Row], called: str =
     ahead, best = ahead_and_best(leads)
     beaten = sum(lead.significant and lead.difference < 0 for lead in leads.values())
     rival, distance = best.replace(" †", ""), gap(leads[best])
-    tested = f"{len(leads)}" + " that have run" * (len(leads) < len(rivals))
+    tested = f"{len(leads)} that have run" if len(leads) < len(rivals) else str(len(leads))
     if ahead:
         return f"{name} does not beat its {called}. It scores {score}, and {rival} is {distance}."
     if beaten == len(leads):
@@ -68,12 +67,23 @@ def whether_it_wins(table: ComparisonTable, rivals: Sequence[Row], called: str =
     )
 
 
+def ranking(table: ComparisonTable) -> str:
+    """Return whether any other model of the table beats its reference, and which comes closest."""
+    if not (leads := table.against(row for row in table.others() if row.method != "majority")):
+        return untested(table)
+    ahead, best = ahead_and_best(leads)
+    count = f"{len(ahead) or 'None'} of the {len(leads)} other models {'are' if len(ahead) > 1 else 'is'}"
+    return (
+        f"{table.reference.label} scores {describe(table.scores[table.reference])}. {count} significantly more "
+        f"accurate. The strongest, {best.replace(' †', '')}, is {gap(leads[best])}."
+    )
+
+
 def beside(table: ComparisonTable, row: Row) -> str:
     """Return a row's score and its lead over the reference; empty if it has not run."""
     if row not in table.scores:
         return ""
-    lead = table.leads.get(table.name(row))
-    against = f", {gap(lead, table.reference.label)}" if lead else ""
+    against = f", {gap(lead, table.reference.label)}" if (lead := table.lead(row)) else ""
     return f"{row.label} scores {describe(table.scores[row])}{against}."
 
 
@@ -82,8 +92,7 @@ def on_equal_terms(table: ComparisonTable, row: Row) -> str:
 
     Such a row gives up accuracy on purpose, and the paper's baselines do not. Empty for any other row.
     """
-    dataset = table.results.dataset
-    linear = find([one for one in table.rows if one.atlases == row.atlases], "logistic")
+    dataset, linear = table.results.dataset, find(table.rows, "logistic", atlases=row.atlases)
     largest = max((dataset.cohort.labels == name).mean() for name in dataset.classes)
     if largest * len(dataset.classes) < UNEQUAL or not {row, linear} <= table.scores.keys():
         return ""
@@ -96,34 +105,37 @@ def on_equal_terms(table: ComparisonTable, row: Row) -> str:
     )
 
 
-def what_matters(table: ComparisonTable, changes: Mapping[Row, str], called: str = "change") -> str:
-    """Return which changes to the reference move its accuracy significantly, or else the one that moves it most.
+def _difference(table: ComparisonTable, row: Row) -> str:
+    """Return what sets a row apart from the reference, as the subject of a sentence."""
+    if row.atlases != table.reference.atlases:
+        return f"using {'+'.join(row.atlases)} instead"
+    return f"“{row.words}”" if row.name and row.version == table.reference.version else f"going over to {row.label}"
 
-    Parameters
-    ----------
-    table
-        Its reference is the unchanged method.
-    changes
-        For each changed row, the subject of a sentence, such as ``removing message passing``.
-    called
-        What one of the changes is.
+
+def what_matters(table: ComparisonTable, called: str = "change") -> str:
+    """Return the reference's score, and which of its variations in the table move that significantly.
+
+    If none does, the sentence names the one that moves it most. ``called`` is the word for one of them.
     """
-    leads = {words: table.leads[name] for row, words in changes.items() if (name := table.name(row)) in table.leads}
+    leads = {_difference(table, row): lead for row in table.others(table.reference.method) if (lead := table.lead(row))}
     if not leads:
         return untested(table)
+    score = f"{table.reference.label} scores {describe(table.scores[table.reference])}."
     by_size = sorted(leads, key=lambda words: -abs(leads[words].difference))
     if not (significant := [words for words in by_size if leads[words].significant]):
-        opening = f"No {called} moves the accuracy significantly. The largest effect: " * (len(leads) > 1)
-        return _capital(f"{opening}{by_size[0]} {_change(leads[by_size[0]])}.")
+        largest = f"{by_size[0]} {_change(leads[by_size[0]])}."
+        if len(leads) == 1:
+            return f"{score} {_capital(largest)}"
+        return f"{score} No {called} moves that significantly. The largest effect: {largest}"
     named = _capital("; ".join(f"{words} {_change(leads[words])}" for words in significant[:MOST_NAMED]))
     if len(significant) > MOST_NAMED:
-        return f"{named}. In all, {len(significant)} of the {len(leads)} are significant."
-    return f"{named}." + f" No other {called} is significant." * (len(significant) < len(leads))
+        return f"{score} {named}. In all, {len(significant)} of the {len(leads)} are significant."
+    return f"{score} {named}." + (f" No other {called} is significant." if len(significant) < len(leads) else "")
 
 
-def across_sites(table: ComparisonTable, sites: Sequence[str]) -> str:
+def across_sites(table: ComparisonTable) -> str:
     """Return how far the reference's accuracy varies between the sites that it has been tested on."""
-    scores = {site: table.results.scored(*table.reference.at(site).experiments) for site in sites}
+    scores = {one.target_site: table.results.scored(one) for one in table.reference.experiments}
     accuracies = {site: 100 * scored.accuracy for site, scored in scores.items() if scored}
     if len(accuracies) < 2:
         return f"{table.reference.label} has not been tested on two sites or more."
@@ -132,3 +144,8 @@ def across_sites(table: ComparisonTable, sites: Sequence[str]) -> str:
         f"Site by site, {table.reference.label} ranges from {accuracies[low]:.1f}% on {low} to "
         f"{accuracies[high]:.1f}% on {high}."
     )
+
+
+def joined(*sentences: str) -> str:
+    """Return the sentences as one paragraph, leaving out the empty ones."""
+    return " ".join(filter(None, sentences))

@@ -14,7 +14,7 @@ UNIT = "Attention (1 = spread evenly over the regions)"
 
 
 def mean_attention(finished: Sequence[Finished], atlas: Atlas) -> np.ndarray:
-    """(regions, regions), averaged over the test scans of all folds, in ``UNIT``. A row attends to the columns."""
+    """Return the map (regions, regions) in ``UNIT``, as a mean over test scans. A row attends to the columns."""
     maps = [one.outcome[f"attention/{atlas.name}"] for one in finished]
     return len(atlas) * np.average(maps, axis=0, weights=[len(one.fit.test) for one in finished])
 

@@ -9,7 +9,7 @@ from typing import Any
 from atlasite.io.outputs import OutputFolder
 from atlasite.io.quality import constant_regions
 from atlasite.params import Params
-from atlasite.report import earlier, site
+from atlasite.report import earlier
 from atlasite.report.contents import has_run
 from atlasite.report.index import write_index
 from atlasite.report.records import inputs_of, read_records
@@ -19,7 +19,7 @@ from atlasite.runner.executor.workers import Failure
 from atlasite.runner.notebooks import NotebookRun, execute_notebook
 from atlasite.runner.progress import Progress, say
 from atlasite.runner.results import Tally
-from atlasite.studies import METHOD_NOTEBOOKS, choose_notebooks, studies_among, study_of
+from atlasite.studies import METHOD_NOTEBOOKS, choose_notebooks, studies_among
 from atlasite.studies.workspace import Workspace, lock
 from atlasite.yaml_text import to_yaml
 
@@ -84,7 +84,7 @@ def notebooks_to_rebuild(workspace: Workspace) -> list[str]:
     present = [name for name in every if has_run(workspace.folder, name)]
     if present in ([], every):
         return every
-    results = {name: workspace.recorded(study_of(name), fits) for name, fits in workspace.plans.items()}
+    results = {name: workspace.recorded(name, fits) for name, fits in workspace.plans.items()}
     finished = {name: {fit.key for fit in one.all_finished()} for name, one in results.items()}
     shown = {key for name in present for key in finished.get(name, ())}
     return present if all(keys <= shown for keys in finished.values()) else every
@@ -95,14 +95,6 @@ def rewrite_pages(output_dir: Path, name: str) -> None:
     with lock(output_dir, name):
         if read_records(output_dir / name):
             write_index(output_dir / name, choose_notebooks(None))
-
-
-def write_front_page(output_dir: Path) -> None:
-    """Write the pages that span the datasets, and say where the front page is, if there is any dataset."""
-    if site.dataset_folders(output_dir):
-        with lock(output_dir, ".site"):
-            site.write_site(output_dir)
-        say(f"The front page is {output_dir / site.FRONT_PAGE}")
 
 
 def collect(
@@ -132,7 +124,7 @@ def collect(
     # Two runs of one dataset take turns here, as their notebooks read one parameter file and write the same tables.
     with lock(workspace.output_dir, f"{folder.name}.notebooks"):
         for name in studies:
-            workspace.measure(study_of(name))
+            workspace.measure(name)
         with lock(workspace.output_dir, folder.name):
             shown = workspace.shown()
             workspace.make_room(shown)
@@ -143,7 +135,7 @@ def collect(
             for name, results in shown.items()
             if (not earlier.is_current(records[name], results) if name in records else inputs_of(results))
         ]
-        asked = (shown.get(name) or workspace.recorded(study_of(name), workspace.plans[name]) for name in studies)
+        asked = (shown.get(name) or workspace.recorded(name, workspace.plans[name]) for name in studies)
         tally = Tally.of(asked, computed)
         if workspace.dataset.has_signals:
             _write_logs(workspace)

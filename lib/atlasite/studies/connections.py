@@ -4,22 +4,32 @@ import numpy as np
 import pandas as pd
 
 from atlasite.data.atlases import Atlas
+from atlasite.runner.datasets import Dataset
 
 TOP = 10
 
 
+def towards_positive(dataset: Dataset) -> int:
+    """Return the sign that makes a classifier's weights speak for the positive class, so that red always means that.
+
+    As they come, they speak for the later class in the alphabet.
+    """
+    return 1 if dataset.positive in (None, dataset.classes[-1]) else -1
+
+
 def strongest(weights: np.ndarray) -> np.ndarray:
+    """Return the positions of the ten largest weights by size, the largest first."""
     return np.argsort(-np.abs(weights), kind="stable")[:TOP]
 
 
 def recurrence(top: np.ndarray, folds: np.ndarray) -> list[str]:
-    """For each of the ``top`` columns of ``folds``, in how many rows it is among the strongest."""
+    """Return, for each of the ``top`` edges, in how many of the ``folds`` (folds, edges) it is among the strongest."""
     counts = np.sum([np.isin(top, strongest(fold)) for fold in folds], axis=0)
     return [f"{count} of {len(folds)}" for count in counts]
 
 
 def top_connections(atlas: Atlas, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
-    """From weights (folds, edges): the pairs of regions with the largest mean weight, those weights, and a table."""
+    """Return the pairs of regions with the largest mean of ``folds`` (folds, edges), those means, and their table."""
     mean = folds.mean(axis=0)
     edges = strongest(mean)
     pairs = np.column_stack(np.triu_indices(len(atlas), 1))[edges]

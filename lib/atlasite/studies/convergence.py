@@ -1,48 +1,29 @@
-"""Notebook 08: how the methods converge, and what they cost. Most of its fits are notebook 02's."""
+"""Notebook 08: the answers and verdicts on how the methods converge (Figure S4), and on what they cost."""
 
-import textwrap
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from atlasite.methods.registry import METHODS
-from atlasite.report import figures, verdicts
+from atlasite.report import verdicts
 from atlasite.report.published import fact
-from atlasite.report.report import Report
 from atlasite.report.tables import significant
-from atlasite.report.verdicts import NOT_COMPUTED, Finding
-from atlasite.runner.datasets import Dataset
-from atlasite.runner.fits import Fit
 from atlasite.runner.results import Finished, Results
-from atlasite.studies.comparisons import NOT_YET, find, find_version, progress
-from atlasite.studies.main_results import VARIANTS, fusion_rows, site_designs
-from atlasite.studies.rows import Row, fits_of
+from atlasite.studies import answers
+from atlasite.studies.comparisons import REMOVED, find, progress
+from atlasite.studies.counterparts import other_cohort
+from atlasite.studies.rows import Row
+from atlasite.studies.study_report import StudyReport
 
 # An objective has levelled off once it stays this close to its last value.
 LEVEL_TOLERANCE = 0.05
-SECONDS = "Processor seconds a fold"
+LEVEL_NOTE = f"The objective levels off when it stays within {LEVEL_TOLERANCE:.0%} of its last value."
+SECONDS, PUBLISHED = "Processor seconds a fold", "Published epochs and parameters"
 COST_COLUMNS = (
-    *("Method", "Atlases", "Folds", "Accuracy (%)", "Published epochs and parameters", "Epochs", "Parameters"),
+    *("Method", "Atlases", "Folds", "Accuracy (%)", PUBLISHED, "Published on", "Epochs", "Parameters"),
     *(SECONDS, "Device", "Hardware"),
 )
-
-
-def solver_rows(dataset: Dataset) -> list[Row]:
-    """Return Algorithm 1, then our solver on the very same problem, so that their objectives can be compared."""
-    design, atlas = site_designs(dataset)[0], dataset.site_atlases[:1]
-    given = {name: dataset.settings_of("malrr").get(name, "auto") for name in ("alpha", "beta")}
-    same = {name: 1.0 if value == "auto" else value for name, value in given.items()}
-    same |= {"search": "stepwise", "search_budget": 1, "class_weight": None}
-    rows = [
-        design.row("malrr", atlas, "paper_with_fixed_penalties", solver="paper", **same),
-        design.row("malrr", atlas, "convex_on_the_same_problem", solver="convex", **same),
-    ]
-    return [row.keeping("objective", "residuals") for row in rows]
-
-
-def plan(dataset: Dataset) -> list[Fit]:
-    """Return the fits that this study needs."""
-    return fits_of(solver_rows(dataset), fusion_rows(dataset))
 
 
 def levels_off_at(objective: np.ndarray) -> int:
@@ -51,159 +32,133 @@ def levels_off_at(objective: np.ndarray) -> int:
     return int(np.flatnonzero(away).max(initial=-1)) + 2
 
 
-def _solver(report: Report) -> None:
-    section, rows = report.section("solver", "maLRR's solver"), solver_rows(report.results.dataset)
-    runs = {row: finished for row in rows if (finished := report.results.finished(*row.experiments))}
+def _runs(results: Results, rows: Sequence[Row], array: str) -> list[tuple[Row, Finished]]:
+    """Return the finished fits of these rows that have recorded an array of this name."""
+    return [(row, one) for row in rows for one in results.finished(*row.experiments) if array in one.outcome.arrays]
+
+
+def _solver_line(row: Row, fit: Finished) -> dict[str, object]:
+    objective, residual = fit.outcome["objective"], fit.outcome["residuals"][-1].max()
+    return {
+        "Method": row.title,
+        "Target": fit.fit.experiment.target_site,
+        "Iterations": len(objective),
+        "Levels off at": levels_off_at(objective),
+        "Last objective": float(objective[-1]),
+        "Last residual": significant(residual) if residual >= 1e-4 else "< 0.0001",
+        "Converged": "yes" if fit.outcome["converged"] else "no",
+        "Least length kept (%)": 100 * min(fit.outcome["lengths_kept"].tolist(), default=0.0),
+        "Collapsed": "yes" if fit.outcome["collapsed"] else "no",
+    }
+
+
+def _against_our_solver(paper: pd.DataFrame, ours: pd.DataFrame) -> str:
+    """Return how the two solvers' last objectives compare. Each table has a line for each target."""
+    if not len(ratios := (paper["Last objective"] / ours["Last objective"]).dropna()):
+        return ""
+    said = f"For the same α and β, it stops at {ratios.min():.2f} to {ratios.max():.2f} times our solver's objective."
+    if collapsed := [site for site in ratios.index[ratios > 1] if ours["Collapsed"][site] == "yes"]:
+        said += (
+            f" For {len(collapsed)} of {len(ratios)} targets ({', '.join(collapsed)}), our solver's lower objective "
+            "is a collapse and no better adaptation: it shrinks a source towards zero."
+        )
+    return said
+
+
+def _solver(report: StudyReport) -> None:
+    rows, title = report.rows("solver"), "maLRR's objective and residuals, by target site"
+    runs = _runs(report.results, rows, "lengths_kept")
+    steps = [
+        (row.label, one.fit.experiment.target_site, step, float(objective), float(residuals.max()))
+        for row, one in runs
+        for step, (objective, residuals) in enumerate(
+            zip(one.outcome["objective"], one.outcome["residuals"], strict=True), 1
+        )
+    ]
+    report.tidy["solver"] = pd.DataFrame(steps, columns=["row", "target", "iteration", "objective", "residual"])
+    paper = next((row for row in rows if (row.method, row.version) == ("malrr", "paper")), Row("malrr", absent=REMOVED))
     if not runs:
-        report.findings["levels_off"] = Finding("not run", note=rows[0].absent or NOT_COMPUTED.note)
-        section.not_run(report.findings["levels_off"].note)
+        report.not_run("solver", title, paper.absent, ["levels_off"])
         return
-    figure, axes = figures.panels(len(runs), 2, size=(4.4, 2.8))
-    lines = []
-    for (left, right), (row, finished) in zip(axes, runs.items(), strict=True):
-        for one in finished:
-            site, objective, residual = (
-                one.fit.experiment.target_site,
-                one.outcome["objective"],
-                one.outcome["residuals"].max(axis=1),
-            )
-            steps = np.arange(1, len(objective) + 1)
-            left.plot(steps, objective, label=site, linewidth=1)
-            right.plot(steps, residual, linewidth=1)
-            lines.append(
-                {
-                    "Method": row.title,
-                    "Target": site,
-                    "Iterations": len(objective),
-                    "Levels off at": levels_off_at(objective),
-                    "Last objective": float(objective[-1]),
-                    "Last residual": significant(residual[-1]) if residual[-1] >= 1e-4 else "< 0.0001",
-                    "Converged": "yes" if one.outcome["converged"] else "no",
-                    "Least length kept (%)": 100 * min(one.outcome["lengths_kept"].tolist(), default=0.0),
-                    "Collapsed": "yes" if one.outcome["collapsed"] else "no",
-                }
-            )
-        for panel, label in ((left, "Objective"), (right, "Largest residual")):
-            panel.axvline(fact("level_iteration"), color=figures.GREY, linestyle="--", label="Level, by the paper")
-            panel.set(title=textwrap.fill(row.label, 40), xlabel="Iteration", ylabel=label)
-        figures.log_y(right)
-    figures.legend_below(figure, columns=6)
-    table = pd.DataFrame(lines)
-    note = f"The objective levels off when it stays within {LEVEL_TOLERANCE:.0%} of its last value."
+    section, table = report.section("solver", title), pd.DataFrame([_solver_line(*run) for run in runs])
+    ours = find(rows, "malrr", "convex", paper.atlases, **paper.changes)
+    of_paper, of_ours = (table[table["Method"] == row.title].set_index("Target") for row in (paper, ours))
+    report.findings["levels_off"], answer = verdicts.not_run(paper.absent), "The paper's Algorithm 1 has not run."
+    if len(levels := of_paper["Levels off at"]):
+        when, claimed = f"iterations {levels.min()} to {levels.max()}", fact("level_iteration")
+        answer = f"maLRR's Algorithm 1 levels off at {when}, depending on the target; the paper says by {claimed}."
+        finding = verdicts.check(levels.max() <= claimed, when, LEVEL_NOTE)
+        report.findings["levels_off"] = finding.provided(len(levels) == len(paper.fits))
+    section.answer(answers.joined(answer, _against_our_solver(of_paper, of_ours)))
     lengths = "Length kept: the share of its length that a source has after adaptation, for the source with the least."
-    objectives = table.pivot(index="Target", columns="Method", values="Last objective").dropna()
-    said = []
-    if len(runs) == 2 and len(objectives):
-        ratios = objectives[rows[0].title] / objectives[rows[1].title]
-        said.append(
-            f"For the same α and β, it stops at {ratios.min():.2f} to {ratios.max():.2f} times our solver's objective."
-        )
-        ours_alone = table[(table["Method"] == rows[1].title) & table["Target"].isin(ratios.index[ratios > 1])]
-        if collapsed := ours_alone.loc[ours_alone["Collapsed"] == "yes", "Target"].tolist():
-            said.append(
-                f"For {len(collapsed)} of {len(ratios)} targets ({', '.join(collapsed)}), our solver's lower objective "
-                "is a collapse and no better adaptation: it shrinks a source towards zero."
-            )
-    if rows[0] in runs:
-        levels = table.loc[table["Method"] == rows[0].title, "Levels off at"]
-        ours = f"iterations {levels.min()} to {levels.max()}"
-        paper = f"the paper says by {fact('level_iteration')}"
-        said.insert(0, f"maLRR's Algorithm 1 levels off at {ours}, depending on the target; {paper}.")
-        finding = verdicts.check(levels.max() <= fact("level_iteration"), ours, note)
-        report.findings["levels_off"] = finding.provided(len(levels) == len(rows[0].fits))
-    section.answer(" ".join(said) or "Our solver has run, and the paper's Algorithm 1 has not yet.")
-    section.figure("solver", "maLRR's objective and residuals, by target site", figure)
-    section.table("solver", "maLRR's convergence", table, f"{note} {lengths}")
+    section.table("solver", "maLRR's convergence", table, f"{LEVEL_NOTE} {lengths}")
 
 
-def _curves(runs: dict[Row, list[Finished]]) -> figures.Figure:
-    columns = min(3, len(runs))
-    figure, axes = figures.panels(-(-len(runs) // columns), columns, size=(3.3, 2.4))
-    for panel, (row, finished) in zip(axes.flat, runs.items(), strict=False):
-        watched = finished[0].fit.settings.get("monitor", "cross_entropy")
-        for one in finished:
-            for key, colour in (("train", figures.BLUE), ("validation", figures.RED)):
-                loss = one.outcome[f"{key}_{watched}"]
-                label = "Training" if key == "train" else "Validation"
-                panel.plot(np.arange(1, len(loss) + 1), loss, color=colour, linewidth=0.7, alpha=0.7, label=label)
-        partial = f" [{len(finished)} of {len(row.fits)} folds]" if len(finished) < len(row.fits) else ""
-        panel.set(
-            title=textwrap.fill(row.title + partial, 36),
-            xlabel="Epoch",
-            ylabel="Total loss" if watched == "loss" else "Cross-entropy",
-        )
-    for panel in axes.flat[len(runs) :]:
-        panel.remove()
-    figures.legend_below(figure)
-    return figure
-
-
-def _cost(results: Results, row: Row) -> dict[str, object]:
-    finished = results.finished(*row.experiments)
-    line: dict[str, object] = {"Method": row.title, "Atlases": "+".join(row.atlases)}
-    line["Folds"] = progress(scored := results.scored(*row.experiments))
+def _cost_line(results: Results, row: Row) -> dict[str, object]:
+    finished, scored = results.finished(*row.experiments), row.scored(results)
+    line: dict[str, object] = {"Method": row.title, "Atlases": "+".join(row.atlases), "Folds": progress(scored)}
     if scored:
-        line["Accuracy (%)"] = 100 * scored.accuracy
         machines = [one.outcome.machine for one in finished]
+        line |= {"Accuracy (%)": 100 * scored.accuracy, SECONDS: np.mean([one.outcome.seconds for one in finished])}
         line["Device"] = " and ".join(sorted({"GPU" if "gpu" in one else "CPU" for one in machines}))
         line["Hardware"] = " and ".join(sorted({one.get("gpu") or one["processor"] for one in machines}))
-        line[SECONDS] = np.mean([one.outcome.seconds for one in finished])
     if finished and METHODS[row.method].family == "network":
         line["Epochs"] = np.mean([len(one.outcome["train_loss"]) for one in finished])
         line["Parameters"] = f"{int(finished[0].outcome['n_parameters']):,}"
-    if results.dataset.paper_cohort == "ABIDE" and not row.is_ours:
-        line["Published epochs and parameters"] = fact("efficiency").get(row.method, "")
+    if (published := fact("efficiency").get(row.method)) and not (row.is_ours or row.changes):
+        atlases = "" if row.atlases == ("aal116", "schaefer100") else "aal116+schaefer100"
+        line[PUBLISHED] = published
+        line["Published on"] = ", ".join(filter(None, [other_cohort(results.dataset, "ABIDE"), atlases]))
     return line
 
 
-def _cost_answer(table: pd.DataFrame, rows: list[Row]) -> str:
-    seconds = dict(zip(rows, table.reindex(columns=[SECONDS])[SECONDS], strict=True))
-    named = [find(rows, "logistic"), *(find_version(rows, version) for version in VARIANTS)]
-    times = [f"{seconds[row]:.1f} for {row.label}" for row in named if not np.isnan(seconds[row])]
-    return f"A fold takes, in processor seconds: {'; '.join(times)}." if times else NOT_YET
-
-
-def _networks(report: Report) -> None:
-    results, section = report.results, report.section("networks", "Training the networks")
-    rows = fusion_rows(results.dataset)
+def _cost(report: StudyReport) -> None:
+    if not (rows := report.rows("networks")):
+        report.not_run("cost", "Cost", REMOVED)
+        return
+    section, lines = report.section("cost", "Cost"), {row: _cost_line(report.results, row) for row in rows}
+    named = [find(rows, "logistic"), *(row for row in rows if row.method == "aidfusion")]
+    times = [f"{lines[row][SECONDS]:.1f} for {row.label}" for row in named if SECONDS in lines.get(row, ())]
+    section.answer(f"A fold takes, in processor seconds: {'; '.join(times)}." if times else answers.NOT_YET)
     note = (
         "Times are on one thread, tuning and scoring included; compare only rows of the same hardware. "
         "Fits on a GPU share it, and their times include the wait."
     )
-    costs, table = report.section("cost", "Cost"), pd.DataFrame([_cost(results, row) for row in rows])
-    table = table[[column for column in COST_COLUMNS if column in table]]
-    costs.answer(_cost_answer(table, rows))
-    costs.table("cost", "The cost of each method", table, note)
-    whole = find_version(rows, "paper")
-    fused = [row for row in rows if METHODS[row.method].family == "network" and row.atlases == whole.atlases]
-    runs = {row: finished for row in fused if (finished := results.finished(*row.experiments))}
-    if runs:
-        note = (
-            "A line per fold. Our variant trains for a fixed number of epochs; the others stop on the validation loss."
-        )
-        section.figure("loss", "Loss by epoch", _curves(runs), note)
-    else:
-        section.not_run(whole.absent or NOT_COMPUTED.note)
-    if whole in runs:
-        epochs = [len(one.outcome["train_loss"]) for one in runs[whole]]
-        ours = f"{np.mean(epochs):.0f} on average, from {min(epochs)} to {max(epochs)}"
-        cap = (
-            METHODS["aidfusion"]
-            .estimator(**results.dataset.settings_of("aidfusion") | whole.fits[0].settings)
-            .most_epochs
-        )
-        capped = f"{epochs.count(cap)} of {len(epochs)} folds reached our cap of {cap}; the paper has none."
-        section.answer(f"The epochs that {whole.label} trains for: {ours}. {capped}")
-        finding = verdicts.about(epochs, fact("epochs"), ours)
-        finding = finding.resting_on({"the model": results.scored(*whole.experiments)})
-        report.findings["epochs"] = finding.noting(capped).provided(len(epochs) == len(whole.fits))
+    table = pd.DataFrame(lines.values())
+    section.table("cost", "The cost of each method", table[[name for name in COST_COLUMNS if name in table]], note)
 
 
-def summarise(results: Results) -> Report:
-    """Return the report: the tables, figures and findings of the fits that have run."""
-    report = Report(results, "Convergence and cost")
+def _networks(report: StudyReport) -> None:
+    results, rows, title = report.results, report.rows("networks"), "Cross-entropy by epoch"
+    steps = [
+        (row.label, "+".join(row.atlases), one.fit.fold, epoch, scans, float(loss))
+        for row, one in _runs(results, rows, "train_cross_entropy")
+        for part, scans in (("train", "Training"), ("validation", "Validation"))
+        for epoch, loss in enumerate(one.outcome[f"{part}_cross_entropy"], 1)
+    ]
+    report.tidy["loss"] = pd.DataFrame(steps, columns=["row", "atlases", "fold", "epoch", "scans", "cross_entropy"])
+    released, paper = (find(rows, "aidfusion", version) for version in ("released", "paper"))
+    if not steps:
+        report.not_run("loss", title, released.absent, ["epochs"])
+        return
+    section, report.findings["epochs"] = report.section("loss", title), verdicts.not_run(released.absent)
+    for row in (released, paper):
+        if not (epochs := [len(one.outcome["train_loss"]) for one in results.finished(*row.experiments)]):
+            continue
+        ours, cap = f"{np.mean(epochs):.0f} on average, from {min(epochs)} to {max(epochs)}", row.setting("max_epochs")
+        capped = f"{epochs.count(cap)} of {len(epochs)} folds reached our limit of {cap}; the paper has none."
+        section.answer(f"The epochs that {row.label} trains for: {ours}. {capped}")
+        if row is released:
+            finding = verdicts.about(epochs, fact("epochs"), ours).resting_on({"the model": row.scored(results)})
+            report.findings["epochs"] = finding.noting(f"This is the authors' code. {capped}").provided(
+                len(epochs) == len(row.fits)
+            )
+
+
+def present(report: StudyReport) -> None:
+    """Add the answers, and the findings on Figure S4 and on the published epochs."""
     _solver(report)
     _networks(report)
+    _cost(report)
     said = (block["text"] for one in report.sections.values() for block in one.blocks if "answer" in block)
     report.answer = " ".join(dict.fromkeys(said))
-    return report

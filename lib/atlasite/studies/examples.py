@@ -23,7 +23,9 @@ FEWEST = 10
 NO_SIGNALS = "No cohort's signals are at hand"
 
 
-def at_hand(dataset: str, data_dir: str, output_dir: str, overrides: Sequence[str], alone: bool) -> Dataset | None:
+def at_hand(
+    dataset: str, data_dir: str | None, output_dir: str | None, overrides: Sequence[str], alone: bool
+) -> Dataset | None:
     """Return the dataset, if its signals are there. This downloads and writes nothing."""
     try:
         found = Workspace.open(dataset, data_dir, output_dir, overrides, alone, read_only=True).dataset

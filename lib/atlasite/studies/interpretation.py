@@ -9,18 +9,15 @@ from atlasite.data.atlases import Atlas
 from atlasite.evaluation.statistics import LEVEL, holm, mean_test
 from atlasite.report import figures, verdicts
 from atlasite.report.published import fact
-from atlasite.report.report import Report, Section
-from atlasite.report.verdicts import NOT_COMPUTED, Finding
-from atlasite.runner.datasets import Dataset
-from atlasite.runner.fits import Fit
-from atlasite.runner.results import Finished, Results
+from atlasite.report.report import Section
+from atlasite.runner.results import Finished
+from atlasite.studies import answers
 from atlasite.studies.agreement import present_agreement
 from atlasite.studies.attention import UNIT, by_network, draw_attention, mean_attention
-from atlasite.studies.comparisons import of_the_paper
-from atlasite.studies.connections import TOP, recurrence, strongest, top_connections
-from atlasite.studies.main_results import site_designs
-from atlasite.studies.rows import Row, fits_of, kfold, lacking
-from atlasite.studies.shuffled import half_rows, shuffled
+from atlasite.studies.comparisons import REMOVED, of_the_paper
+from atlasite.studies.connections import TOP, recurrence, strongest, top_connections, towards_positive
+from atlasite.studies.rows import Row, lacking
+from atlasite.studies.study_report import StudyReport
 
 HIGHLIGHTED = 3  # a network is highlighted if it is among this many that receive the most attention
 REAL, SHUFFLED = "real labels", "shuffled labels"
@@ -32,28 +29,22 @@ RULE = (
 NO_SHUFFLES = "The fits on shuffled labels have not run, so this may have nothing to do with the diagnosis."
 
 
-def attention_row(dataset: Dataset) -> Row:
-    return kfold(dataset, "aidfusion", dataset.atlases).keeping("attention/")
+def _by_labels(report: StudyReport, name: str) -> tuple[Row, dict[str, list[Finished]]]:
+    """Return a group's row on real labels, and its finished fits on ``REAL`` and on any ``SHUFFLED`` labels.
 
-
-def connection_row(dataset: Dataset) -> Row:
-    return site_designs(dataset)[1].paper_row("malrr", dataset.site_atlases[:1]).at(dataset.focus_site).keeping("edge_")
-
-
-def plan(dataset: Dataset) -> list[Fit]:
-    rows = [attention_row(dataset), connection_row(dataset)]
-    return fits_of(rows, [shuffled(dataset, row) for row in rows], half_rows(dataset))
-
-
-def _by_labels(report: Report, row: Row) -> dict[str, list[Finished]]:
-    """A row's finished fits on ``REAL`` labels and on ``SHUFFLED`` ones, if it has any. Empty without the first."""
-    rows = {REAL: row, SHUFFLED: shuffled(report.results.dataset, row)}
-    found = {labels: fits for labels, one in rows.items() if (fits := report.results.finished(*one.experiments))}
-    return found if REAL in found else {}
+    Until the real labels have a fit, there are none.
+    """
+    rows = {SHUFFLED if row.changes.get("shuffled") else REAL: row for row in report.rows(name)}
+    found = {
+        labels: fits
+        for labels in (REAL, SHUFFLED)
+        if labels in rows and (fits := report.results.finished(*rows[labels].experiments))
+    }
+    return rows.get(REAL, Row("majority", absent=REMOVED)), found if REAL in found else {}
 
 
 def _received(finished: Sequence[Finished], atlas: Atlas) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The attention that each region receives, and each network, with a row for each fold."""
+    """Return the attention that each region receives, and each network, with a row for each fold."""
     maps = {one.fit.fold: mean_attention([one], atlas) for one in finished}
     regions = pd.DataFrame([one.mean(axis=0) for one in maps.values()], index=list(maps))
     return regions, pd.DataFrame([by_network(one, atlas) for one in maps.values()], index=list(maps))
@@ -80,8 +71,10 @@ def _tally(outcomes: pd.Series, what: str) -> str:
     )
 
 
-def _draw_attention(section: Section, title: str, fits: dict[str, list[Finished]], atlases: list[Atlas]) -> None:
-    """``fits`` has the folds with real labels, and any with shuffled ones."""
+def _draw_attention(
+    section: Section, name: str, title: str, fits: dict[str, list[Finished]], atlases: list[Atlas]
+) -> None:
+    """Add the maps and the brains of the folds with real labels, beside those of any with shuffled ones."""
     from atlasite.report import brains
 
     maps, grid = figures.panels(len(atlases), len(fits), size=(5, 4))
@@ -95,13 +88,13 @@ def _draw_attention(section: Section, title: str, fits: dict[str, list[Finished]
             top = strongest(received := attention.mean(axis=0))
             if all(one.located for one in atlases):
                 brains.regions(views.pop(0), atlas.centroids[top], received[top], caption)
-    section.figure("attention", f"{title}: mean attention, by Yeo-7 network", maps)
+    section.figure(f"{name}_maps", f"{title}: mean attention, by Yeo-7 network", maps)
     if not views:
         title = f"The {TOP} regions that receive the most attention"
-        section.figure("attended_regions", title, brain, f"Colour: {UNIT}.")
+        section.figure(f"{name}_regions", title, brain, f"Colour: {UNIT}.")
 
 
-def _judge_attention(report: Report, row: Row, atlas: Atlas, highlighted: list[str], tally: str) -> None:
+def _judge_attention(report: StudyReport, row: Row, atlas: Atlas, highlighted: list[str], tally: str) -> None:
     if named := fact("attended_networks").get(atlas.name):
         note = f"The named networks must be among the {HIGHLIGHTED} that receive the most attention."
         finding = verdicts.check(set(named) <= set(highlighted), ", ".join(highlighted), note).noting(tally)
@@ -110,25 +103,38 @@ def _judge_attention(report: Report, row: Row, atlas: Atlas, highlighted: list[s
         report.findings[f"attention/{atlas.name}"] = of_the_paper(finding.provided(complete), row)
 
 
-def _attention_table(section: Section, kind: str, tables: list[pd.DataFrame]) -> None:
+def _attention_table(section: Section, name: str, kind: str, tables: list[pd.DataFrame]) -> None:
     if len(table := pd.concat(tables)):
         shown = table.assign(
-            **{name: table[name].map("{:.3f}".format) for name in table.filter(["Attention", "Shuffled"])}
+            **{column: table[column].map("{:.3f}".format) for column in table.filter(["Attention", "Shuffled"])}
         )
         note = f"{UNIT}. {RULE if 'Outcome' in table else ''}".strip()
-        section.table(f"attended_{kind}", f"The {kind} that receive the most attention", table, note, shown)
+        section.table(f"{name}_{kind}", f"The {kind} that receive the most attention", table, note, shown)
 
 
-def _attention(report: Report) -> str:
-    """Add the section, and return its answer."""
-    dataset, section = report.results.dataset, report.section("attention", "AIDFusion's attention")
-    row = attention_row(dataset)
-    for name in dataset.missing(list(fact("attended_networks"))):
-        report.findings[f"attention/{name}"] = Finding("not run", note=lacking([name]))
-    if not (fits := _by_labels(report, row)):
-        section.not_run(row.absent or NOT_COMPUTED.note)
+def _by_networks(report: StudyReport, name: str, fits: dict[str, list[Finished]]) -> None:
+    """Give the notebook the attention that each network receives, with a line for each atlas, labelling and fold."""
+    lines = [
+        (atlas, labels, one.fit.fold, network, value)
+        for labels, finished in fits.items()
+        for one in finished
+        for atlas in one.fit.experiment.atlases
+        for regions in [one.dataset.cohort.scans.atlas(atlas)]
+        for network, value in by_network(mean_attention([one], regions), regions).items()
+    ]
+    report.tidy[name] = pd.DataFrame(lines, columns=["atlas", "labels", "fold", "network", "attention"])
+
+
+def _attention(report: StudyReport, name: str) -> str:
+    """Add the section of a group of rows that have kept their attention, and return its answer."""
+    dataset, (row, fits) = report.results.dataset, _by_labels(report, name)
+    _by_networks(report, name, fits)
+    if not fits:
+        claims = [f"attention/{atlas}" for atlas in fact("attended_networks") if name == "attention"]
+        report.not_run(name, "AIDFusion's attention", row.absent, claims)
         return ""
-    atlases, region_tables, network_tables = [dataset.cohort.scans.atlas(name) for name in row.atlases], [], []
+    section = report.section(name, f"The attention of {row.label}")
+    atlases, region_tables, network_tables = [dataset.cohort.scans.atlas(one) for one in row.atlases], [], []
     for atlas in atlases:
         attention, (by_region, by_net) = mean_attention(fits[REAL], atlas), _received(fits[REAL], atlas)
         top, leading = strongest(attention.mean(axis=0)), by_network(attention, atlas).nlargest(HIGHLIGHTED)
@@ -147,19 +153,20 @@ def _attention(report: Report) -> str:
             section.say(
                 f"Under {atlas.name}, the most attended networks are {', '.join(leading.index)}. {said}".strip()
             )
-        _judge_attention(report, row, atlas, list(leading.index), said)
+        if name == "attention":
+            _judge_attention(report, row, atlas, list(leading.index), said)
         region_tables.append(regions)
         network_tables.append(networks)
     what = f"regions that {row.label} attends to most"
     answer = _tally(pd.concat(region_tables)["Outcome"], what) if SHUFFLED in fits else ""
     section.answer(answer or NO_SHUFFLES)
-    _draw_attention(section, row.title, fits, atlases)
-    _attention_table(section, "networks", network_tables)
-    _attention_table(section, "regions", region_tables)
+    _draw_attention(section, name, row.title, fits, atlases)
+    _attention_table(section, name, "networks", network_tables)
+    _attention_table(section, name, "regions", region_tables)
     return answer
 
 
-def _judge_connections(report: Report, atlas: Atlas, pairs: np.ndarray, said: str) -> None:
+def _judge_connections(report: StudyReport, atlas: Atlas, pairs: np.ndarray, said: str) -> None:
     published = {frozenset(pair) for pair in fact("top_connections")}
     shared = len(published & {frozenset(pair) for pair in (pairs + 1).tolist()})
     ours = f"{shared} of the ten are among ours"
@@ -170,30 +177,33 @@ def _judge_connections(report: Report, atlas: Atlas, pairs: np.ndarray, said: st
     report.findings["frequent_regions"] = verdicts.check(found == len(named), ours, "All must appear.").noting(said)
 
 
-def _connections(report: Report) -> str:
+def _connections(report: StudyReport) -> str:
     """Add the section, and return its answer on the paper's ranking."""
     from atlasite.report import brains
 
-    dataset, section = report.results.dataset, report.section("connections", "maLRR's connections")
-    row = connection_row(dataset)
-    if not (fits := _by_labels(report, row)):
-        report.otherwise = Finding("not run", note=row.absent or NOT_COMPUTED.note)
-        section.not_run(report.otherwise.note)
+    dataset, (row, fits) = report.results.dataset, _by_labels(report, "connections")
+    if not fits:
+        report.not_run("connections", "maLRR's connections", row.absent, ["top_connections", "frequent_regions"])
         return ""
-    atlas = dataset.cohort.scans.atlas(row.atlases[0])
+    section, atlas = report.section("connections", "maLRR's connections"), dataset.cohort.scans.atlas(row.atlases[0])
+    favoured = dataset.positive or dataset.classes[-1]
+    signs = {"edge_magnitude": 1, "edge_weight": towards_positive(dataset)}
     rankings = {"edge_magnitude": "the size of the new representation", "edge_weight": "the classifier's weight"}
     rankings = {key: title for key, title in rankings.items() if key in fits[REAL][0].outcome.arrays}
     figure, views = brains.views(len(rankings) * len(fits))
-    answers = []
+    sentences = []
     for key, ranking in rankings.items():
         found = {
-            labels: top_connections(atlas, np.array([one.outcome[key] for one in finished]))
+            labels: top_connections(atlas, signs[key] * np.array([one.outcome[key] for one in finished]))
             for labels, finished in fits.items()
         }
         pairs, _, table = found[REAL]
-        note = f"Regions are numbered from 1. A positive weight speaks for {dataset.classes[-1]}."
+        note = f"Regions are numbered from 1. A positive weight speaks for {favoured}."
         if key == "edge_magnitude":
-            table, note = table.iloc[:, :-1], "Regions are numbered from 1. No label is used, so every fold agrees."
+            table, note = (
+                table.iloc[:, :-1],
+                "Regions are numbered from 1. Labels act on it only through the choice of α and β.",
+            )
         said = NO_SHUFFLES
         if SHUFFLED in found:
             same = table["Regions"].isin(found[SHUFFLED][2]["Regions"])
@@ -202,8 +212,9 @@ def _connections(report: Report) -> str:
                 f"Ranked by {ranking}, {same.sum()} of maLRR's top {len(same)} connections lead "
                 "with shuffled labels too."
             )
-            said += " So none survives: this ranking says nothing about the diagnosis." * bool(same.all())
-            answers.append(said)
+            if same.all():
+                said += " So none survives: this ranking says nothing about the diagnosis."
+            sentences.append(said)
         section.answer(said)
         section.table(key, f"{row.title}: top connections on {dataset.focus_site}, by {ranking}", table, note)
         for labels, (ends, weights, _) in found.items() if atlas.located else ():
@@ -211,12 +222,15 @@ def _connections(report: Report) -> str:
         if key == "edge_magnitude" and atlas.name == "aal116":
             _judge_connections(report, atlas, pairs, said)
     if atlas.located:
-        note = "Colour: the value, as a share of the largest."
+        note = f"Colour: the value, as a share of the largest. A red weight speaks for {favoured}."
         section.figure("connections", f"maLRR's top {TOP} connections on {dataset.focus_site}", figure, note)
-    return next(iter(answers), "")
+    return next(iter(sentences), "")
 
 
-def summarise(results: Results) -> Report:
-    report = Report(results, "Interpretation")
-    report.answer = " ".join(filter(None, [_attention(report), _connections(report), present_agreement(report)]))
-    return report
+def present(report: StudyReport) -> None:
+    """Add the answers, and the findings on Figures 6 and S3 and Table SII."""
+    attention = _attention(report, "attention")
+    for name in report.results.dataset.missing(list(fact("attended_networks"))):
+        report.findings[f"attention/{name}"] = verdicts.not_run(lacking([name]))
+    ours = _attention(report, "attention_ours")
+    report.answer = answers.joined(attention or ours, _connections(report), present_agreement(report))

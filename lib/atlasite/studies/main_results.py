@@ -1,204 +1,133 @@
-"""Notebook 02: each paper's main comparison."""
+"""Notebook 02: the answers and verdicts on each paper's main comparison."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from atlasite.report.published import claims
-from atlasite.report.report import Report, Section
-from atlasite.runner.datasets import Dataset
-from atlasite.runner.fits import Fit
-from atlasite.runner.results import Results
-from atlasite.studies import answers, overview, recipe
-from atlasite.studies.comparisons import (
-    ComparisonTable,
-    by_site,
-    compare_with_cells,
-    find,
-    find_version,
-    first_of,
-    judge,
-    metric_note,
+from atlasite.report.published import cells, claims, fact
+from atlasite.report.report import Section
+from atlasite.studies import answers, overview, selection
+from atlasite.studies.comparisons import ComparisonTable, find, judge
+from atlasite.studies.counterparts import Published, by_atlases, other_cohort
+from atlasite.studies.overview import Line
+from atlasite.studies.rows import Row
+from atlasite.studies.site_tables import (
+    RIVALS,
+    adaptation_answer,
+    as_published,
+    beats_rivals,
+    present_by_site,
+    whether_malrr_wins,
 )
-from atlasite.studies.rows import Row, SiteDesign, fits_of, kfold, version_row, without_global_signal
+from atlasite.studies.study_report import PublishedOf, StudyReport
 
-LINEAR = ("logistic", "svm")
-SINGLE_ATLAS_NETWORKS = ("gcn", "transformer", "brainnetcnn")
 FUSION_RIVALS = ("mgrl", "mgt", "metaformer", "leenet")
-ADAPTATION_RIVALS = ("baseline1", "lrr", "rdalr", "tca", "dae", "malrr1")
-COMPARED = (*LINEAR, *SINGLE_ATLAS_NETWORKS, *FUSION_RIVALS, "aidfusion", "pca", *ADAPTATION_RIVALS, "malrr")
-VARIANTS = ("paper", "released", "regional")
-TARGET_FOLDS = 5
-PROTOCOL_TITLES = {"site_out": "source labels only", "target_folds": "with the labels of the target's other folds"}
+BASELINES = ("logistic", "svm", *FUSION_RIVALS)
 
 
-def fusion_rows(dataset: Dataset) -> list[Row]:
-    """Return the rows of AIDFusion's main table: its baselines, then its three variants."""
-    atlases = dataset.atlases
-    rows = [kfold(dataset, "majority", atlases)]
-    rows += [kfold(dataset, method, [atlas]) for method in (*LINEAR, *SINGLE_ATLAS_NETWORKS) for atlas in atlases]
-    if len(atlases) > 1:
-        rows += [kfold(dataset, method, atlases) for method in LINEAR]
-    rows += [kfold(dataset, method, atlases) for method in FUSION_RIVALS]
-    return [*rows, *(version_row(dataset, version) for version in VARIANTS)]
+def main_table(report: StudyReport, rows: Sequence[Row]) -> PublishedOf:
+    """Return the lookup of AIDFusion's main table: for our cohort if the paper has it, and otherwise for ABIDE."""
+    dataset = report.results.dataset
+    cohort = dataset.paper_cohort or "ABIDE"
+    return by_atlases(dataset, rows, cells(f"main_{cohort}"), cohort)
 
 
-def fewer_atlas_rows(dataset: Dataset) -> list[Row]:
-    """Return AIDFusion on the atlases at hand, where the cohort lacks some. No published value is about them."""
-    missing = dataset.missing(dataset.atlases)
-    at_hand = [atlas for atlas in dataset.atlases if atlas not in missing]
-    if not missing or not at_hand:
-        return []
-    linear = [kfold(dataset, "logistic", at_hand)] if len(at_hand) > 1 else []  # single atlases have theirs already
-    return [*linear, *(version_row(dataset, version, at_hand) for version in VARIANTS)]
+def _fusion_answer(table: ComparisonTable) -> str:
+    """Return whether the table's AIDFusion beats the baselines that have its atlases."""
+    rivals = [row for row in table.others(*BASELINES) if row.atlases == table.reference.atlases and not row.changes]
+    return answers.whether_it_wins(table, rivals)
 
 
-def global_signal_rows(dataset: Dataset) -> list[Row]:
-    """Return rows without the global signal, as in AIDFusion's paper, if the cohort's series still have it."""
-    wanted = dataset.effort.global_signal_rows and not dataset.global_signal_regressed
-    return [without_global_signal(dataset, method, dataset.atlases) for method in ("logistic", "aidfusion") if wanted]
-
-
-def site_designs(dataset: Dataset) -> list[SiteDesign]:
-    """Return the large sites' two protocols: ours, with source labels only, and the paper's."""
-    return [SiteDesign.among(dataset, dataset.large_sites, folds) for folds in (None, TARGET_FOLDS)]
-
-
-def malrr_and_rivals(design: SiteDesign, atlas: Sequence[str], rivals: Sequence[str]) -> list[Row]:
-    """Return the rows of a table of maLRR: three references, the rivals, Algorithm 1 and our solver.
-
-    Under the paper's protocol the rivals are untuned, like its Algorithm 1. Under ours they are tuned, like our solver.
-    """
-    rival_row = design.paper_row if design.folds else design.row
-    return [
-        *(design.row(method, atlas) for method in ("majority", "logistic", "pca")),
-        *(rival_row(method, atlas) for method in rivals),
-        design.paper_row("malrr", atlas),
-        design.row("malrr", atlas, solver="convex"),
-    ]
-
-
-def adaptation_rows(design: SiteDesign) -> list[Row]:
-    """Return the rows of maLRR's main table, with two more readings of the paper's method."""
-    atlas, components = design.dataset.site_atlases[:1], design.dataset.settings_of("malrr").get("n_components")
-    n_rows = components if isinstance(components, int) else 50
-    return [
-        *malrr_and_rivals(design, atlas, ADAPTATION_RIVALS),
-        design.paper_row("malrr", atlas, "knn", classifier="knn"),
-        design.paper_row("malrr", atlas, "rectangular", n_components=None, n_rows=n_rows),
-    ]
-
-
-def plan(dataset: Dataset) -> list[Fit]:
-    """Return the fits that this study needs."""
-    adaptation = map(adaptation_rows, site_designs(dataset))
-    fusion = [*fusion_rows(dataset), *fewer_atlas_rows(dataset)]
-    return fits_of(fusion, global_signal_rows(dataset), *adaptation, recipe.recipe_rows(dataset))
-
-
-def adaptation_answer(comparison: ComparisonTable, rivals: Sequence[str]) -> str:
-    """Return whether maLRR, the table's reference, beats its rivals, and how its other solver fares."""
-    other = find_version(comparison.rows, "paper" if comparison.reference.is_ours else "convex")
-    wins = answers.whether_it_wins(comparison, first_of(comparison.rows, rivals), "rivals")
-    linear = answers.beside(comparison, find(comparison.rows, "logistic"))
-    return " ".join(filter(None, [wins, answers.beside(comparison, other), linear]))
-
-
-def _fusion_answer(comparison: ComparisonTable) -> str:
-    """Return whether AIDFusion as published beats the baselines that have its atlases."""
-    alike = (row for row in comparison.rows if row.atlases == comparison.reference.atlases)
-    rivals = [row for row in alike if row.method in (*LINEAR, *FUSION_RIVALS) and row.variant == "default"]
-    return answers.whether_it_wins(comparison, rivals)
-
-
-def _fusion(report: Report) -> None:
-    results, dataset = report.results, report.results.dataset
-    fewer = fewer_atlas_rows(dataset)
-    rows = [*fusion_rows(dataset), *fewer, *global_signal_rows(dataset)]
-    paper, released = find_version(rows, "paper"), find_version(rows, "released")
-    published = compare_with_cells(report, f"main_{dataset.paper_cohort}", rows)
+def _fusion(report: StudyReport) -> None:
+    dataset, lookup = report.results.dataset, main_table(report, report.rows("fusion"))
+    table = report.comparison("fusion", lookup)
+    paper, released = (find(table.rows, "aidfusion", version, dataset.atlases) for version in ("paper", "released"))
+    report.judge_cells(f"main_{dataset.paper_cohort}", table.rows, "paper")
     for kind, row in (("main", paper), ("released", released)):
         if claim := claims().get(name := f"{kind}/{dataset.paper_cohort}"):
-            published[row] = claim.published
-            report.findings[name] = judge(results, row, claim.value)
+            report.findings[name] = judge(report.results, row, claim.value)
+    rivals = [find(table.rows, method, atlases=dataset.atlases) for method in BASELINES]
+    report.findings["main/best"] = table.beats(rivals, paper)
 
-    section = report.section("fusion", "Fusing atlases")
-    if dataset.atlases != (asked := dataset.asked("atlases")):
-        section.say(f"Substitute atlases: {'+'.join(dataset.atlases)} stands for {'+'.join(asked)}.")
-    if fewer:
-        alone = "+".join(fewer[0].atlases)
-        section.say(f"AIDFusion is shown on {alone} alone. The paper has no such row, so it decides no claim.")
-    comparison = ComparisonTable(results, rows, find_version(fewer, "paper") if fewer else paper, published)
-    others = [find_version(fewer or rows, version) for version in ("released", "regional")]
-    answer = [_fusion_answer(comparison), *(answers.beside(comparison, row) for row in others)]
-    answer.append(answers.on_equal_terms(comparison, others[-1]))
-    title = f"AIDFusion and its baselines, {len(dataset.folds)}-fold cross-validation"
-    comparison.present(section, "fusion", title, " ".join(filter(None, answer)))
-    report.findings["main/best"] = comparison.beats([find(rows, method) for method in (*LINEAR, *FUSION_RIVALS)])
+    others = [find(table.rows, "aidfusion", version, table.reference.atlases) for version in ("released", "regional")]
+    besides = [answers.beside(table, row) for row in others]
+    report.present("fusion", answers.joined(_fusion_answer(table), *besides, answers.on_equal_terms(table, others[-1])))
+    if paper.absent and not table.reference.absent:
+        alone = "+".join(table.reference.atlases)
+        report.sections["fusion"].say(f"AIDFusion is shown on {alone} alone, which decides no claim of the paper's.")
 
 
-def _adaptation(report: Report, design: SiteDesign) -> None:
-    results, rows, protocol = report.results, adaptation_rows(design), design.protocol
-    section = report.section(protocol, f"Adapting between sites: {PROTOCOL_TITLES[protocol]}")
-    comparison = ComparisonTable(results, rows, find_version(rows, "paper" if design.folds else "convex"))
-    title = f"maLRR and its baselines, {len(design.targets)} sites, {PROTOCOL_TITLES[protocol]}"
-    comparison.present(section, protocol, title, adaptation_answer(comparison, ADAPTATION_RIVALS))
-    if comparison.scores:
-        section.answer(answers.across_sites(comparison, design.targets))
-        table = by_site(results, rows, design.targets)
-        section.table(f"{protocol}_by_site", f"{title}, by target site", table, metric_note(results, rows))
+def _adaptation(report: StudyReport) -> None:
+    dataset = report.results.dataset
+    for name in ("site_out", "target_folds"):
+        report.present(name, adaptation_answer(report.comparison(name)))
+        present_by_site(report, name)
+    report.findings["sites/best"] = beats_rivals(report.comparisons["target_folds"], RIVALS)
 
-    if protocol == "target_folds":
-        report.findings["sites/best"] = comparison.beats(first_of(rows, ADAPTATION_RIVALS))
-        site, known = design.dataset.focus_site, {}
-        for name, variant in (("focus/svm", "paper"), ("focus/knn", "paper_knn")):
-            row, claim = find(rows, "malrr", variant).at(site), claims()[name]
-            report.findings[name] = judge(results, row, claim.value)
-            if design.dataset.paper_cohort in claim.cohorts:
-                known[tuple(row.experiments)] = claim.published
-        if comparison.scores:
-            title = f"maLRR and its baselines on {site}, {PROTOCOL_TITLES[protocol]}"
-            focus = replace(comparison, known=known).at(site)
-            focus.present(section, "focus", title, f"{site} alone. {adaptation_answer(focus, ADAPTATION_RIVALS)}")
+    rows, published = report.rows("focus"), {}
+    elsewhere = other_cohort(dataset, "ABIDE") or ("" if dataset.focus_site == "NYU" else "NYU")
+    for name, row in (("focus/svm", as_published(rows)), ("focus/knn", as_published(rows, classifier="knn"))):
+        report.findings[name] = judge(report.results, row, claims()[name].value)
+        published[row] = Published(claims()[name].published, elsewhere)
+    report.present("focus", adaptation_answer(report.comparison("focus", published.get)))
+    section = report.section("selection", "What choosing on test scores would add")
+    known = {} if elsewhere else {dataset.focus_site: claims()["focus/svm"].value}
+    selection.present(section, report.results, as_published(report.rows("target_folds")), known)
 
 
-def _overview(report: Report, section: Section) -> None:
-    dataset, fusion = report.results.dataset, report.comparisons["fusion"]
-    site, adaptation = dataset.focus_site, report.comparisons["target_folds"]
-    atlases, on_site = fusion.reference.atlases, [row.at(site) for row in adaptation.rows]
-    rows = [row for row in fusion.rows if row.atlases == atlases and row.variant != "global_signal_regressed"]
-    cohort = "" if dataset.missing(dataset.atlases) else dataset.paper_cohort
+def _caveats(report: StudyReport, atlases: Sequence[str]) -> dict[str, list[str]]:
+    """Return what a reader must know before setting each paper's rows against its published value."""
+    dataset, fusion = report.results.dataset, []
+    if dataset.paper_cohort and not dataset.cohort.synthetic:
+        scans, asked = sum(fact("classes")[dataset.paper_cohort].values()), "+".join(dataset.asked("atlases"))
+        fusion.append(
+            f"Published: {scans:,} scans under {asked}. Ours: {len(dataset.cohort):,} scans under {'+'.join(atlases)}."
+        )
+    return {
+        "AIDFusion": [
+            *fusion,
+            "Our variant was designed while looking at test scores on ABIDE, which flatters it there.",
+        ],
+        "maLRR": [
+            "Our preprocessing centres each site and keeps 50 principal components. It was found by looking at test "
+            "scores on ABIDE, and the paper's supplement describes none."
+        ],
+    }
+
+
+def _overview(report: StudyReport, section: Section) -> None:
+    dataset, fusion, focus = report.results.dataset, report.comparisons["fusion"], report.comparisons["focus"]
+    atlases, cohort = fusion.reference.atlases, "" if dataset.missing(dataset.atlases) else dataset.paper_cohort
+    ours = find(fusion.rows, "aidfusion", "regional", atlases)
     aidfusion = [
-        overview.Line("As its paper describes it", find_version(rows, "paper"), f"main/{cohort}"),
-        overview.Line("As its authors' code behaves", find_version(rows, "released"), f"released/{cohort}"),
-        overview.Line("Our variant (regional)", find_version(rows, "regional")),
-        overview.Line("Logistic regression", find(rows, "logistic")),
+        Line("As its paper describes it", find(fusion.rows, "aidfusion", "paper", atlases), f"main/{cohort}"),
+        Line("As its authors' code behaves", find(fusion.rows, "aidfusion", "released", atlases), f"released/{cohort}"),
+        Line("Our variant", ours),
+        Line(f"Logistic regression on {'+'.join(atlases)}", find(fusion.rows, "logistic", atlases=atlases)),
     ]
+    site, atlas = dataset.focus_site, "+".join(focus.reference.atlases)
+    raw = (row for row in focus.rows if row.method == "malrr" and row.changes.get("n_components", "") is None)
     malrr = [
-        overview.Line("As its paper describes it", find_version(on_site, "paper"), "focus/svm"),
-        overview.Line("With the paper's k-NN", find(on_site, "malrr", "paper_knn"), "focus/knn"),
-        overview.Line("Our solver (convex)", find_version(on_site, "convex")),
-        overview.Line("Logistic regression", find(on_site, "logistic")),
+        Line("Algorithm 1 after our preprocessing", as_published(focus.rows), "focus/svm"),
+        Line("The same with the paper's k-NN", as_published(focus.rows, classifier="knn"), "focus/knn"),
+        *(Line("Algorithm 1 on raw edges, untuned", row) for row in raw),
+        Line("Our solver", find(focus.rows, "malrr", "convex")),
+        Line(f"Logistic regression on {site}", find(focus.rows, "logistic")),
     ]
     papers = {
         "AIDFusion": (f"Accuracy (%), {'+'.join(atlases)}", aidfusion),
-        "maLRR": (f"Accuracy (%) on {site}, {dataset.site_atlases[0]}", malrr),
+        "maLRR": (f"Accuracy (%) on {site}, {atlas}", malrr),
     }
-    remarks = {"AIDFusion": answers.on_equal_terms(fusion, find_version(rows, "regional"))}
-    overview.present_papers(report, section, papers, remarks)
-    best = [fusion.with_caution(_fusion_answer(fusion))]
-    if not adaptation.reference.absent:
-        wins = answers.whether_it_wins(adaptation, first_of(adaptation.rows, ADAPTATION_RIVALS), "rivals")
-        best.append(adaptation.with_caution(wins))
-    report.answer = " ".join(best)
+    remarks = {"AIDFusion": answers.on_equal_terms(fusion, ours)}
+    overview.present_papers(report, section, papers, remarks, _caveats(report, atlases))
+    sites = report.comparisons["target_folds"]
+    best = "" if sites.reference.absent else sites.with_caution(whether_malrr_wins(sites))
+    report.answer = answers.joined(fusion.with_caution(_fusion_answer(fusion)), best)
 
 
-def summarise(results: Results) -> Report:
-    """Return the report: the tables, figures and findings of the fits that have run."""
-    report = Report(results, "Main results")
+def present(report: StudyReport) -> None:
+    """Add the answers, and the findings on the papers' main claims."""
     first = report.section("overview", "Published against ours")
     _fusion(report)
-    recipe.present(report)
-    for design in site_designs(results.dataset):
-        _adaptation(report, design)
+    for name in ("shortfall", "recipe"):
+        report.present(name, answers.what_matters(report.comparison(name)))
+    _adaptation(report)
     _overview(report, first)
-    return report

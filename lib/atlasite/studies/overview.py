@@ -4,19 +4,21 @@ These are the parts of ``Report.opening``: ``AIDFusion``, ``maLRR`` and ``figure
 from notebook 11.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from atlasite.methods.registry import METHODS
 from atlasite.report import figures
 from atlasite.report.claims import ClaimRow
 from atlasite.report.published import claims, number
 from atlasite.report.report import Report, Section
-from atlasite.report.verdicts import CONTRARY, span
+from atlasite.report.verdicts import CONTRARY, MARGIN, span
 from atlasite.studies.answers import gap
-from atlasite.studies.comparisons import ComparisonTable, describe, find, plotted, progress
+from atlasite.studies.comparisons import ComparisonTable, describe, find, plotted, progress, seeds_run
 from atlasite.studies.rows import Row
 
 
@@ -38,11 +40,11 @@ def _claim(report: Report, line: Line) -> ClaimRow | None:
 
 
 def _cells(report: Report, line: Line) -> dict[str, str]:
-    scored, claim = report.results.scored(*line.row.experiments), _claim(report, line)
+    scored, claim = line.row.scored(report.results), _claim(report, line)
     ours = "not run"
     if scored:
-        partial = "" if scored.complete else f", {progress(scored)} folds"
-        ours = f"{100 * scored.accuracy:.1f} ({span(scored.interval)}){partial}"
+        extent = seeds_run(line.row, scored) if scored.complete else f"{progress(scored)} folds"
+        ours = ", ".join(filter(None, [f"{100 * scored.accuracy:.1f} ({span(scored.interval)})", extent]))
     published = f"{number(claim['published']):.2f}" if claim else ""
     return {"name": line.name, "ours": ours, "published": published, "verdict": claim["verdict"] if claim else ""}
 
@@ -53,18 +55,37 @@ def _outcome(claim: ClaimRow) -> str:
         return f"{'falls short of' if lower else 'exceeds'} the published accuracy on our data"
     if claim["verdict"] == "reproduced":
         return "reproduces the published accuracy"
+    if claim["verdict"] == "consistent":
+        return f"is consistent with the published accuracy, though not shown to be within {MARGIN} points of it"
     return "has not run yet" if claim["verdict"] == "not run" else "neither confirms nor refutes the published accuracy"
 
 
-def _answer(report: Report, lines: Sequence[Line]) -> str:
+def _other_values(report: Report, paper: str) -> str:
+    """Return what these data say of a paper whose own method they cannot test: how its baselines' values fare."""
+    table = f"main_{report.results.dataset.paper_cohort}" if paper == "AIDFusion" else None
+    found = [row["verdict"] for name, row in report.claim_rows().items() if claims()[name].table == table]
+    if not (tested := Counter(verdict for verdict in found if verdict != "not run")):
+        return "The paper has no accuracy for these data, so they neither reproduce nor refute it."
+    return (
+        f"The paper's main table has {tested.total()} baselines on these atlases. Of their published accuracies: "
+        f"{', '.join(f'{count} {verdict}' for verdict, count in tested.most_common())}. "
+        "AIDFusion's own needs an atlas that these data lack."
+    )
+
+
+def _answer(report: Report, paper: str, lines: Sequence[Line]) -> str:
     if all(line.row.absent for line in lines):
         return f"Not run. {lines[0].row.absent}"
-    judged = [f"{line.name}, it {_outcome(claim)}." for line in lines if (claim := _claim(report, line))]
-    return " ".join(judged) or "The paper has no accuracy for these data, so they neither reproduce nor refute it."
+    judged = [f"{line.name}: it {_outcome(claim)}." for line in lines if (claim := _claim(report, line))]
+    return " ".join(judged) or _other_values(report, paper)
 
 
 def present_papers(
-    report: Report, section: Section, papers: Mapping[str, tuple[str, Sequence[Line]]], remarks: Mapping[str, str]
+    report: Report,
+    section: Section,
+    papers: Mapping[str, tuple[str, Sequence[Line]]],
+    remarks: Mapping[str, str],
+    caveats: Mapping[str, list[str]],
 ) -> None:
     """Add each paper's main result to the index's first screen and to a section, with one figure of them all.
 
@@ -78,40 +99,53 @@ def present_papers(
         For each paper: what its accuracies are measured on, and its lines.
     remarks
         For some papers, a sentence to follow the answer.
+    caveats
+        For each paper, the sentences that go with its lines.
     """
     drawn: list[dict[str, Any]] = []
     for paper, (setting, lines) in papers.items():
         possible = [line for line in lines if not line.row.absent]
         cells = [_cells(report, line) for line in possible]
-        answer = f"{_answer(report, lines)} {remarks.get(paper, '')}".strip()
-        report.opening[paper] = {"setting": setting, "answer": answer, "lines": cells}
+        answer = f"{_answer(report, paper, lines)} {remarks.get(paper, '')}".strip()
+        report.opening[paper] = {
+            "setting": setting,
+            "answer": answer,
+            "lines": cells,
+            "caveats": caveats[paper] if cells else [],
+        }
         section.answer(f"{paper}. {answer}")
+        if cells:
+            section.say(" ".join(caveats[paper]))
         for line, texts in zip(possible, cells, strict=True):
             known = {"published": number(texts["published"])} if texts["published"] else {}
-            scores = plotted(report.results.scored(*line.row.experiments))
+            scores = plotted(line.row.scored(report.results))
             drawn.append({"name": line.name, "method": line.row.method, "atlases": paper, **scores, **known})
     if any("accuracy" in line for line in drawn):
         figure, [[axes]] = figures.panels(size=(6.6, 0.5 + 0.2 * len(drawn)))
         figures.score_plot(axes, pd.DataFrame(drawn).set_index("name"))
         figures.legend_below(figure)
         title = "Published against our runs" if any("published" in line for line in drawn) else "The two methods"
-        note = " ".join(f"{paper}: {setting}." for paper, (setting, _) in papers.items())
+        note = " ".join(
+            f"{paper}: {setting}." for paper, (setting, _) in papers.items() if report.opening[paper]["lines"]
+        )
         report.opening["figure"] = section.figure("overview", title, figure, note)
 
 
 def _choice(table: ComparisonTable, setting: str) -> str:
-    finished = (row for row in table.rows if table.complete([row]) and table.name(row) in table.leads)
-    leads = {row: table.leads[table.name(row)] for row in finished}
+    leads = {row: lead for row in table.rows if table.complete([row]) and (lead := table.lead(row))}
     rivals = {row: lead for row, lead in leads.items() if row.method != "majority"}
-    if not rivals:
+    if not rivals or table.reference.method != "logistic":
         return ""
-    score = describe(table.scores[table.reference])
+    score = f"{describe(table.scores[table.reference])} under {'+'.join(table.reference.atlases)}"
     if ahead := [row for row, lead in rivals.items() if lead.significant and lead.difference > 0]:
         best = max(ahead, key=lambda row: rivals[row].difference)
         if best.method == "confounds":
             return f"None, on this evidence. {setting}, the confounds alone beat logistic regression on connectivity."
-        needs = " It needs a batch of the new site's scans." * best.adapts
-        return f"Use {best.label}. {setting}, logistic regression scores {score}, and it is {gap(rivals[best])}.{needs}"
+        batch = ", and a batch of the new site's scans" if best.adapts else ""
+        return (
+            f"Use {best.label}. {setting}, logistic regression scores {score}, and this is {gap(rivals[best])}. "
+            f"It needs {'+'.join(best.atlases)}{batch}."
+        )
     majority = leads.get(find(table.rows, "majority"))
     others = f"no other model is significantly more accurate ({len(rivals)} tested)"
     # This is one question, fixed in advance, so it is not corrected for the number of rivals in the table.
@@ -120,7 +154,7 @@ def _choice(table: ComparisonTable, setting: str) -> str:
             f"This cohort does not tell. {setting}, logistic regression scores {score}, which is not shown to beat "
             f"always naming the largest class, and {others}."
         )
-    tangent = find(table.rows, "logistic", "tangent")
+    tangent = find(table.rows, "logistic", **METHODS["logistic"].recommended_settings)
     default = ""
     if tangent in rivals:
         default = f" On tangent connectivity, the default of atlasite fit, it scores {describe(table.scores[tangent])}."
@@ -134,4 +168,4 @@ def advice(table: ComparisonTable, setting: str) -> str:
     """
     waiting = sum(not row.absent and not table.complete([row]) for row in table.rows)
     choice = _choice(table, setting)
-    return choice + f" This may change, with {waiting} more yet to finish." * bool(choice and waiting)
+    return f"{choice} This may change, with {waiting} more yet to finish." if choice and waiting else choice

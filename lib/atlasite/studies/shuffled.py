@@ -10,14 +10,10 @@ from atlasite.data.splits import stratified_folds
 from atlasite.evaluation.analyses import Analysis, Arrays
 from atlasite.evaluation.permutation import permute_labels
 from atlasite.models.edge_weights import edge_weights
-from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Experiment, Fit
 from atlasite.runner.fitting import fit_and_score
-from atlasite.studies.rows import Row, SiteDesign, kfold
+from atlasite.studies.rows import Row
 
-SHUFFLED_FOLDS = 5  # a row is fitted again on shuffled labels in this many of its folds
-# With the real labels, these make 5 × 5 pairs of halves, so that p can be as low as 0.04.
-HALF_SHUFFLES = 4
 WEIGHTS = "relative_weight"
 
 
@@ -49,29 +45,32 @@ class Relabelled(Analysis):
         return record
 
 
-def shuffled(dataset: Dataset, row: Row) -> Row:
-    """Return the first folds of a row, each with the same scans and seed but with a shuffle of its own."""
+def shuffled(row: Row, folds: int) -> Row:
+    """Return the first ``folds`` of a row, each with the same scans and seed but with a shuffle of its own."""
+    assert row.dataset is not None
+    seed, row = row.dataset.seed, replace(row, changes={**row.changes, "shuffled": True}).named(f"{row.name} shuffled")
     fits = (
-        replace(
-            fit,
-            experiment=replace(fit.experiment, variant=f"{row.variant}_shuffled"),
-            reported=False,
-            analysis=Relabelled(row.method, dataset.seed + fit.fold, fit.experiment.target_site),
-        )
-        for fit in row.fits[:SHUFFLED_FOLDS]
+        replace(fit, reported=False, analysis=Relabelled(row.method, seed + fit.fold, fit.experiment.target_site))
+        for fit in row.fits[:folds]
     )
     return replace(row, fits=tuple(fits))
 
 
-def _on_halves(dataset: Dataset, row: Row, site: str = "") -> Row:
-    """The row's model, trained on each half (``fold`` 0 and 1): first on the real labels, then on each shuffle."""
-    cohort, fits = dataset.cohort, []
+def on_halves(row: Row, shuffles: int) -> Row:
+    """Return the row's model trained on each half of the cohort, on the real labels and then on each of the shuffles.
+
+    The halves are ``fold`` 0 and 1, and every row gets the same shuffles. A row that has a target site keeps it.
+    """
+    if not row.fits:
+        return row
+    assert row.dataset is not None
+    dataset, cohort, site, fits = row.dataset, row.dataset.cohort, row.fits[0].experiment.target_site, []
     halves = stratified_folds(cohort.scans, cohort.labels, 2, dataset.seed)
     at_site = (cohort.sites == site) & bool(site)
     if site and not all(at_site[half].any() and not at_site[half].all() for half, _ in halves):
         return replace(row, fits=(), absent=f"Each half needs scans of {site} and of another site.")
-    for number in range(1 + HALF_SHUFFLES if row.fits else 0):
-        experiment = Experiment(row.method, row.atlases, "kfold", f"half_shuffle_{number}" if number else "half", site)
+    for number in range(1 + shuffles):
+        experiment = Experiment(row.method, row.atlases, "kfold", f"{row.variant}_half_{number}", site)
         for half, (train, test) in enumerate(halves):
             shuffle = dataset.seed + 2 * number + half if number else None
             analysis = Relabelled(row.method, shuffle, site, dataset.atlases[0])
@@ -79,13 +78,3 @@ def _on_halves(dataset: Dataset, row: Row, site: str = "") -> Row:
             own = Fit(experiment, half, train, tested, np.flatnonzero(at_site), row.fits[0].settings)
             fits.append(replace(own, reported=False, keeps=(WEIGHTS,), analysis=analysis))
     return replace(row, fits=tuple(fits))
-
-
-def half_rows(dataset: Dataset) -> list[Row]:
-    """Return AIDFusion, maLRR and logistic regression on each half of the cohort, with the same shuffles for all."""
-    atlas, site = dataset.atlases[:1], dataset.focus_site
-    # Calibration only rescales the weights, and on half a cohort it would train several networks.
-    fusion = kfold(dataset, "aidfusion", dataset.atlases, calibrate=False)
-    adapting = SiteDesign(dataset, np.arange(len(dataset.cohort)), [site]).row("malrr", atlas)
-    linear = kfold(dataset, "logistic", atlas)
-    return [_on_halves(dataset, fusion), _on_halves(dataset, adapting, site), _on_halves(dataset, linear)]

@@ -2,21 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import inf
 from pathlib import Path
-from types import ModuleType
 from typing import Self
 
 from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
 from atlasite.errors import InputError
-from atlasite.files import make_private
+from atlasite.files import BUNDLED, make_private
 from atlasite.io.store import read_cohort
 from atlasite.params import Params, load_params
-from atlasite.report import earlier
+from atlasite.report import earlier, site
 from atlasite.report.index import write_index
 from atlasite.report.records import read_records, save_report
 from atlasite.report.report import Report
@@ -26,12 +25,17 @@ from atlasite.runner.fits import Fit, Job, make_job
 from atlasite.runner.ledger import Ledger
 from atlasite.runner.machine import usable_cores
 from atlasite.runner.preparation import AbsentError, NoCohortError, prepare, prepared_file
-from atlasite.runner.progress import say
+from atlasite.runner.progress import duration, say
 from atlasite.runner.results import Results, Tally, read_summary, update_summary
 from atlasite.runner.schedule import take_over
-from atlasite.studies import NOTEBOOKS, choose_notebooks, notebook_of, study_of
+from atlasite.studies import NOTEBOOKS, choose_notebooks, module_of
 from atlasite.studies.comparisons import ComparisonTable
-from atlasite.studies.rows import Row, fits_of
+from atlasite.studies.experiments import Study, read_study
+from atlasite.studies.rows import DeclarationError, Row
+from atlasite.studies.study_report import StudyReport
+
+# Holds a notebook's `data` and `outputs` unless it names others: the checkout, or else the working folder.
+HOME = BUNDLED if (BUNDLED / "pyproject.toml").is_file() else Path()
 
 
 def cache_folder(output_dir: Path) -> Path:
@@ -43,6 +47,14 @@ def lock(output_dir: Path, name: str) -> FileLock:
     """Return the lock to hold while writing to an output folder. The system frees it if the holder dies."""
     (folder := make_private(cache_folder(output_dir)) / "locks").mkdir(exist_ok=True)
     return FileLock(folder / f"{name}.lock")
+
+
+def write_front_page(output_dir: Path) -> None:
+    """Write the pages that span the datasets, and say where the front page is, if there is any dataset."""
+    if site.dataset_folders(output_dir):
+        with lock(output_dir, ".site"):
+            site.write_site(output_dir)
+        say(f"The front page is {output_dir / site.FRONT_PAGE}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +70,9 @@ class Workspace:
     alone
         True in a notebook opened in Jupyter. In a run, the command has computed the fits and will write the index.
     read_only
-        Whether to show what the ledger holds, and neither download, fit nor write.
+        Whether to leave the outputs as they are, and download nothing. Fits that a notebook makes go to the ledger.
+    studies
+        The experiments that have been read from their notebooks, or that an open notebook has declared, by name.
     """
 
     dataset: Dataset
@@ -66,6 +80,7 @@ class Workspace:
     ledger: Ledger
     alone: bool = False
     read_only: bool = False
+    studies: dict[str, Study] = field(default_factory=dict)
 
     @classmethod
     def prepared(
@@ -103,14 +118,18 @@ class Workspace:
     def open(
         cls,
         dataset: str,
-        data_dir: str,
-        output_dir: str,
+        data_dir: str | None,
+        output_dir: str | None,
         overrides: Sequence[str],
         alone: bool,
         read_only: bool = False,
     ) -> Self:
         """Return the workspace that the values in a notebook's first cell describe."""
-        params, data, outputs = load_params(dataset, overrides), Path(data_dir), Path(output_dir)
+        params, data, outputs = (
+            load_params(dataset, overrides),
+            Path(data_dir or HOME / "data"),
+            Path(output_dir or HOME / "outputs"),
+        )
         if not alone and (file := prepared_file(params, cache_folder(outputs))).exists():
             read = Dataset(params, read_cohort(file), file, data)
             return cls._recognised(read, outputs, Ledger.of(params.name, outputs))
@@ -135,20 +154,33 @@ class Workspace:
         if self.can_compute:
             rosters.register(self.dataset, self.ledger)
 
+    def study(self, name: str) -> Study:
+        """Return the experiment that a notebook declares."""
+        if name not in self.studies:
+            self.studies[name] = read_study(name, self.dataset)
+        return self.studies[name]
+
+    def plan(self, name: str) -> list[Fit]:
+        """Return a notebook's fits, or raise the reason why the cohort does not allow them."""
+        return module.plan(self.dataset) if hasattr(module := module_of(name), "plan") else self.study(name).fits
+
     @cached_property
     def plans(self) -> dict[str, list[Fit]]:
-        """The fits of every notebook that this cohort allows."""
+        """The fits of every notebook that this cohort allows. A mistake in any notebook's experiment is raised."""
         plans = {}
         for name in NOTEBOOKS:
-            with suppress(InputError):
-                plans[name] = study_of(name).plan(self.dataset)
+            try:
+                plans[name] = self.plan(name)
+            except InputError as error:
+                if isinstance(error, DeclarationError):
+                    raise
         return plans
 
     def require(self, notebooks: Iterable[str]) -> None:
         """Raise the reason if the cohort does not allow one of these, such as too few scans for the folds."""
         for name in notebooks:
             if name not in self.plans:
-                study_of(name).plan(self.dataset)
+                self.plan(name)
 
     @cached_property
     def _keeps(self) -> dict[str, set[str]]:
@@ -163,7 +195,7 @@ class Workspace:
         for name, fits in self.plans.items():
             if any(fit.round for fit in fits):
                 results = Results(name, self.dataset, fits, self.ledger)
-                keys |= {key for row in study_of(name).needless(results) for key in results.planned[row].values()}
+                keys |= {key for row in module_of(name).needless(results) for key in results.planned[row].values()}
         return keys
 
     def _needed(self, fits: Iterable[Fit]) -> list[Fit]:
@@ -184,72 +216,118 @@ class Workspace:
         kept = (replace(job, keeps=tuple(self._keeps.get(job.key, ()))) for job in jobs)
         return take_over(self.dataset, kept, cache_folder(self.output_dir), self.ledger)
 
-    def measure(self, study: ModuleType) -> None:
-        """Bring the study's summary of the cohort up to date, if it has one."""
-        if self.can_compute and hasattr(study, "measure"):
-            update_summary(notebook_of(study), study.measure, self.dataset, self.ledger)
+    def measure(self, name: str) -> None:
+        """Bring a study's summary of the cohort up to date, if it has one."""
+        if self.can_compute and hasattr(module := module_of(name), "measure"):
+            update_summary(name, module.measure, self.dataset, self.ledger)
 
-    def recorded(self, study: ModuleType, fits: Iterable[Fit]) -> Results:
-        """Return what the ledger holds of these fits."""
-        summary = read_summary(notebook_of(study), self.dataset, self.ledger)
-        if self.read_only and self.dataset.has_signals and hasattr(study, "measure"):
-            summary |= study.measure(self.dataset)
-        if hasattr(study, "read_evaluations"):
-            summary |= study.read_evaluations(self.dataset, self.folder)
-        return Results(notebook_of(study), self.dataset, self._needed(fits), self.ledger, summary)
+    def recorded(self, name: str, fits: Iterable[Fit] | None = None) -> Results:
+        """Return what the ledger holds of a notebook's fits, or of those given."""
+        module, summary = module_of(name), read_summary(name, self.dataset, self.ledger)
+        if self.read_only and self.dataset.has_signals and hasattr(module, "measure"):
+            summary |= module.measure(self.dataset)
+        if hasattr(module, "read_evaluations"):
+            summary |= module.read_evaluations(self.dataset, self.folder)
+        return Results(
+            name, self.dataset, self._needed(self.plan(name) if fits is None else fits), self.ledger, summary
+        )
 
-    def results(self, study: ModuleType, fits: Iterable[Fit] | None = None) -> Results:
-        """Return the study's fits, or those given. A notebook opened alone first computes any that are lacking."""
-        fits = study.plan(self.dataset) if fits is None else list(fits)
-        ran = {}
+    def _writable(self) -> Self:
+        """Return the workspace with its cohort prepared for the workers. Nothing is downloaded."""
+        if not self.read_only:
+            return self
+        with threadpool_limits(1):
+            able = self.prepared(self.dataset.params, self.dataset.data_dir, self.output_dir, download=False)
+        able.register()
+        return replace(able, alone=True, studies=self.studies)
+
+    def _compute(self, fits: Sequence[Fit], minutes: float) -> set[str]:
+        """Fit the rows that the ledger lacks, as far as ``minutes`` allow, after saying how long that will take.
+
+        Returns the keys of the fits that were made.
+        """
+        cores, lacking = usable_cores(), schedule.make_schedule([(self.ledger, self.jobs(fits))])
+        due = lacking.within(60 * minutes, cores)
+        if len(due.pending) < len(lacking.pending):
+            left = replace(
+                lacking, pending={job: one for job, one in lacking.pending.items() if job not in due.pending}
+            )
+            say(
+                f"Not started: {len(left.pending)} fits that would take about {duration(left.seconds(cores))}. "
+                "Raise `minutes` to fit them."
+            )
+        if not due.pending:
+            return set()
+        say(f"Starting {len(due.pending)} fits, which will take about {duration(due.seconds(cores))} on {cores} cores.")
+        ran = schedule.compute(due, schedule.Hardware(cores), needless=self.needless)
+        return {job.key for job, failure in ran.items() if failure is None}
+
+    def results(self, name: str, fits: Sequence[Fit] | None = None, minutes: float = inf) -> Results:
+        """Return a notebook's fits, or those given. A notebook that was opened alone first computes any that it can."""
+        fits = self.plan(name) if fits is None else fits
         if self.alone and self.can_compute:
             self.take_over()
-            self.measure(study)
-            lacking = schedule.make_schedule([(self.ledger, self.jobs(fits))])
-            ran = schedule.compute(lacking, schedule.Hardware(usable_cores()), needless=self.needless)
-        results = self.recorded(study, fits)
-        results.computed = {job.key for job, failure in ran.items() if failure is None}
+            self.measure(name)
+        results = self.recorded(name, fits)
+        if not (self.alone and (lacking := Tally.of([results], set()).lacking)):
+            return results
+        if not self.dataset.has_signals:
+            folder, remedy = self.dataset.data_dir, self.dataset.params.obtain
+            say(f"{lacking} fits are not in the ledger. Fitting needs the scans, and {folder} lacks them. {remedy}")
+            return results
+        computed = self._writable()._compute(fits, minutes if self.read_only else inf)
+        results = self.recorded(name, fits)
+        results.computed = computed
         return results
 
+    def run(self, study: Study | str, minutes: float = inf) -> Report:
+        """Return the report of a notebook's experiment, with its answers, tables and verdicts.
+
+        In Jupyter, this first fits the rows that the ledger lacks, if the scans are at hand.
+
+        Parameters
+        ----------
+        study
+            As the notebook's cell declares it, or the name of a notebook of the package.
+        minutes
+            The most time to spend on fits, unless ``read_only`` is off. Whole rows are fitted, the quickest first.
+        """
+        if isinstance(study, Study):
+            return replace(self, studies=self.studies | {study.name: study}).run(study.name, minutes)
+        module, results = module_of(study), self.results(study, minutes=minutes)
+        if hasattr(module, "summarise"):
+            return module.summarise(results)
+        report = StudyReport(self.study(study), results)
+        if hasattr(module, "present"):
+            module.present(report)
+        for name in (name for name in report.study.tables if name not in report.sections):
+            report.present(name)
+        return report
+
     def compare(
-        self, report: Report, rows: Sequence[Row], reference: Row | None = None, *, compute: bool = False
+        self, report: StudyReport, rows: Sequence[Row], reference: Row | None = None, *, compute: bool = False
     ) -> ComparisonTable:
-        """Return a table of a reader's own choice of rows, from the ledger.
+        """Return a table of a reader's own choice of rows, apart from the notebook's experiment and its files.
 
         Parameters
         ----------
         report
             The notebook's. It knows the published values.
-        rows
-            Such as ``[*report.comparisons["fusion"].rows, kfold(data, "svm", ["cc200"])]``.
-        reference
-            The row that the others are tested against. By default the last logistic regression, or else the last row.
+        rows, reference
+            As for ``Study.table``.
         compute
             Whether to fit what the ledger lacks. That needs the data, and writes only to the ledger.
         """
-        every = [*rows, *([reference] if reference else [])]
-        study, fits = study_of(report.results.study), fits_of([row for row in every if not row.derived])
-        if compute:
-            with threadpool_limits(1):
-                able = self.prepared(self.dataset.params, self.dataset.data_dir, self.output_dir, download=False)
-            if not able.can_compute:
-                remedy = self.dataset.params.obtain
-                raise InputError(f"Fitting needs the scans, and {self.dataset.data_dir} lacks them. {remedy}".strip())
-            able.register()
-            results = replace(able, alone=True).results(study, fits)
-        else:
-            results = Results(report.results.study, self.dataset, fits, self.ledger)
-        for experiment in (experiment for row in every if row.derived for experiment in row.experiments):
-            folds = len(report.results.planned[experiment])
-            results = results.adopting(experiment, report.results.finished(experiment), folds)
-        return ComparisonTable.declared(results, rows, reference, report)
-
-    contest = compare  # its other documented name
+        own = Study(report.study.name, self.dataset)
+        own.table("own", "Accuracy by method", rows, reference)
+        results = (replace(self, alone=True).results if compute else self.recorded)(own.name, own.fits)
+        tables = report.comparisons.values()
+        known = {tuple(row.experiments): cell for table in tables for row, cell in table.published.items() if row.fits}
+        return StudyReport(own, results).comparison("own", lambda row: known.get(tuple(row.experiments)))
 
     def shown(self) -> dict[str, Results]:
         """Return what the ledger gives now for each study that has outputs in the folder."""
-        names = (name for name in read_records(self.folder) if name in self.plans)
-        return {name: self.recorded(study_of(name), self.plans[name]) for name in names}
+        return {name: self.recorded(name, self.plans[name]) for name in read_records(self.folder) if name in self.plans}
 
     def make_room(self, results: Mapping[str, Results]) -> None:
         """Set the folder's outputs aside, and say so, if ``results`` lack anything that they show."""
@@ -260,10 +338,15 @@ class Workspace:
         """Write the report's tables and figures, unless the workspace is read-only."""
         if self.read_only:
             return
+        own = {report.study.name: report.study} if isinstance(report, StudyReport) else {}
         with lock(self.output_dir, self.folder.name):
             if self.alone:
-                self.make_room(self.shown() | {report.results.study: report.results})
+                self.make_room(
+                    replace(self, studies=self.studies | own).shown() | {report.results.study: report.results}
+                )
             save_report(report, self.folder)
             if self.alone:
                 run = Tally.of([report.results], report.results.computed)
                 write_index(self.folder, choose_notebooks(None), run)
+        if self.alone:
+            write_front_page(self.output_dir)

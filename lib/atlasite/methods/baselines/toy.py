@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
@@ -17,6 +17,7 @@ from atlasite.errors import InputError, suggest
 from atlasite.methods.common.adaptation.domains import Domains, warn_of_failure
 from atlasite.methods.common.adaptation.reduction import reduce_sites
 from atlasite.methods.common.adaptation.search import Choice
+from atlasite.methods.common.base import class_scores
 from atlasite.methods.malrr.adapter import Solver
 from atlasite.methods.registry import METHODS
 from atlasite.settings import check_settings
@@ -51,6 +52,8 @@ class ToyAdaptation(BaseEstimator):
         Whether the domains are moved, as well as turned and scaled.
     solver : {"convex", "paper"}, default "convex"
         maLRR's solver.
+    model, digest
+        A user's own classifier, which takes the place of the SVM, and what stands for it in the ledger.
     """
 
     method: str
@@ -58,6 +61,8 @@ class ToyAdaptation(BaseEstimator):
     random_state: NonNegativeInt = 0
     shifts: bool = True
     solver: Solver = "convex"
+    model: Any = None
+    digest: str = ""
 
     def run(self) -> dict[str, np.ndarray]:
         """Draw the domains, fit the method, and return its results.
@@ -70,7 +75,7 @@ class ToyAdaptation(BaseEstimator):
             If ``collapsed`` is true, adaptation shrank a source towards zero, and the scores mean nothing.
         """
         check_settings(self)
-        if self.method not in (known := [*REFERENCES, *adapting_methods()]):
+        if self.model is None and self.method not in (known := [*REFERENCES, *adapting_methods()]):
             raise InputError(f"The synthetic study has no method {self.method!r}. {suggest(self.method, known)}")
         points, classes, sites = toy_domains(self.random_state, self.n_per_class, self.shifts)
         is_target, collapsed = sites == TARGET, False
@@ -78,13 +83,16 @@ class ToyAdaptation(BaseEstimator):
             adapted, scores = self._autoencode(points, sites, classes[~is_target])
         else:
             adapted = points
-            if self.method not in REFERENCES:
+            if self.method in adapting_methods():
                 adapted, collapsed = self._adapt(points, sites, classes[~is_target])
             scores = self._classify(adapted[~is_target], classes[~is_target], adapted[is_target])
         every_point = {"points": points, "adapted": adapted, "sites": sites, "classes": classes}
         return {"scores": scores, "labels": classes[is_target], "collapsed": np.array(collapsed), **every_point}
 
     def _classify(self, sources: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np.ndarray:
+        if self.model is not None:
+            scores = class_scores(clone(self.model).fit(sources, labels), target, 2)
+            return scores[:, 1] - scores[:, 0]
         if self.method == "majority":
             return np.full(len(target), labels.mean() - 0.5)
         if self.method == "logistic":

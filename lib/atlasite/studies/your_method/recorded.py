@@ -49,5 +49,5 @@ def recorded_rows(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ..
         if tested := {fold_of[_name_of((one.fit.train, one.fit.test))]: one.outcome.arrays for one in finished}:
             name = method if variant == "default" else f"{method}, {variant}"
             name += f" ({'+'.join(used)})" if used else ""
-            rows[name] = MethodRow(method, used, Row(method, used, variant, tuple(fits)).adapts, tested)
+            rows[name] = MethodRow(method, used, Row(method, used, fits=tuple(fits)).adapts, tested)
     return rows

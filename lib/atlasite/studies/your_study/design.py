@@ -66,7 +66,7 @@ def _rounds(row: Row, test: Permutations) -> list[Row]:
         fits = (
             replace(fit, experiment=replace(fit.experiment, variant=variant), round=len(rounds)) for fit in some.fits
         )
-        rounds.append(replace(row, variant=variant, fits=tuple(fits)))
+        rounds.append(replace(row, name=f"{row.name}_{start + 1}_to_{stop}", fits=tuple(fits)))
         start = stop
     return rounds
 
