@@ -1,9 +1,12 @@
 """A saved model scores each scan alone, and adapts only when it is given a batch's class shares."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from atlasite import InputError, load_model, save_model
+from atlasite.data.connectivity import spectral_map, standardise
 from atlasite.data.scans import Scans
 from atlasite.methods.common.class_shares import expected_scores
 from atlasite.models.batches import parse_shares
@@ -83,6 +86,55 @@ def test_a_target_without_a_name_is_refused(tmp_path):
     estimator = tiny_estimator("combat").fit(TRAIN.scans, TRAIN.labels, at_site(NEW.scans, "all"))
     with pytest.raises(InputError, match="The target site is 'all'"):
         save_model(estimator, tmp_path / "model", scans=TRAIN.scans)
+
+
+def log_odds(model, scans):
+    return np.diff(np.log(model.predict_proba(scans)))[:, 0]
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [("logistic", {}), ("logistic", {"penalties": ["l1"]}), ("aidfusion", {}), ("aidfusion", {"calibrate": False})],
+)
+def test_a_method_that_does_not_adapt_has_only_its_threshold_moved(tmp_path, method, settings):
+    model = saved(tmp_path, method, **{"centre_sites": False} if method == "aidfusion" else {}, **settings)
+    means = []
+    for shares in ("control=1,patient=0", "training", "control=0,patient=1"):
+        moved = log_odds(model.adapting(shares), NEW.scans)
+        assert np.ptp(moved - log_odds(model, NEW.scans)) < 1e-6
+        means.append(moved.mean())
+    assert means[0] < means[1] < means[2]
+    assert means[1] == pytest.approx(np.mean(means[::2]), abs=0.1 * np.ptp(means))  # training was balanced
+
+
+def test_the_shares_of_training_set_each_site_on_its_own(tmp_path):
+    model = saved(tmp_path, "logistic").adapting("training")
+    together = log_odds(model, COHORT.scans)
+    np.testing.assert_allclose(together[COHORT.sites == "site3"], log_odds(model, NEW.scans), atol=1e-5)
+    with pytest.raises(InputError, match="site3 has 9"):
+        model.predict(COHORT.scans[~np.isin(COHORT.ids, NEW.ids[9:])])
+
+
+def test_the_default_model_recovers_from_a_scanner_that_makes_everyone_look_ill(tmp_path):
+    def shifted(name):
+        """Gives each control the patients' mean connectivity, by one linear map of the regions."""
+        means = (TRAIN.scans[TRAIN.labels == one].connectivity(name).mean(axis=0) for one in ("control", "patient"))
+        control, patient = (spectral_map(mean, np.sqrt) for mean in means)
+        arrays = [standardise(one) @ np.linalg.solve(control, patient) for one in NEW.scans.series(name)]
+        return replace(NEW.scans.under(name), arrays=arrays)
+
+    model = saved(tmp_path, "logistic")
+    scans = Scans(NEW.ids, NEW.persons, NEW.sites, {name: shifted(name) for name in model.atlases})
+    assert np.mean(model.predict(scans) == NEW.labels) < 0.65
+    for shares in ("training", "control=20,patient=20"):
+        assert np.mean(model.adapting(shares).predict(scans) == NEW.labels) > 0.85
+
+
+def test_both_solvers_of_logistic_regression_expect_the_same_scores(monkeypatch):
+    few = tiny_estimator("logistic").fit(TRAIN.scans, TRAIN.labels).expected_scores_
+    monkeypatch.setattr("atlasite.methods.common.tuning.MAX_SPAN_ROWS", 10)
+    many = tiny_estimator("logistic").fit(TRAIN.scans, TRAIN.labels).expected_scores_
+    np.testing.assert_allclose(np.diff(many), np.diff(few), rtol=0.05, atol=0.05)
 
 
 def test_expected_scores_compare_the_classes_within_sites():

@@ -213,10 +213,9 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         if not self.recipe.calibrate:
             super()._fit_networks(scans, labels, seed)
             self.networks_ = [self.network_]
-            if self.centre_sites:
-                held_out = validation_split(scans, labels, VALIDATION_PARTS, seed)[1]
-                scores = np.log(self.predict_proba(scans[held_out]))
-                self.expected_scores_ = expected_scores(scores, labels[held_out], scans.sites[held_out])
+            held_out = validation_split(scans, labels, VALIDATION_PARTS, seed)[1]
+            scores = np.log(self.predict_proba(scans[held_out]))
+            self.expected_scores_ = expected_scores(scores, labels[held_out], scans.sites[held_out])
             return
         folds, self.networks_, logits = calibration_folds(scans, labels, seed), [], []
         for number, split in enumerate(folds):
@@ -230,9 +229,8 @@ class AIDFusion(Savable, MultiAtlasClassifier):
         if len(set(truth)) == len(self.classes_):  # a class of one person is never held out
             scores = np.concatenate(logits)
             self.gain_, self.offsets_, _ = calibrate(scores - scores.mean(1, keepdims=True), truth, self.class_weight)
-            if self.centre_sites:
-                sites = np.concatenate([scans.sites[held_out] for _, held_out in folds])
-                self.expected_scores_ = expected_scores(self.gain_ * scores + self.offsets_, truth, sites)
+            sites = np.concatenate([scans.sites[held_out] for _, held_out in folds])
+            self.expected_scores_ = expected_scores(self.gain_ * scores + self.offsets_, truth, sites)
 
     def _logits(self, batch: Sequence[Tensor]) -> Tensor:
         mean = torch.stack([network(batch) for network in self.networks_]).mean(dim=0)

@@ -10,8 +10,9 @@ from pydantic import Field
 from atlasite.data.scans import Scans
 from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Savable, State
+from atlasite.methods.common.class_shares import expected_scores
 from atlasite.methods.common.edges import EdgeClassifier, Edges
-from atlasite.methods.common.tuning import LinearModel, Penalty, tuned_logistic
+from atlasite.methods.common.tuning import LinearModel, Penalty, tuned_logistic_with_scores
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -59,7 +60,9 @@ class Logistic(Savable, EdgeClassifier):
 
     def _fit(self, scans: Scans, labels: np.ndarray) -> None:
         folds, edges = self._folds(scans, labels), self._learn_edges(scans, self.atlases)
-        self.model_ = tuned_logistic(edges, labels, folds, self.penalties, self.class_weight)
+        self.model_, held_out = tuned_logistic_with_scores(edges, labels, folds, self.penalties, self.class_weight)
+        tested = np.concatenate([test for _, test in folds])
+        self.expected_scores_ = expected_scores(held_out, labels[tested], scans.sites[tested])
 
     @takes_arrays
     def predict_proba(self, scans: Scans) -> np.ndarray:

@@ -99,7 +99,7 @@ def _counts(one_hot: np.ndarray, chosen: np.ndarray, balanced: bool) -> np.ndarr
 
 def tuned_weights(
     inputs: np.ndarray, labellings: np.ndarray, folds: Sequence[Sequence[Split]], balanced: bool
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Fit L2 logistic regression to each labelling, with C chosen on its inner folds.
 
     Parameters
@@ -119,6 +119,8 @@ def tuned_weights(
         At the best C. Two classes have one output.
     losses : ndarray of shape (len(L2_GRID), labellings)
         The summed held-out log loss at each C; infinite where that C was skipped.
+    scores : ndarray of shape (labellings, classes, rows)
+        The rows' held-out log probabilities at the best C.
     """
     n_classes = labellings.max() + 1
     one_hot = (labellings[:, None] == np.arange(n_classes)[:, None]).astype(np.float32)
@@ -133,7 +135,7 @@ def tuned_weights(
     np.add.at(held_out, owner, one_hot[owner] * tested)
 
     losses = np.full((len(L2_GRID), len(labellings)), np.inf)
-    offsets = np.zeros((*losses.shape, n_classes, 1))
+    offsets, best_scores = np.zeros((*losses.shape, n_classes, 1)), np.zeros_like(one_hot)
     weights = np.zeros((*one_hot[owner][outputs].shape[:2], inputs.shape[1]), np.float32)
     for step, c in enumerate(L2_GRID):
         each = np.full((len(owner), 1, 1), c, np.float32)
@@ -145,6 +147,8 @@ def tuned_weights(
             offsets[step, going] = balancing_offsets(scores, held_out[going])
         logs = log_softmax(scores + offsets[step, going], axis=1)
         losses[step, going] = -_dot(held_out[going] * whole[going], logs).ravel()
+        leads = losses[:, going].argmin(axis=0) == step
+        best_scores[going[leads]] = logs[leads]
         hopeful = losses[step, owner] < HOPELESS * losses.min(axis=0)[owner]
         owner, counts, tested, weights = owner[hopeful], counts[hopeful], tested[hopeful], weights[hopeful]
         if not len(owner):
@@ -155,4 +159,4 @@ def tuned_weights(
     final = _minimise(inputs, one_hot[outputs], whole, c_values, start, FINAL_TOLERANCE)
     chosen = offsets[best, np.arange(len(labellings))]
     final[..., -1:] += np.diff(chosen, axis=1) if n_classes == 2 else chosen
-    return final, losses
+    return final, losses, best_scores

@@ -151,16 +151,17 @@ class _Problem:
             model.set_params(C=c * self.span[2]).fit(inputs, labels)
             yield model.coef_.T.copy(), model.intercept_.copy()
 
-    def losses(self, penalty: Penalty, folds: Sequence[Split]) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean held-out log loss at each C of the grid, and the offsets that balance the classes there."""
-        grid, inputs = self.grid(penalty), self.inputs(penalty)
+    def losses(self, penalty: Penalty, folds: Sequence[Split]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return for each C the mean held-out log loss, the offsets that balance the classes, and the raw scores."""
+        grid, inputs, by_fold = self.grid(penalty), self.inputs(penalty), []
 
-        def scores(train: np.ndarray, test: np.ndarray) -> Iterator[np.ndarray]:
-            held_out = inputs[test]
-            for weights, intercept in self.path(penalty, grid, train):
-                yield log_probabilities(held_out @ weights + intercept)
+        def scores(train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:
+            held_out, path = inputs[test], self.path(penalty, grid, train)
+            by_fold.append([log_probabilities(held_out @ weights + intercept) for weights, intercept in path])
+            return by_fold[-1]
 
-        return held_out_losses(scores, log_losses, folds, self.labels, self.class_weight)
+        losses, offsets = held_out_losses(scores, log_losses, folds, self.labels, self.class_weight)
+        return losses, offsets, np.concatenate(by_fold, axis=1)
 
 
 def _class_shares(labels: np.ndarray, n_features: int, class_weight: ClassWeight) -> LinearModel:
@@ -172,8 +173,8 @@ def _class_shares(labels: np.ndarray, n_features: int, class_weight: ClassWeight
 
 def _l2_of_many_rows(
     centred: np.ndarray, labels: np.ndarray, folds: Sequence[Split], class_weight: ClassWeight
-) -> LinearModel:
-    """Return the tuned L2 model where there are too many rows to find all the principal components.
+) -> tuple[LinearModel, np.ndarray]:
+    """Return the tuned L2 model and its held-out scores, for too many rows to find all the principal components.
 
     The features are split into their leading components and the rest, which leaves the optimum as it is. The few
     directions of very large variance then have columns of their own, which the solver can rescale.
@@ -183,12 +184,12 @@ def _l2_of_many_rows(
     scores = centred @ axes.T
     inputs = np.hstack([scores, centred - scores @ axes, np.full((len(centred), 1), scale)], dtype=np.float32)
     inputs /= scale
-    [found], losses = tuned_weights(inputs, labels[None], [folds], class_weight == "balanced")
+    [found], losses, [held_out] = tuned_weights(inputs, labels[None], [folds], class_weight == "balanced")
     leading, rest, [intercept] = np.split(found.T.astype(float), [len(axes), -1])
     weights = (rest + axes.T @ (leading - axes @ rest)) / scale
     worth = compute_sample_weight(class_weight, labels)
     loss = losses.min() / sum(worth[test].sum() for _, test in folds)
-    return LinearModel(weights, intercept, "l2", float(L2_GRID[losses.argmin()] / scale**2), float(loss))
+    return LinearModel(weights, intercept, "l2", float(L2_GRID[losses.argmin()] / scale**2), float(loss)), held_out.T
 
 
 def tuned_logistic(
@@ -218,19 +219,33 @@ def tuned_logistic(
     LinearModel
         Fitted on all the rows.
     """
+    return tuned_logistic_with_scores(features, labels, folds, penalties, class_weight)[0]
+
+
+def tuned_logistic_with_scores(
+    features: np.ndarray,
+    labels: np.ndarray,
+    folds: Sequence[Split],
+    penalties: Sequence[Penalty],
+    class_weight: ClassWeight,
+) -> tuple[LinearModel, np.ndarray]:
+    """Return what ``tuned_logistic`` does, and the log scores (rows, classes) of each fold's held-out rows in turn."""
+    tested = np.concatenate([test for _, test in folds])
     if not np.ptp(features, axis=0).any():
-        return _class_shares(labels, features.shape[1], class_weight)
+        model = _class_shares(labels, features.shape[1], class_weight)
+        return model, np.log(model.probabilities(features[tested]))
     mean = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
     if len(features) > MAX_SPAN_ROWS and set(penalties) == {"l2"}:
-        model = _l2_of_many_rows(features - mean, labels, folds, class_weight)
-        return replace(model, intercept=model.intercept - mean @ model.weights)
+        model, scores = _l2_of_many_rows(features - mean, labels, folds, class_weight)
+        return replace(model, intercept=model.intercept - mean @ model.weights), scores[tested]
     problem = _Problem(features - mean, labels, class_weight)
     tried = {penalty: problem.losses(penalty, folds) for penalty in penalties}
     penalty = min(tried, key=lambda name: tried[name][0].min())
-    losses, offsets = tried[penalty]
+    losses, offsets, scores = tried[penalty]
     grid, best_offsets = problem.grid(penalty)[: losses.argmin() + 1], offsets[losses.argmin()]
     *_, (weights, intercept) = problem.path(penalty, grid, np.arange(len(labels)))
     if penalty not in L1_RATIOS:
         weights = mix_rows(problem.centred, problem.span[1] @ weights)
     intercept = intercept + (np.diff(best_offsets) if len(best_offsets) == 2 else best_offsets)
-    return LinearModel(weights, intercept - mean @ weights, penalty, float(grid[-1]), float(losses.min()))
+    model = LinearModel(weights, intercept - mean @ weights, penalty, float(grid[-1]), float(losses.min()))
+    return model, scores[losses.argmin()] + best_offsets
