@@ -133,6 +133,7 @@ def _share_scores(report: StudyReport) -> pd.DataFrame:
         scored = row.scored(report.results)
         line: dict[str, Any] = {"Atlas": row.atlases[0] if row.atlases else "", "Share (%)": row.changes["share"]}
         line |= {"Tested on": "thinned site" if row.changes["test_scans_too"] else "whole site", "Method": row.title}
+        line |= {"colour": figures.colour_of(row.method)}
         line |= {"Folds": progress(scored), "Published": published.get(row, np.nan)}
         line |= {title: 100 * scored.metrics[metric] if scored else np.nan for metric, title in METRIC_TITLES.items()}
         lines.append(line | {"Accuracy's interval": span(scored.interval) if scored else ""})
@@ -166,7 +167,7 @@ def _unbalanced(report: StudyReport) -> None:
         "Method": "row",
         "Published": "published",
     }
-    columns |= {title: metric for metric, title in METRIC_TITLES.items()}
+    columns |= {title: metric for metric, title in METRIC_TITLES.items()} | {"colour": "colour"}
     report.tidy["unbalanced"] = (
         frame.reindex(columns=list(columns)).rename(columns=columns).astype({"published": float})
     )
@@ -182,7 +183,7 @@ def _unbalanced(report: StudyReport) -> None:
     section, trend = report.section("unbalanced", title), ComparisonTable(report.results, [least, most], most)
     section.answer(f"On the whole site: {answers.what_matters(trend)}")
     report.findings["unbalanced/trend"] = trend.beats([least])
-    shown = frame if frame["Published"].count() else frame.drop(columns="Published")
+    shown = frame.drop(columns="colour" if frame["Published"].count() else ["colour", "Published"])
     section.table("unbalanced", title, shown, metric_note(report.results, rows))
     for atlas in (name for name in dataset.site_atlases if name in cells("unbalanced")):
         _judge_shares(report, atlas)

@@ -121,7 +121,7 @@ def present_papers(
             scores = plotted(line.row.scored(report.results))
             drawn.append({"name": line.name, "method": line.row.method, "atlases": paper, **scores, **known})
     if any("accuracy" in line for line in drawn):
-        figure, [[axes]] = figures.panels(size=(6.6, 0.5 + 0.2 * len(drawn)))
+        figure, [[axes]] = figures.panels(size=(7.4, 0.5 + 0.2 * len(drawn)))
         figures.score_plot(axes, pd.DataFrame(drawn).set_index("name"))
         figures.legend_below(figure)
         title = "Published against our runs" if any("published" in line for line in drawn) else "The two methods"

@@ -1,5 +1,6 @@
 """``Row``, one line of a table with the fits behind it, and ``kfold``, which makes one by cross-validation."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -99,7 +100,7 @@ class Row:
     @property
     def words(self) -> str:
         """Its name as it is written in a table, such as ``lambda entropy = 0.00001``."""
-        return written_out(self.name).replace("_", " ").replace("=", " = ")
+        return re.sub(" ?= ?", " = ", written_out(self.name).replace("_", " "))
 
     @property
     def label(self) -> str:

@@ -171,5 +171,5 @@ def test_bad_scans(cohort):
     scans.signals[ATLASES[0]] = replace(other, atlas=replace(other.atlas, name=ATLASES[0]))
     with pytest.raises(InputError, match="trained on 24 regions"):
         model.predict(scans)
-    with pytest.raises(InputError, match="Plain arrays hold one atlas|trained on time series"):
+    with pytest.raises(InputError, match=r"Plain arrays hold one atlas|trained on time series"):
         model.predict(np.zeros((3, 24, 24)))
