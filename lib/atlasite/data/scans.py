@@ -195,7 +195,10 @@ class Scans:
 def check_scans(scans: Any) -> Scans:
     """Return the argument, or raise an ``InputError`` if it is not a ``Scans`` with at least one scan."""
     if not isinstance(scans, Scans):
-        raise InputError(f"Expected scans, such as `cohort.scans[train]`, but got {type(scans).__name__}.")
+        raise InputError(
+            "Expected scans, such as `cohort.scans[train]` or `atlasite.as_scans(arrays)`, but got "
+            f"{type(scans).__name__}."
+        )
     if not len(scans):
         raise InputError("There are no scans. Check the selection that made them.")
     return scans
