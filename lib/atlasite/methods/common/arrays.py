@@ -1,7 +1,7 @@
 """Turns plain arrays into ``Scans``: time series, connectivity matrices, or a table of features."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -193,15 +193,34 @@ def scans_of(signals: Mapping[str, Signals], sites: Any, persons: Any) -> Scans:
     return Scans(ids, per_scan("persons", persons, len(ids)), per_scan("sites", sites, len(ids)), signals)
 
 
-def by_atlas(given: Mapping[Any, Any]) -> dict[str, Any]:
+def by_atlas(given: Any) -> dict[str, Any]:
     """Return a user's dictionary of arrays under the canonical names of its atlases."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"Expected a dict with an entry for each atlas, but got {type(given).__name__}.")
     names = [canonical_name(name) if isinstance(name, str) else "" for name in given]
     if not names or not all(names) or len(set(names)) < len(names):
         raise InputError(f"The atlases are {list(given)}. Name each once, as in {{'aal116': series}}.")
     return dict(zip(names, given.values(), strict=True))
 
 
-def as_scans(arrays: Any, *, sites: ArrayLike | None = None, persons: ArrayLike | None = None) -> Scans:
+def _located(signals: Signals, centroids: ArrayLike) -> Signals:
+    """Return the signals with these positions for their atlas's regions."""
+    atlas, positions = signals.atlas, np.asarray(centroids, float)
+    if positions.shape != (len(atlas), 3) or not np.isfinite(positions).all():
+        raise InputError(
+            f"The centroids of {atlas.name} have shape {positions.shape}. Give a finite x, y and z for each of its "
+            f"{len(atlas)} regions."
+        )
+    return replace(signals, atlas=replace(atlas, centroids=positions))
+
+
+def as_scans(
+    arrays: Any,
+    *,
+    sites: ArrayLike | None = None,
+    persons: ArrayLike | None = None,
+    centroids: Mapping[str, ArrayLike] | None = None,
+) -> Scans:
     """Bundle arrays with their sites and people into one object, which scikit-learn can split as its X.
 
     The estimators take plain arrays too. Bundle them to use several atlases, to save or explain a model, or to get
@@ -213,6 +232,8 @@ def as_scans(arrays: Any, *, sites: ArrayLike | None = None, persons: ArrayLike 
         A (time, regions) series or a (regions, regions) matrix for each scan, or a (scans, features) table.
     sites, persons : array-like of shape (scans,), optional
         By default the scans are from one site, and each is of another person. One value holds for every scan.
+    centroids : dict of str to array-like of shape (regions, 3), optional
+        The regions' MNI coordinates, by atlas. AIDFusion needs them to fuse atlases that are not built in.
 
     Examples
     --------
@@ -223,4 +244,9 @@ def as_scans(arrays: Any, *, sites: ArrayLike | None = None, persons: ArrayLike 
     <Scans: 4 scans, 2 sites, atlases aal116>
     """
     named = by_atlas(arrays) if isinstance(arrays, Mapping) else {UNNAMED_ATLAS: arrays}
-    return scans_of({name: read_input(name, given) for name, given in named.items()}, sites, persons)
+    signals = {name: read_input(name, given) for name, given in named.items()}
+    for name, positions in ({} if centroids is None else by_atlas(centroids)).items():
+        if name not in signals:
+            raise InputError(f"`centroids` names {name}, but the arrays are of {', '.join(signals)}.")
+        signals[name] = _located(signals[name], positions)
+    return scans_of(signals, sites, persons)
