@@ -76,6 +76,11 @@ class ArrayInput:
         """Whether its answer for a scan depends on the scan's site."""
         return False
 
+    def check_knows_regions(self) -> None:
+        """Raise an ``InputError`` if it was fitted on a table, whose columns cannot be named as connections."""
+        if self._training_input and TABLE in self._training_input.forms.values():
+            raise InputError(f"The columns of {TABLE} are not known to be connections. Fit on series or matrices.")
+
     def _training_scans(self, given: Any, sites: Any, persons: Any) -> Scans:
         """Return the input of ``fit`` as scans, and remember its form."""
         if isinstance(given, Scans):
@@ -124,6 +129,11 @@ class ArrayInput:
 
     def _read_like(self, trained: TrainingInput, given: Any) -> dict[str, Signals]:
         """Return the signals of plain arrays, which must have the regions and the form of the training input."""
+        if hasattr(self, "n_features_in_") and not isinstance(given, Mapping) and is_table(given):
+            try:
+                given = validate_data(self, given, reset=False)
+            except ValueError as error:
+                raise InputError(str(error)) from None
         signals = {}
         for name, one in self._by_atlas(given, list(trained.atlases)).items():
             if name not in trained.atlases:
@@ -135,11 +145,6 @@ class ArrayInput:
                 )
             signals[name] = read_input(name, one, trained.atlases[name], trained.forms[name])
             _check_form(trained.forms[name], form_of(signals[name]))
-            if one is given and hasattr(self, "n_features_in_"):
-                try:
-                    validate_data(self, given, reset=False, skip_check_array=True)
-                except ValueError as error:
-                    raise InputError(str(error)) from None
         return signals
 
     def _assumed_site(self, trained: TrainingInput) -> str:

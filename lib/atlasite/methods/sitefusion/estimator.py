@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans
 from atlasite.errors import InputError
-from atlasite.methods.common.arrays import TABLE
 from atlasite.methods.common.base import Atlases, FoldCount, Savable, State, TunedClassifier, choose_atlases
 from atlasite.methods.common.calibration import Calibration, calibrate
 from atlasite.methods.common.class_shares import expected_scores
@@ -126,6 +125,7 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
     def _edge_weights(self) -> dict[str, np.ndarray]:
         """Return one weight for each edge of each atlas, summed over the measures, as ``connections`` reports it."""
         check_is_fitted(self)
+        self.check_knows_regions()
         pairs, summaries = list(zip(self.views_, self.weights_, strict=True)), {}
         for name in self.atlases_:
             total = np.sum([weights for view, weights in pairs if view.atlas == name], axis=0)
@@ -149,8 +149,6 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
         """
         if not isinstance(n, int | np.integer) or n < 1:
             raise InputError(f"n is {n!r}. Ask for one connection or more.")
-        if self._training_input and TABLE in self._training_input.forms.values():
-            raise InputError(f"The columns of {TABLE} are not known to be connections. Fit on series or matrices.")
         tables = []
         for name, weights in self._edge_weights().items():
             top = np.argsort(-np.abs(weights), kind="stable")[:n]
