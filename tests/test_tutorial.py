@@ -14,12 +14,14 @@ pytestmark = pytest.mark.slow
 PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
 
 
-def test_the_tutorial_goes_from_files_to_results_scores_and_pictures(tmp_path, monkeypatch):
+def test_the_tutorial_goes_from_files_to_results_scores_and_pictures(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE):
         if language == "python":
-            exec(code, names)
+            capsys.readouterr()
+            exec(code, own := {})  # in a namespace of its own, as in a fresh interpreter
+            names, printed = names | own, capsys.readouterr().out
             continue
         for program, *arguments in map(shlex.split, code.splitlines()):
             assert program == "atlasite"
@@ -38,6 +40,10 @@ def test_the_tutorial_goes_from_files_to_results_scores_and_pictures(tmp_path, m
     assert scores["id"].tolist() == new.ids.tolist()
     accuracy = ((scores["predicted"] == "MCI") == (new.labels == "patient")).mean()
     assert pd.read_csv("validation/metrics.csv", index_col="metric").loc["accuracy", "value"] == accuracy > 0.75
+
+    connections = [line.split()[1:] for line in printed.splitlines()[1:]]
+    assert [sorted([first[:3], second[:3]]) for first, second, _, _ in connections] == [["DMN", "VIS"]] * 3
+    assert all(float(weight) > 0 and label == "MCI" for _, _, weight, label in connections)
 
     for method in ("aidfusion", "malrr"):
         networks = pd.read_csv(f"{method}/networks.csv").query("atlas == 'cortex'")
