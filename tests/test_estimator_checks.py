@@ -48,7 +48,17 @@ CHECKED = {
             "check_non_transformer_estimators_n_iter": "without a target site, the solver runs only when it predicts",
         },
     ),
-    "MaLRR": (MaLRR(), ONE_SCAN),
+    "MaLRR": (
+        MaLRR(),
+        ONE_SCAN
+        | dict.fromkeys(
+            ["check_transformer_general", "check_transformer_data_not_an_array"],
+            "fit_transform adapts the sources' scans, whereas transform takes every scan for one of the target's",
+        )
+        | {
+            "check_dtype_object": "a value that is no number raises an InputError, where the check wants a TypeError",
+        },
+    ),
 }
 
 

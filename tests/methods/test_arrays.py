@@ -75,11 +75,14 @@ def test_nilearns_matrices_keep_their_values(series, kind):
     np.testing.assert_allclose(atlasite.Edges().fit_transform(given), given[:, *np.triu_indices(8, 1)], atol=1e-6)
 
 
-@pytest.mark.parametrize("vectorize", [False, True])
 @pytest.mark.parametrize("name", ["logistic", "combat", "sitefusion", "malrr"])
-def test_a_classifier_follows_nilearn_in_a_pipeline(cohort, series, name, vectorize):
-    pipeline = make_pipeline(ConnectivityMeasure(kind="tangent", vectorize=vectorize), quick(name))
-    assert pipeline.fit(series[:24], cohort.labels[:24]).score(series[24:], cohort.labels[24:]) > 0.7
+def test_after_nilearn_in_a_pipeline_it_does_not_matter_whether_the_matrices_are_flattened(cohort, series, name):
+    steps = (ConnectivityMeasure(kind="tangent", vectorize=flat, discard_diagonal=True) for flat in (False, True))
+    square, flat = (
+        scores(make_pipeline(step, quick(name)).fit(series[:24], cohort.labels[:24]), series[24:]) for step in steps
+    )
+    assert np.ptp(square, axis=0).max() > 0.1
+    np.testing.assert_allclose(square, flat, atol=5e-3)
 
 
 def test_routing_takes_sites_and_people_to_fit_and_sites_to_score(cohort, matrices, monkeypatch):
@@ -196,6 +199,9 @@ def test_a_tables_columns_are_not_explained_as_connections(cohort, edges):
         quick("sitefusion").fit(edges, cohort.labels).connections()
 
 
-def test_compare_gives_a_nilearn_pipeline_the_series(cohort):
+def test_compare_gives_a_nilearn_pipeline_the_series(cohort, series):
     mine = make_pipeline(ConnectivityMeasure(kind="correlation", vectorize=True), RidgeClassifier())
-    assert atlasite.compare(cohort, {"mine": mine}, folds=2).table.loc["mine", "accuracy"] > 0.8
+    found = atlasite.compare(cohort, {"mine": mine}, folds=2).scores.query("method == 'mine' and fold == 0")
+    tested, given = np.isin(cohort.ids, found["id"]), pd.Series(series)
+    expected = mine.fit(given[~tested].tolist(), cohort.labels[~tested]).decision_function(given[tested].tolist())
+    np.testing.assert_allclose(found["score"], expected)

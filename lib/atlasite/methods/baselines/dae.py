@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from atlasite.data.scans import Scans
 from atlasite.data.splits import Split, validation_split
 from atlasite.methods.common.adaptation.reduction import reduce_sites, site_centre
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Atlases, Classifier, ClassWeight, Seed, choose_atlases, draw_seed
 from atlasite.methods.common.edges import EdgeMeasure, OnEdges
 from atlasite.methods.common.training.classifier import class_weights
@@ -168,6 +169,7 @@ class DAE(OnEdges, Classifier):
             seed=seed,
         )
 
+    @takes_arrays
     def predict_proba(self, scans: Scans) -> np.ndarray:
         """Return each class's probability, as (scans, classes)."""
         edges = self._edges(scans)

@@ -9,6 +9,7 @@ from sklearn.svm import SVC
 from atlasite.data.scans import Scans
 from atlasite.methods.common.adaptation.classifier import AdaptingClassifier
 from atlasite.methods.common.adaptation.domains import Adaptation, Domains
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Atlases, Classifier, ClassWeight, choose_atlases
 from atlasite.methods.common.edges import EdgeMeasure, OnEdges
 
@@ -28,6 +29,7 @@ class Baseline1(OnEdges, Classifier):
         self.svm_ = SVC(kernel="precomputed", C=1.0, class_weight=self.class_weight, break_ties=True, random_state=0)
         self.svm_.fit(self._rows @ self._rows.T, labels[order])
 
+    @takes_arrays
     def decision_function(self, scans: Scans) -> np.ndarray:
         kernel = self._edges(scans) @ self._rows.T
         return self.svm_.decision_function(kernel)

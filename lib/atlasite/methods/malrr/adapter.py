@@ -1,12 +1,12 @@
 """maLRR on plain arrays."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import PositiveFloat, PositiveInt
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from atlasite.errors import InputError, suggest
@@ -37,7 +37,7 @@ def solve_malrr(
 
 
 @dataclass(eq=False, repr=False)
-class MaLRR(BaseEstimator):
+class MaLRR(TransformerMixin, BaseEstimator):
     """Represent the scans of several source sites by those of one target site. No labels are used.
 
     With T the target's scans and Sᵢ a source's, as columns, it minimises ‖P‖* + Σᵢ ‖Zᵢ‖* + α‖E_Si‖₁ + β‖E_Pi‖₁ such
@@ -92,6 +92,8 @@ class MaLRR(BaseEstimator):
     beta: PositiveFloat | Auto = "auto"
     mu: PositiveFloat = 1e-5
     max_iter: PositiveInt = 5000
+
+    __metadata_request__fit: ClassVar = {"sites": True, "target": True}
 
     def fit(self, X: ArrayLike, y: Any = None, *, sites: ArrayLike, target: Any) -> Self:
         """Adapt as ``fit_transform`` does, and return the estimator."""
@@ -149,5 +151,4 @@ class MaLRR(BaseEstimator):
         try:
             return validate_data(self, X, reset=reset, dtype=(np.float64, np.float32))
         except (TypeError, ValueError) as error:
-            cause = str(error).splitlines()[0].rstrip(".:")
-            raise InputError(f"{cause}. X must be finite numbers, (scans, features).") from None
+            raise InputError(f"{error}\nX must be finite numbers, (scans, features).") from None

@@ -17,6 +17,7 @@ from atlasite.methods.common.adaptation.domains import GROWTH, Adaptation, Domai
 from atlasite.methods.common.adaptation.pool import Pool
 from atlasite.methods.common.adaptation.reduction import Reduction
 from atlasite.methods.common.adaptation.search import POWERS_OF_TEN, Choice
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Auto, Savable, State
 from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import Edges
@@ -132,6 +133,7 @@ class MaLRRClassifier(Savable, AdaptingClassifier):
             return model.classifier, model.project(self._edges(scans))
         return self._unadapted(training, Pool.of(scans, self._edges(scans)))[:2]
 
+    @takes_arrays
     def transform(self, scans: Scans) -> np.ndarray:
         """Return the adapted edges (scans, edges): the new representation, mapped back to the target site's edges.
 

@@ -114,6 +114,7 @@ class AdaptingClassifier(OnEdges, SiteAdaptingClassifier):
     """
 
     usual_alpha: ClassVar[float | None] = None
+    _needs_another_site = True
 
     atlas: Atlases = None
     _: KW_ONLY

@@ -13,6 +13,7 @@ from torch import Tensor
 from atlasite.data.scans import Scans
 from atlasite.data.splits import Split, validation_split
 from atlasite.errors import InputError
+from atlasite.methods.common.array_input import takes_arrays
 from atlasite.methods.common.base import Classifier, ClassWeight, Seed, check_regions, choose_atlases, draw_seed
 from atlasite.methods.common.training.devices import resolve_device, seeded
 from atlasite.methods.common.training.loop import Network, Schedule, TrainingData, even_batches, train
@@ -129,6 +130,7 @@ class NeuralClassifier(Classifier):
         batch_size = share_of_cohort(self.batch_fraction, n_scans)
         return Schedule(self.init_lr, self.min_lr, int(self.patience), int(self.max_epochs), batch_size, self.monitor)
 
+    @takes_arrays
     def predict_proba(self, scans: Scans) -> np.ndarray:
         """Return each class's probability, as (scans, classes)."""
         with torch.no_grad():
