@@ -141,6 +141,8 @@ def with_value(array, value):
         (Logistic(measure="partial"), lambda m: 3 * m, "cannot be computed from matrices that are not correlations"),
         (Logistic(["aal116", "cc200"]), lambda m: m, "hold one atlas.*as_scans"),
         (Logistic("aal116"), lambda m: m, "has 8 columns, but aal116 has 116 regions"),
+        (Logistic(), iter, "Expected scans, but got iterator"),
+        (Logistic(3), lambda m: m, "atlases is 3"),
         (Logistic(), np.triu, "not symmetric"),
         (Logistic(), lambda m: [*m[:-1], m[-1, :7, :7]], "position 35 has 7 columns, but the first scan has 8"),
         (Logistic(), lambda m: [*m[:-1], np.vstack(m[:3])], "is a symmetric matrix, but the one at 35 is not"),

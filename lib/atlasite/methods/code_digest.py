@@ -37,7 +37,7 @@ def _hash(*parts: object) -> str:
 @cache
 def _library_folders() -> list[Path]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return [Path(folder).resolve() for folder in (*folders, Path(__file__).parents[1])]
+    return [Path(folder).resolve() for folder in folders] + [Path(__file__).resolve().parents[1]]
 
 
 def is_own(file: Path) -> bool:

@@ -33,6 +33,7 @@ from atlasite.methods.common.arrays import (
     read_input,
     scans_of,
 )
+from atlasite.settings import check_settings
 
 Result = TypeVar("Result")
 METADATA = ("sites", "persons")
@@ -83,6 +84,7 @@ class ArrayInput:
 
     def _training_scans(self, given: Any, sites: Any, persons: Any) -> Scans:
         """Return the input of ``fit`` as scans, and remember its form."""
+        check_settings(self)
         if isinstance(given, Scans):
             scans = _with_metadata(check_scans(given), sites, persons)
         else:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from atlasite.data.atlases import Atlas, canonical_name
@@ -70,8 +71,11 @@ def form_of(signals: Signals) -> Form:
 
 def is_table(given: Any) -> bool:
     """Return whether the input has at most two axes, and so does not hold an array for each scan."""
+    is_array = isinstance(given, Sequence) or hasattr(given, "__array__") or issparse(given)
+    if not is_array or isinstance(given, str):
+        raise InputError(f"Expected scans, but got {type(given).__name__}. Give `cohort.scans`, {TABLE}, {SCANS_ARE}.")
     if isinstance(given, pd.Series | Sequence) or (isinstance(given, np.ndarray) and given.dtype == object):
-        first = next(iter(given), None) if getattr(given, "ndim", 1) else None
+        first: Any = next(iter(given), None) if getattr(given, "ndim", 1) else None
         return np.ndim(first) < 2
     return len(given.shape if hasattr(given, "shape") else np.asarray(given).shape) < 3
 
