@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from atlasite.data.scans import Scans
 from atlasite.methods.baselines.kernels import Kernel, kernel_matrix, path_features
 from atlasite.methods.common.array_input import takes_arrays
-from atlasite.methods.common.base import check_regions, class_scores
+from atlasite.methods.common.base import check_sizes, class_scores
 from atlasite.methods.common.calibration import Shifted
 from atlasite.methods.common.edges import EdgeClassifier
 from atlasite.methods.common.features import gram
@@ -83,7 +83,7 @@ class SVM(EdgeClassifier):
     def decision_function(self, scans: Scans) -> np.ndarray:
         """Return decision values (scans, classes) or, for two classes, one per scan, positive for ``classes_[1]``."""
         check_is_fitted(self)
-        check_regions(scans, self.features_.regions_)
+        check_sizes(scans, self.features_.regions_)
         on_paths = self.kernel_ == "shortest_path"
         rows = path_features(scans, self.atlases_) if on_paths else self._edges(scans)
         products, norms = gram(rows, self.rows_) / rows.shape[1], (rows**2).mean(axis=1, dtype=np.float64)

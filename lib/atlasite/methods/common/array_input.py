@@ -77,11 +77,6 @@ class ArrayInput:
         """Whether its answer for a scan depends on the scan's site."""
         return False
 
-    def check_knows_regions(self) -> None:
-        """Raise an ``InputError`` if it was fitted on a table, whose columns cannot be named as connections."""
-        if self._training_input and TABLE in self._training_input.forms.values():
-            raise InputError(f"The columns of {TABLE} are not known to be connections. Fit on series or matrices.")
-
     def _training_scans(self, given: Any, sites: Any, persons: Any) -> Scans:
         """Return the input of ``fit`` as scans, and remember its form."""
         check_settings(self)

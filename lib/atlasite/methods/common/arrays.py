@@ -31,6 +31,7 @@ TABLE: Form = "a table of features"
 # What stands for the atlas's name when the user gives none.
 UNNAMED_ATLAS = "roi"
 SCANS_ARE = "a list of (time, regions) series, or a (scans, regions, regions) stack of matrices"
+NO_CONNECTIONS = f"The columns of {TABLE} are not known to be connections. Use series or matrices."
 
 
 @dataclass(frozen=True, eq=False)

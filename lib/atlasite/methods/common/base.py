@@ -16,7 +16,7 @@ from atlasite.data.scans import Scans, check_scans, encode_labels
 from atlasite.data.splits import Split, inner_folds, rarest_class
 from atlasite.errors import InputError
 from atlasite.methods.common.array_input import ArrayInput, takes_arrays
-from atlasite.methods.common.arrays import CORRELATIONS, SERIES
+from atlasite.methods.common.arrays import CORRELATIONS, NO_CONNECTIONS, SERIES, TABLE, form_of
 from atlasite.methods.registry import adapts
 from atlasite.settings import check_settings
 
@@ -51,7 +51,7 @@ def choose_atlases(scans: Scans, chosen: Atlases, *, alone: bool = False) -> lis
     return names
 
 
-def check_regions(scans: Scans, trained_on: Mapping[str, int | None]) -> None:
+def check_sizes(scans: Scans, trained_on: Mapping[str, int | None]) -> None:
     """Raise an ``InputError`` unless each atlas has as many regions as it had in training.
 
     Parameters
@@ -67,6 +67,13 @@ def check_regions(scans: Scans, trained_on: Mapping[str, int | None]) -> None:
                 f"The model was trained on {expected} regions of {atlas}, but these scans have {regions}. "
                 "Use the atlas of the training scans, or fit again."
             )
+
+
+def check_regions(scans: Scans, trained_on: Mapping[str, int | None]) -> None:
+    """Check the sizes as ``check_sizes`` does, and refuse a table of features, whose columns are not regions."""
+    if TABLE in map(form_of, check_scans(scans).signals.values()):
+        raise InputError(NO_CONNECTIONS)
+    check_sizes(scans, trained_on)
 
 
 def draw_seed(random_state: int | None) -> int:

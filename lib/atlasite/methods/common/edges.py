@@ -15,7 +15,7 @@ from atlasite.data.connectivity import spectral_map, tangent, upper_triangle
 from atlasite.data.scans import Scans, Signals, check_scans
 from atlasite.methods.common.array_input import ArrayInput, takes_arrays
 from atlasite.methods.common.arrays import TABLE, Precomputed, form_of
-from atlasite.methods.common.base import Atlases, State, TunedClassifier, check_regions, choose_atlases
+from atlasite.methods.common.base import Atlases, State, TunedClassifier, check_sizes, choose_atlases
 from atlasite.methods.common.memo import EDGES, digest
 from atlasite.settings import check_settings
 
@@ -125,7 +125,7 @@ class Edges(ArrayInput, TransformerMixin, BaseEstimator):
     def transform(self, scans: Scans) -> np.ndarray:
         """Return the edges of scans under the fitted atlases, as (scans, edges)."""
         check_is_fitted(self)
-        check_regions(scans, self.regions_)
+        check_sizes(scans, self.regions_)
         return np.hstack([self._block(scans, name) for name in self.regions_])
 
     __call__ = transform

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from atlasite.data.scans import Scans
 from atlasite.errors import InputError
+from atlasite.methods.common.arrays import NO_CONNECTIONS, TABLE
 from atlasite.methods.common.base import Atlases, FoldCount, Savable, State, TunedClassifier, choose_atlases
 from atlasite.methods.common.calibration import Calibration, calibrate
 from atlasite.methods.common.class_shares import expected_scores
@@ -125,7 +126,8 @@ class SiteFusion(Savable, SiteAdaptingClassifier, TunedClassifier):
     def _edge_weights(self) -> dict[str, np.ndarray]:
         """Return one weight for each edge of each atlas, summed over the measures, as ``connections`` reports it."""
         check_is_fitted(self)
-        self.check_knows_regions()
+        if self._training_input and TABLE in self._training_input.forms.values():
+            raise InputError(NO_CONNECTIONS)
         pairs, summaries = list(zip(self.views_, self.weights_, strict=True)), {}
         for name in self.atlases_:
             total = np.sum([weights for view, weights in pairs if view.atlas == name], axis=0)
