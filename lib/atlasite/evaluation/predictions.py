@@ -127,7 +127,7 @@ class Predictions:
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        """The ``METRICS`` as fractions: over all test scans together, but for AUC, which is a mean over folds."""
+        """The ``METRICS`` as fractions: over all test scans together, except that AUC is a mean over folds."""
         return {name: self.estimates[name].value for name in METRICS}
 
     @property

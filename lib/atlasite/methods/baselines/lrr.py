@@ -21,7 +21,7 @@ ALPHA = 0.1
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Recovery(Adaptation):
-    """A scan that took part keeps its column of X Z. A further one is projected on the span of X Z."""
+    """LRR's result. A scan that the solver saw keeps its column of X Z, and any other is projected on their span."""
 
     features: np.ndarray
     span: np.ndarray

@@ -21,7 +21,7 @@ COMPONENTS = (50, 150, 300)
 
 
 def independent_directions(centred: np.ndarray, sites: np.ndarray) -> np.ndarray:
-    """The orthonormal W that maximises μ ‖XW‖² − ‖DᵀXW‖², best column first: (features, components).
+    """Return the orthonormal W that maximises μ ‖XW‖² − ‖DᵀXW‖², best column first: (features, components).
 
     X is ``centred`` (scans, features) and D the one-hot sites, so the second term is their linear HSIC.
     """
@@ -50,7 +50,7 @@ class MIDA(AdaptedLogistic):
             self.model_ = self._adapt(self._edges(unlabelled), unlabelled.sites)
 
     def _adapt(self, edges: np.ndarray, sites: np.ndarray) -> Any:
-        """A model on edges, from the training scans and these unlabelled ones."""
+        """Find the directions from the training scans and these unlabelled ones, and return a classifier of edges."""
         centred = np.vstack([self.edges_, edges])
         mean = centred.mean(axis=0, dtype=np.float64).astype(np.float32)
         centred -= mean
