@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from atlasite.report.explanation import explain
     from atlasite.studies.your_method.comparing import compare
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AIDFusion",
     "Cohort",

@@ -55,7 +55,7 @@ def test_the_metrics_are_those_of_the_models_scores(run, model):
     links = set(re.findall(r'(?:href|src)="([^#].*?)"', page)) - {"data:,"}
     assert {f"figures/evaluation_{name}.png" for name in ("roc", "confusion", "calibration", "chance")} < links
     assert all(Path("out", link).is_file() for link in links)
-    assert "too small to conclude from" in page
+    assert "The sample is small, so the size of any effect is uncertain" in page
     methods = Path("out/texts/evaluation_methods.txt").read_text()
     for fact in (
         "on 60 scans of 60 people",

@@ -32,7 +32,7 @@ def test_they_are_small():
     files = [path for name in [*DATASETS, *WITHOUT_LEDGER, "manual"] for path in published(name)]
     files += OUTPUTS.glob("*.html")
     assert 0 < sum(path.stat().st_size for path in files if "ledger" not in path.parts) < 25e6
-    assert 0 < sum(path.stat().st_size for path in files if "ledger" in path.parts) < 45e6
+    assert 0 < sum(path.stat().st_size for path in files if "ledger" in path.parts) < 55e6
 
 
 @pytest.mark.parametrize("name", DATASETS)

@@ -81,7 +81,6 @@ def test_the_text_tells_what_was_run(report):
     assert methods.count("Haufe et al. 2014") == 2
     assert f"{table(report, 'chance')['value'][0]:.1%}" in results
     assert "With 18 people in class control, it is uncertain how far the model exceeds chance" in results
-    assert "too small to conclude" not in results + report.answer
 
 
 def test_the_index_opens_with_the_result_and_lists_no_untested_claim(report, tmp_path):
@@ -215,7 +214,7 @@ def test_noise_is_not_called_stable_and_families_are_counted_as_families(tmp_pat
     assert "motion was not measured" not in noise.answer
     methods = file(noise, "texts/12_methods.txt")
     assert "of 24 families from 1 site" in methods
-    assert "too small to conclude from" in noise.answer
+    assert "the size of any effect is uncertain" in noise.answer
     assert "people" not in methods + noise.answer
 
 

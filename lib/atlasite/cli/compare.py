@@ -51,7 +51,7 @@ def _compare(args: argparse.Namespace) -> None:
     from atlasite.studies.your_method.comparing import compare_on
     from atlasite.studies.your_method.recorded import recorded_rows
     from atlasite.studies.your_method.result import FILES
-    from atlasite.studies.your_method.rows import prepare_row
+    from atlasite.studies.your_method.rows import model_row
 
     params = load_params(args.dataset, args.set)
     output = args.output or Path("comparisons") / f"{params.name}_{args.protocol}"
@@ -67,14 +67,14 @@ def _compare(args: argparse.Namespace) -> None:
     if not dataset.has_signals:
         raise InputError(f"Fitting needs the scans of {params.name}, and {args.data_dir} lacks them. {params.obtain}")
     folds = outer_folds(cohort, args.protocol, params.folds, params.seed)
-    atlases = {tuple(sorted(prepare_row(name, model, cohort)[1].atlases)) for name, model in methods.items()}
+    atlases = {tuple(sorted(model_row(name, model, cohort, folds).atlases)) for name, model in methods.items()}
     recorded = recorded_rows(workspace, folds, atlases)
     lacking = describe_mismatch(dataset, workspace.ledger) or f"`atlasite run {args.dataset}` adds the other methods."
     print(
         f"The ledger has {len(recorded) or 'no'} rows on these folds. {'' if recorded else lacking}".strip(), flush=True
     )
 
-    result = compare_on(cohort, folds, methods, recorded, args.reference, dataset.positive, params.name)
+    result = compare_on(dataset, folds, methods, recorded, args.reference)
     print(result)
     result.save(output)
     print(f"The table, the figure and each scan's score are in {output}.")

@@ -1,18 +1,15 @@
 """Scores of one set of predictions, as fractions. An undefined score is NaN, never zero."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.stats import rankdata
 
+from atlasite.data.classes import class_of_cases
 from atlasite.errors import InputError, suggest
 from atlasite.evaluation.statistics import Estimate
 
 METRICS = ("accuracy", "balanced_accuracy", "auc", "sensitivity", "specificity", "ppv", "npv")
-CONTROL_LIKE = re.compile(
-    r"(healthy|normal)? ?controls?|ctrl|ctl|con|healthy|normal|typical|hc|cn|nc|td|tdc|tc|baseline|no|false|0"
-)
 
 
 def positive_class(classes: Iterable[str], named: str | None = None) -> str | None:
@@ -32,8 +29,7 @@ def positive_class(classes: Iterable[str], named: str | None = None) -> str | No
     classes = sorted(set(map(str, classes)))
     if named is not None or len(classes) != 2:
         return named
-    cases = [name for name in classes if not CONTROL_LIKE.fullmatch(re.sub(r"[_-]", " ", name.lower()))]
-    return (cases or classes)[-1]
+    return class_of_cases(*classes)
 
 
 def check_positive_class(classes: Sequence[str], named: str | None) -> None:

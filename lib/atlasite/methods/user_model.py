@@ -9,9 +9,10 @@ from importlib import invalidate_caches
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -245,12 +246,15 @@ class UserModel(Classifier):
         signals = {name: scans.under(name) for name in choose_atlases(scans, self.atlases)}
         return Scans(scans.ids, scans.persons, scans.sites, signals)
 
-    def _fit(self, scans: Scans, labels: np.ndarray) -> None:
+    def fit(self, scans: Scans, y: ArrayLike, **target: Scans) -> Self:  # type: ignore[override]
+        """Fit a clone of the model. One that adapts to a site may also be given ``target_scans``."""
         if self.model is None and not self.location:
             raise InputError(f"To fit {self.name or 'your method'}, name its file with --method FILE.py:NAME.")
         model = taking_scans(self.name, _loaded(self.location, self.digest).model if self.location else self.model)
-        with self._watching_imports():
-            self.model_ = fit_clone(model, self._chosen(scans), self.classes_[labels], scans.persons)
+        target = {name: self._chosen(unlabelled) for name, unlabelled in target.items()}
+        with self._fitting(scans, y) as labels, self._watching_imports():
+            self.model_ = fit_clone(model, self._chosen(scans), self.classes_[labels], scans.persons, **target)
+        return self
 
     def _watching_imports(self) -> AbstractContextManager[None]:
         return _importing_only(_loaded(self.location, self.digest).sources) if self.location else nullcontext()

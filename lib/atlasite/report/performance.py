@@ -50,7 +50,7 @@ def scores_sentence(scores: Predictions) -> str:
 
 
 def smallness(scores: Predictions, one: str = "person", several: str = "people") -> str:
-    """Why the sample is too small to conclude from, if it is."""
+    """Return the caveat on a small sample, with its cause. Empty if the sample is large enough."""
     people, label = min((count, label) for label, count in scores.people.items() if count)
     _, low, high = 100 * scores.table.loc["balanced_accuracy"]
     if people < FEWEST_PEOPLE:
@@ -59,7 +59,7 @@ def smallness(scores: Predictions, one: str = "person", several: str = "people")
         cause = f"the interval of balanced accuracy spans {high - low:.1f} points, more than {WIDEST_INTERVAL}"
     else:
         return ""
-    return f"The sample is too small to conclude from: {cause}."
+    return f"The sample is small, so the size of any effect is uncertain: {cause}."
 
 
 def scores_table(section: Section, name: str, title: str, key: str, rows: Mapping[str, Predictions]) -> None:

@@ -86,6 +86,14 @@ class Dataset:
             if site is not None and site not in self.cohort.sites:
                 raise InputError(f"sites: no scan is from {site!r}. {suggest(site, set(self.cohort.sites.tolist()))}")
 
+    @classmethod
+    def in_memory(cls, cohort: Cohort, positive: str | None) -> "Dataset":
+        """Return a cohort that has no parameter file and no prepared file, with every parameter at its default."""
+        atlases = list(cohort.scans.atlases)
+        return cls(
+            Params(name="cohort", cohort={"folder": ""}, atlases=atlases, positive_class=positive), cohort, None, Path()
+        )
+
     @property
     def name(self) -> str:
         return self.params.name

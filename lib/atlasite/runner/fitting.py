@@ -79,10 +79,10 @@ def _cohort(file: Path) -> Cohort:
 _commit = cache(commit)
 
 
-def _compute(job: Job, model: Any) -> dict[str, np.ndarray]:
+def _fit(job: Job, model: Any, cohort: Cohort | None) -> dict[str, np.ndarray]:
     if job.method.name == TOY.name:
         return model.run()
-    cohort = _cohort(job.cohort_file)
+    cohort = _cohort(job.cohort_file) if cohort is None else cohort
     if any(cohort.scans.under(name).digest != digest for name, digest in job.data.items()):
         raise RuntimeError("The prepared cohort changed during the run. Run it again.")
     if job.global_signal:
@@ -92,6 +92,11 @@ def _compute(job: Job, model: Any) -> dict[str, np.ndarray]:
         return job.analysis(model, cohort, job.train, job.test)
     train, test, target = (job.method.inputs(cohort[rows]) for rows in (job.train, job.test, job.target))
     return fit_and_score(model, train, job.labels, test, target if len(target) else None)
+
+
+def fit_job(job: Job, cohort: Cohort) -> dict[str, np.ndarray]:
+    """Compute a fit on a cohort that is in memory, with no limit on threads, and return its arrays."""
+    return _fit(job, job.method.estimator(**job.settings), cohort)
 
 
 def run_job(job: Job, device: str) -> FitRecord:
@@ -113,7 +118,7 @@ def run_job(job: Job, device: str) -> FitRecord:
     with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         started = time.process_time()
-        arrays = _compute(job, model)
+        arrays = _fit(job, model, None)
         seconds = time.process_time() - started
     messages = sorted({str(warning.message).strip().splitlines()[0] for warning in caught})
     machine = describe_machine(device if job.uses_device else "cpu")

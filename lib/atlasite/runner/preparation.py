@@ -160,15 +160,16 @@ def prepare(
         make_private(cache)
     file = prepared_file(params, cache)
     try:
-        cohort, origin = read_prepared(file)
-    except InputError:
-        cohort, origin = None, None
+        (cohort, origin), refusal = read_prepared(file), ""
+    except InputError as error:
+        cohort, origin, refusal = None, None, str(error) if file.exists() else ""
 
     if params.cohort is not None and params.download and download and not dry_run:
         _download(params, data_dir, is_prepared=allow_cached and cohort is not None)
     if params.cohort is not None and not is_present(params, data_dir):
         if cohort is None:
-            raise _absence(params, data_dir)
+            absence = _absence(params, data_dir)
+            raise type(absence)(f"{absence} {refusal}".strip())
         absent = f"No cohort was found in {_folder(params, data_dir)}"
         if not allow_cached:
             raise InputError(

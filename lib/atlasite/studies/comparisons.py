@@ -1,7 +1,7 @@
 """Rows compared on the same scans: their table, their tidy data frames and the verdicts on them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -324,12 +324,28 @@ class ComparisonTable:
         section.warn(self._warnings())
         return answer
 
-    def _alone(self, title: str) -> tuple[Section, dict[str, Any]]:
-        section = Report(self.results, title).section("table", title)
-        return section, section.table("table", title, self.table(), self.note)
+    def _alone(self) -> Section:
+        """Return a section that has just the table."""
+        section = Report(self.results, self.title).section("table", self.title)
+        section.table("table", self.title, self.table(), self.note)
+        return section
 
     def _repr_html_(self) -> str:
-        return render_block(self._alone(self.title)[1])
+        return render_block(self._alone().blocks[-1])
+
+    def as_text(self) -> str:
+        """Return the table with its title and its note, for a terminal."""
+        block = self._alone().blocks[-1]
+        header, *lines = block["cells"]
+        body = pd.DataFrame(lines, columns=header).drop(columns=["Atlases", "Fold SD"], errors="ignore")
+        return f"{block['title']}\n{body.set_index('Method').rename_axis(None).to_string()}\n{block['note']}"
+
+    def files(self, *, figure: bool = False) -> dict[str, bytes]:
+        """Return the table as CSV, Markdown and LaTeX and, if asked, its figure as PNG and PDF, by suffix."""
+        section = self._alone()
+        if figure:
+            section.figure("table", self.title, self.figure())
+        return {Path(name).suffix[1:]: content for name, content in section.files.items()}
 
     def save(self, path: str | Path, title: str = "") -> list[Path]:
         """Write the table as CSV, Markdown and LaTeX, as a study's tables are written.
@@ -346,8 +362,7 @@ class ComparisonTable:
         list of Path
             The three files. Saving again replaces them, unless they have been edited.
         """
-        path, (section, block) = Path(path), self._alone(title or self.title)
-        stem = path.stem if path.suffix[1:] in block["suffixes"] else path.name
-        files = {f"{stem}.{suffix}": section.files[f"{block['stem']}.{suffix}"] for suffix in block["suffixes"]}
-        OutputFolder(path.parent, "notebook").write(files)
-        return [path.parent / name for name in files]
+        path, files = Path(path), replace(self, title=title or self.title).files()
+        stem = path.stem if path.suffix[1:] in files else path.name
+        OutputFolder(path.parent, "notebook").write({f"{stem}.{suffix}": file for suffix, file in files.items()})
+        return [path.parent / f"{stem}.{suffix}" for suffix in files]

@@ -8,8 +8,9 @@ from typing import Any, Self
 from atlasite.data.atlases import canonical_name
 from atlasite.errors import InputError, suggest
 from atlasite.evaluation.predictions import MeanOfSeeds, Predictions
-from atlasite.methods.registry import METHODS, USER_METHOD, Method
-from atlasite.methods.user_model import model_digest, taking_scans
+from atlasite.methods.code_digest import model_digest
+from atlasite.methods.registry import METHODS, USER_METHOD, Method, adapts
+from atlasite.methods.user_model import estimators_in, taking_scans
 from atlasite.report.tables import written_out
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Experiment, Fit
@@ -53,6 +54,8 @@ class Row:
         The settings that the notebook gave it, besides the version. Claims find their rows by these, not by names.
     case
         Ends its ``variant``, where rows of one name are tried on several kinds of data.
+    called
+        Its whole name, where a user has given one to a model of their own.
     seeds
         The same row under further seeds. Its score is the mean over all that have run.
     sources, combine
@@ -67,6 +70,7 @@ class Row:
     version: str = ""
     changes: Mapping[str, Any] = field(default_factory=dict)
     case: str = ""
+    called: str = ""
     dataset: Dataset | None = field(default=None, repr=False)
     seeds: tuple["Row", ...] = field(default=(), repr=False)
     sources: tuple["Row", ...] = field(default=(), repr=False)
@@ -95,7 +99,10 @@ class Row:
     @property
     def adapts(self) -> bool:
         """Whether the method sees the test site's unlabelled scans."""
-        return METHODS[self.method].adapts or any(fit.settings.get("centre_sites") for fit in self.fits)
+        settings = self.fits[0].settings if self.fits else {}
+        parts = estimators_in(settings["model"]) if "model" in settings else []
+        own = any(adapts(part) or getattr(part, "centre_sites", False) for part in parts)
+        return own or METHODS[self.method].adapts or bool(settings.get("centre_sites"))
 
     @property
     def words(self) -> str:
@@ -105,8 +112,8 @@ class Row:
     @property
     def label(self) -> str:
         """Its name in a sentence, which says whose version of a paper's method it is."""
-        if self.method == USER_METHOD.name and self.name:
-            return self.name
+        if self.called or (self.method == USER_METHOD.name and self.name):
+            return self.called or self.name
         label = METHODS[self.method].title
         if whose := VERSION_TITLES.get(self.method, {}).get(self.version):
             changed = self.is_ours and self.version in PUBLISHED_VERSIONS

@@ -10,7 +10,7 @@ import numpy as np
 from atlasite.data.splits import Split, leave_site_out, rarest_class, stratified_folds
 from atlasite.errors import suggest
 from atlasite.evaluation.protocols import can_leave_out
-from atlasite.methods.registry import METHODS
+from atlasite.methods.registry import METHODS, adapts
 from atlasite.runner.datasets import Dataset
 from atlasite.runner.fits import Experiment, Fit, Protocol
 from atlasite.studies.rows import Atlases, DeclarationError, Row, start_row
@@ -100,7 +100,7 @@ class SiteDesign:
         fits = []
         for site, (target, splits) in self.splits.items():
             experiment = Experiment(row.method, row.atlases, self.protocol, row.variant, site)
-            seen = target if METHODS[row.method].adapts else target[:0]
+            seen = target if adapts(settings.get("model", METHODS[row.method].estimator)) else target[:0]
             fits += [Fit(experiment, fold, train, test, seen, settings) for fold, (train, test) in enumerate(splits)]
         absent = "" if fits else "It needs two sites or more, and two classes among the sources."
         return replace(row, fits=tuple(fits), absent=absent)

@@ -11,8 +11,8 @@ from scipy.spatial.distance import pdist
 from atlasite.errors import suggest
 from atlasite.evaluation.statistics import Comparison, corrected, mean_test
 from atlasite.methods.baselines.toy import REFERENCES, adapting_methods
+from atlasite.methods.code_digest import model_digest
 from atlasite.methods.registry import TOY, USER_METHOD
-from atlasite.methods.user_model import model_digest
 from atlasite.report import figures, verdicts
 from atlasite.report.published import cells, number
 from atlasite.report.verdicts import Finding, span

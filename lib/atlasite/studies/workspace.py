@@ -332,9 +332,7 @@ class Workspace:
     def make_room(self, results: Mapping[str, Results]) -> None:
         """Set the folder's outputs aside, and say so, if ``results`` lack anything that they show."""
         if aside := earlier.make_room(self.folder, results, self.dataset, self.ledger):
-            say(
-                f"{self.folder.name}: the outputs that were here cannot be made again as they were, so they are kept in {aside}."
-            )
+            say(f"{self.folder.name}: the outputs that were here would not be made again, so they are in {aside}.")
 
     def save(self, report: Report) -> None:
         """Write the report's tables and figures, unless the workspace is read-only."""

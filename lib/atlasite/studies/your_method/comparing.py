@@ -1,20 +1,25 @@
 """``compare``: fit whatever is not yet fitted, and set the rows side by side."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt
 
 from atlasite.data.cohort import Cohort
 from atlasite.data.scans import encode_labels
-from atlasite.errors import InputError
-from atlasite.evaluation import metrics
+from atlasite.errors import InputError, suggest
 from atlasite.evaluation.protocols import Folds, Protocol, outer_folds
 from atlasite.methods.baselines.logistic import Logistic
 from atlasite.methods.baselines.majority import Majority
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.ledger import Ledger
+from atlasite.runner.results import Finished, Results
 from atlasite.settings import parse_settings
-from atlasite.studies.your_method.result import ComparisonResult, choose_reference
-from atlasite.studies.your_method.rows import MethodRow, fit_row, prepare_row
+from atlasite.studies.comparisons import ComparisonTable
+from atlasite.studies.rows import Row
+from atlasite.studies.your_method.result import ComparisonResult
+from atlasite.studies.your_method.rows import fitted, model_row
 
 
 def compare(
@@ -68,47 +73,56 @@ def compare(
         raise InputError(f"Expected a cohort, as from `load_cohort`, but got {type(cohort).__name__}.")
     if not isinstance(methods, Mapping) or not methods:
         raise InputError('Give one method or more, each under its name: {"mine": model}.')
-    classes = encode_labels(cohort.scans, cohort.labels)[0].tolist()
-    positive = metrics.positive_class(classes, None if positive_class is None else str(positive_class))
-    metrics.check_positive_class(classes, positive)
+    encode_labels(cohort.scans, cohort.labels)
     splits = outer_folds(cohort, protocol, *parse_settings(compare, {"folds": folds, "seed": seed}).values())
-    return compare_on(cohort, splits, {str(name): model for name, model in methods.items()}, {}, reference, positive)
+    positive = None if positive_class is None else str(positive_class)
+    dataset = Dataset.in_memory(cohort, positive)
+    return compare_on(dataset, splits, {str(name): model for name, model in methods.items()}, {}, reference)
+
+
+def _reference(rows: list[Row], wanted: str | None) -> Row:
+    """Return the row that the others are tested against.
+
+    ``wanted`` is a row's name or a method's, by default ``logistic``. Of a method's rows, the one whose atlases are
+    nearest to the first row's is chosen.
+    """
+    named = [row for row in rows if row.label == wanted]
+    if not (found := named or [row for row in rows if (wanted or "logistic") in (row.method, row.label)]):
+        raise InputError(f"reference: there is no row {wanted!r}. {suggest(str(wanted), (row.label for row in rows))}")
+    return min(found, key=lambda row: len(set(rows[0].atlases).symmetric_difference(row.atlases)))
 
 
 def compare_on(
-    cohort: Cohort,
+    dataset: Dataset,
     folds: Folds,
     methods: Mapping[str, Any],
-    recorded: Mapping[str, MethodRow],
+    recorded: Mapping[Row, list[Finished]],
     reference: str | None,
-    positive: str | None,
-    source: str = "",
 ) -> ComparisonResult:
     """Fit ``methods``, and return them in one table with the ``recorded`` rows. All checks come before any fit.
 
     Parameters
     ----------
-    cohort, methods, reference
-        As in ``compare``.
+    dataset : Dataset
+        With its signals.
     folds : dict
         From ``outer_folds``.
-    recorded : dict of str to MethodRow
+    methods, reference
+        As in ``compare``.
+    recorded : dict
         Rows from the ledger. The majority class and logistic regression are fitted unless they are here already.
-    positive : str or None
-        The positive class.
-    source : str, optional
-        The dataset's name, for the title.
     """
-    fresh = {name: prepare_row(name, model, cohort) for name, model in methods.items()}
-    known = {name: row for name, (_, row) in fresh.items()} | dict(recorded)
-    atlases = next((row.atlases for row in known.values() if row.atlases), None)
+    fresh = [model_row(name, model, dataset.cohort, folds) for name, model in methods.items()]
+    whole = [*fresh, *(row for row, fits in recorded.items() if len(fits) == len(folds))]
+    atlases = next((row.atlases for row in (*fresh, *recorded) if row.atlases), None)
     for name, baseline in {"logistic": Logistic(atlases, class_weight=None), "majority": Majority()}.items():
-        if name not in known and not any(
-            one.method == name and len(one.tested) in (0, len(folds)) for one in known.values()
-        ):
-            fresh[name] = prepare_row(name, baseline, cohort)
-    rows = {name: row for name, (_, row) in fresh.items()} | dict(recorded)
-    reference = choose_reference(rows, reference)
-    for name, (model, row) in fresh.items():
-        fit_row(name, model, row, cohort, folds)
-    return ComparisonResult(cohort, folds, rows, reference, positive, source)
+        if not any(name in (row.method, row.label) for row in whole):
+            fresh.append(model_row(name, baseline, dataset.cohort, folds))
+    rows = [*fresh, *(row for row in recorded if row.label not in {one.label for one in fresh})]
+    against, results = _reference(rows, reference), Results("", dataset, [], Ledger(Path()))
+    for row in rows:
+        fits = recorded[row] if row in recorded else fitted(row, dataset, folds)
+        results = results.adopting(row.experiments[0], fits, len(folds))
+    sites = isinstance(next(iter(folds)), str)
+    title = f"Leaving out each of {len(folds)} sites" if sites else f"{len(folds)}-fold cross-validation"
+    return ComparisonResult(ComparisonTable(results, rows, against, title=title), list(folds))

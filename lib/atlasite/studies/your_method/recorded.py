@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from atlasite.evaluation.protocols import Folds
-from atlasite.runner.fits import Fit
-from atlasite.runner.results import Results
+from atlasite.runner.fits import Experiment, Fit, make_job
+from atlasite.runner.results import Finished
 from atlasite.studies.rows import Row
 from atlasite.studies.workspace import Workspace
-from atlasite.studies.your_method.rows import MethodRow
 
 # Their rows are all shown. Of the other notebooks' ablations and sweeps, only the methods at their defaults are.
 MAIN_TABLES = ("02_main_results", "11_beyond_the_papers")
@@ -20,8 +19,8 @@ def _name_of(split: tuple[np.ndarray, np.ndarray]) -> tuple[bytes, ...]:
     return tuple(np.sort(rows).astype(np.int64).tobytes() for rows in split)
 
 
-def recorded_rows(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ...]]) -> dict[str, MethodRow]:
-    """Return the ledger's rows by name, with the fits that were trained and tested on the very scans of a fold.
+def recorded_rows(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ...]]) -> dict[Row, list[Finished]]:
+    """Return the ledger's rows, each with its fits that were trained and tested on the very scans of a fold.
 
     Parameters
     ----------
@@ -32,8 +31,8 @@ def recorded_rows(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ..
         The atlases of each of the user's methods. A row from outside ``MAIN_TABLES`` is included if it has the same
         atlases, or if its method has no other row.
     """
-    fold_of = {_name_of(split): fold for fold, split in folds.items()}
-    planned_rows: dict[tuple[str, tuple[str, ...], str], dict[int | str, Fit]] = defaultdict(dict)
+    fold_of = {_name_of(split): number for number, split in enumerate(folds.values())}
+    planned_rows: dict[tuple[str, tuple[str, ...], str], dict[int, Fit]] = defaultdict(dict)
     for notebook, fits in sorted(workspace.plans.items(), key=lambda plan: plan[0] not in MAIN_TABLES):
         shown = {method for method, *_ in planned_rows}
         for fit in fits:
@@ -44,10 +43,12 @@ def recorded_rows(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ..
 
     rows = {}
     for (method, used, variant), planned in planned_rows.items():
-        fits = [replace(fit, keeps=()) for fit in planned.values()]
-        finished = Results("", workspace.dataset, fits, workspace.ledger).all_finished()
-        if tested := {fold_of[_name_of((one.fit.train, one.fit.test))]: one.outcome.arrays for one in finished}:
-            name = method if variant == "default" else f"{method}, {variant}"
-            name += f" ({'+'.join(used)})" if used else ""
-            rows[name] = MethodRow(method, used, Row(method, used, fits=tuple(fits)).adapts, tested)
+        name = method if variant == "default" else f"{method}, {variant}"
+        name += f" ({'+'.join(used)})" if used else ""
+        experiment = Experiment(method, used, variant=name)
+        fits = tuple(replace(fit, experiment=experiment, fold=number, keeps=()) for number, fit in planned.items())
+        keys = {number: make_job(workspace.dataset, fit).key for number, fit in planned.items()}
+        records = ((fit, workspace.ledger.read(keys[fit.fold])) for fit in fits)
+        if finished := [Finished(fit, keys[fit.fold], record, workspace.dataset) for fit, record in records if record]:
+            rows[Row(method, used, fits=fits, called=name)] = finished
     return rows

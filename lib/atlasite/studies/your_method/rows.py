@@ -1,76 +1,66 @@
-"""Any scikit-learn classifier, fitted and checked fold by fold."""
+"""The rows of ``compare``: a model on some folds, as a ``Row`` of the studies' tables."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from atlasite.data.cohort import Cohort
-from atlasite.data.splits import Split
 from atlasite.errors import InputError
 from atlasite.evaluation.protocols import Folds
 from atlasite.methods.common.base import choose_atlases
-from atlasite.methods.registry import METHODS, Method, adapts, path_of
-from atlasite.methods.user_model import estimators_in, fit_clone, taking_scans
-from atlasite.runner.fitting import answers
+from atlasite.methods.registry import METHODS, USER_METHOD, adapts, path_of
+from atlasite.methods.user_model import estimators_in, taking_scans
+from atlasite.runner.datasets import Dataset
+from atlasite.runner.fits import Experiment, Fit, make_job
+from atlasite.runner.fitting import fit_job
+from atlasite.runner.ledger import FitRecord
+from atlasite.runner.results import Finished
+from atlasite.studies.rows import Row
 
 
-@dataclass(frozen=True, eq=False)
-class MethodRow:
-    """One method's row in the table of ``compare``, with its predictions."""
-
-    method: str  # its name in the registry; empty for anyone else's
-    atlases: tuple[str, ...]
-    adapts: bool
-    tested: dict[int | str, dict[str, np.ndarray]] = field(default_factory=dict)  # each finished fold's `answers`
+def _method_of(model: Any) -> str:
+    """Return the name of the package's method that a model is, or else that of a user's own."""
+    return next((name for name, one in METHODS.items() if one.path == path_of(type(model))), USER_METHOD.name)
 
 
-def _described(model: Any) -> Method | None:
-    return next((one for one in METHODS.values() if one.path == path_of(type(model))), None)
-
-
-def _atlases(model: Any, cohort: Cohort) -> tuple[str, ...]:
+def atlases_of(model: Any, cohort: Cohort) -> tuple[str, ...]:
     """Return the atlases that the model's settings name, or all of them if they name none."""
+    if METHODS[_method_of(model)].takes != "scans":
+        return ()
     settings = [
         getattr(part, key) for part in estimators_in(model) for key in ("atlas", "atlases") if hasattr(part, key)
     ]
-    if not settings and _described(model):
-        return ()
     named = {name for setting in settings or [None] for name in choose_atlases(cohort.scans, setting)}
     return tuple(name for name in cohort.scans.atlases if name in named)
 
 
-def prepare_row(name: str, model: Any, cohort: Cohort) -> tuple[Any, MethodRow]:
-    """Return the model as it will be fitted, and its row with no fold tested yet."""
-    model = taking_scans(name, model)
-    method = _described(model)
-    sees_site = adapts(model) or any(
-        adapts(part) or getattr(part, "centre_sites", False) for part in estimators_in(model)
-    )
-    return model, MethodRow(method.name if method else "", _atlases(model, cohort), sees_site)
+def model_row(name: str, model: Any, cohort: Cohort, folds: Folds) -> Row:
+    """Return a model's row, with a fit for each of the ``folds`` in their order."""
+    method = _method_of(model := taking_scans(name, model))
+    settings = {"model": model, "atlases": None} if method == USER_METHOD.name else model.get_params(deep=False)
+    experiment, fits = Experiment(method, atlases_of(model, cohort), variant=name), []
+    for number, (fold, (train, test)) in enumerate(folds.items()):
+        target = test if isinstance(fold, str) and adapts(model) else test[:0]
+        fits.append(Fit(experiment, number, train, test, target, settings))
+    return Row(method, experiment.atlases, fits=tuple(fits), called=name)
 
 
-def _test(model: Any, cohort: Cohort, split: Split, is_site: bool) -> dict[str, np.ndarray]:
-    """Fit a clone to one fold, and return its predictions of the test scans. It is given no test label."""
-    method, (train, test) = _described(model), (cohort[rows] for rows in split)
-    seen, unseen = (method.inputs(part) if method else part.scans for part in (train, test))
-    extra: dict[str, Any] = {"target_scans": unseen} if is_site and adapts(model) else {}
-    return answers(fit_clone(model, seen, train.labels, train.persons, **extra), unseen, train.labels)
-
-
-def fit_row(name: str, model: Any, row: MethodRow, cohort: Cohort, folds: Folds) -> None:
-    """Fit and test the model on each of ``folds``, and put its predictions in ``row.tested``."""
-    for fold, split in tqdm(folds.items(), name, unit="fold", leave=False, disable=None):
+def fitted(row: Row, dataset: Dataset, folds: Folds) -> list[Finished]:
+    """Return the row's fits, made as the runner's workers make them, but in this process and for no ledger."""
+    finished = []
+    for fit, fold in zip(tqdm(row.fits, row.label, unit="fold", leave=False, disable=None), folds, strict=True):
         where = f"fold {fold}" if isinstance(fold, int) else f"the fold that leaves out {fold}"
         try:
-            row.tested[fold] = _test(model, cohort, split, isinstance(fold, str))
+            job = make_job(dataset, fit)
+            finished.append(Finished(fit, job.key, FitRecord(fit_job(job, dataset.cohort), 0, [], {}), dataset))
         except InputError as error:
-            raise InputError(f"{name}, in {where}: {error}") from None
+            raise InputError(f"{row.label}, in {where}: {error}") from None
         except Exception as error:
-            error.add_note(f"{name} raised this in {where}.")
-            if not any(type(part).__module__.startswith("atlasite.") for part in estimators_in(model)):
+            error.add_note(f"{row.label} raised this in {where}.")
+            parts = estimators_in(fit.settings["model"]) if row.method == USER_METHOD.name else []
+            if parts and not any(type(part).__module__.startswith("atlasite.") for part in parts):
                 error.add_note(
                     "It was given scans. If it needs an array, put atlasite.Edges() before it in a pipeline."
                 )
             raise
+    return finished

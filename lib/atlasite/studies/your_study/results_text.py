@@ -10,21 +10,13 @@ from atlasite.report.tables import decimal, p_text
 from atlasite.report.verdicts import span
 from atlasite.studies.your_study.evidence import BALANCED, Evidence
 from atlasite.studies.your_study.patterns import stability_sentence
-from atlasite.studies.your_study.words import confound_listing, confound_name, counted, listing, paragraph
+from atlasite.studies.your_study.words import confound_listing, confound_name, listing, paragraph
 
 NO_CONFOUND = "No confound was known, so none was ruled out."
 
 
 def _motion(evidence: Evidence) -> str:
     return "Head motion was not measured, so it is not ruled out." if evidence.lacks_motion else ""
-
-
-def _sample_size(evidence: Evidence, scores: Predictions) -> str:
-    """Return the caveat on a small sample. If the model beat chance, only the size of its lead is in doubt."""
-    if not (caveat := smallness(scores, *evidence.unit)) or not evidence.beats_chance:
-        return caveat
-    people, label = min((count, label) for label, count in scores.people.items() if count)
-    return f"With {counted(people, *evidence.unit)} in class {label}, it is uncertain how far the model exceeds chance."
 
 
 def chance(evidence: Evidence, scores: Predictions) -> str:
@@ -139,7 +131,7 @@ def conclusion(evidence: Evidence, scores: Predictions) -> str:
         _motion(evidence),
         *(_other_cohorts(evidence) or ["This study has no independent test cohort."]),
         stability_sentence(evidence),
-        _sample_size(evidence, scores),
+        smallness(scores, *evidence.unit),
     ]
     return paragraph([_headline(evidence, scores), scores_sentence(scores), chance(evidence, scores), *caveats])
 
@@ -160,6 +152,6 @@ def results(evidence: Evidence, scores: Predictions) -> str:
             learning(evidence),
             *_other_cohorts(evidence),
             stability_sentence(evidence),
-            _sample_size(evidence, scores),
+            smallness(scores, *evidence.unit),
         ]
     )
