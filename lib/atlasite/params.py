@@ -139,7 +139,7 @@ class Params(_Section):
             if key in (self.cohort or self.synthetic or {}):
                 raise InputError(f"{key!r} cannot be set for the cohort. Use `{owner}`.")
         self.cohort_arguments()
-        for method in (*self.settings, *(self.methods or ())):
+        for method in (*self.settings, *(name for name in self.methods or () if name != USER_METHOD.name)):
             if method not in METHODS:
                 raise InputError(f"There is no method {method!r}. {suggest(method, METHODS)}")
         for method in METHODS:

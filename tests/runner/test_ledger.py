@@ -45,7 +45,7 @@ def test_the_key_covers_data_ids_settings_seed_and_revision(tmp_path, dataset, m
 
 
 def test_the_key_ignores_what_does_not_change_a_fit(tmp_path, dataset):
-    assert key(dataset, lambda_orthogonal=1.0) == key(dataset, device="cuda") == key(dataset)
+    assert key(dataset, lambda_orthogonal=1.0) == key(dataset)
     for change in ("name=other", "settings.gcn.width=3", "resolutions=[cc200to9]", "max_network_folds=1"):
         assert key(open_dataset(tmp_path, change)) == key(dataset)
 

@@ -67,7 +67,7 @@ def cached(monkeypatch):
 
 def test_a_fit_for_one_notebook_reaches_the_others(cached, capsys):
     assert main([*TINY, "--only", "03,04", "--set", "methods=[aidfusion]"]) == 0
-    assert "4 fits taken from the ledger, 2 computed" in capsys.readouterr().out
+    assert "4 fits taken from the ledger, 4 computed" in capsys.readouterr().out
 
     assert main([*TINY, "--only", "02", "--set", "methods=[mgt]"]) == 0
     assert set(rows().query("method == 'mgt'")["study"]) == {"02_main_results", "03_more_atlases"}

@@ -26,7 +26,7 @@ def test_notebooks_are_committed_without_outputs(name):
 
 
 def test_a_notebook_opened_alone_computes_what_it_lacks_when_asked(tmp_path):
-    asked = {"dataset": "smoke", "overrides": ["methods=[]"], "read_only": False}
+    asked = {"dataset": "smoke", "overrides": ["methods=[]"], "read_only": False, "output_dir": "../outputs"}
     run = NotebookRun("04_resolution", tmp_path / "notebooks", asked)
     assert list(run_locally(execute_notebook, [[run]], ["cpu"])) == [(run, None)]
     assert set(pd.read_csv(tmp_path / "outputs/smoke/results.csv")["method"]) == {"majority", "logistic"}

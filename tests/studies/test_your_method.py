@@ -155,7 +155,7 @@ def test_three_classes_get_a_score_each(mine):
         (Answering(lambda n: np.zeros((n, 3))), r"shape \(30, 3\)"),
         (Answering(lambda n: np.full(n, np.nan)), "30 of the 30 scans are NaN"),
         (Answering(lambda n: ["high"] * n), "not numbers"),
-        (Answering(label=1), "predict gave '1'.*control, patient"),
+        (Answering(label=1), "predict must return one of control, patient"),
         (Ridge(), "needs `fit`, and `decision_function` or `predict_proba`"),
         (RidgeClassifier, r"Pass an instance: RidgeClassifier\(\)"),
         (make_pipeline(Edges("cc200"), GaussianNB()), "no atlas 'cc200'"),

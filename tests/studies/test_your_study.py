@@ -80,7 +80,7 @@ def test_the_text_tells_what_was_run(report):
         assert fact in methods
     assert methods.count("Haufe et al. 2014") == 2
     assert f"{table(report, 'chance')['value'][0]:.1%}" in results
-    assert "With 18 people in class control, it is uncertain how far the model exceeds chance" in results
+    assert "the size of any effect is uncertain: class control has 18 people" in results
 
 
 def test_the_index_opens_with_the_result_and_lists_no_untested_claim(report, tmp_path):

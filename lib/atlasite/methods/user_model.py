@@ -140,12 +140,19 @@ def estimators_in(model: Any) -> list[Any]:
     return [model, *(part for part in inside if hasattr(part, "fit"))]
 
 
-def _takes_arrays(model: Any) -> bool:
-    """Return whether the model starts with scikit-learn's own estimators, which cannot read scans."""
+def _takes_arrays(model: Any, assumed: bool) -> bool:
+    """Return whether the model starts with estimators that cannot read scans.
+
+    scikit-learn's cannot, and ours can. Of anyone else's, this is ``assumed``.
+    """
     if isinstance(model, Pipeline):
-        return _takes_arrays(model[0])
-    parts = estimators_in(model)
-    return all(type(one).__module__.startswith("sklearn.") and type(one) is not FunctionTransformer for one in parts)
+        return _takes_arrays(model[0], assumed)
+    parts = [type(one) for one in estimators_in(model)]
+    if FunctionTransformer in parts or any(
+        base.__module__.startswith("atlasite.") for one in parts for base in one.mro()
+    ):
+        return False
+    return assumed or all(one.__module__.startswith("sklearn.") for one in parts)
 
 
 def _series(scans: Scans) -> list[np.ndarray]:
@@ -155,10 +162,11 @@ def _series(scans: Scans) -> list[np.ndarray]:
     return list(scans.series(scans.atlases[0]))
 
 
-def taking_scans(name: str, model: Any) -> Any:
+def taking_scans(name: str, model: Any, *, assume_arrays: bool = False) -> Any:
     """Check that ``model`` is a classifier, and return it after any step that it needs to read scans.
 
-    scikit-learn's estimators get the edges, and nilearn's the time series.
+    scikit-learn's estimators get the edges, and nilearn's the time series. Anyone else's get the scans, or with
+    ``assume_arrays`` the edges.
     """
     if isinstance(model, type):
         raise InputError(f"{name} is the class {model.__name__}. Pass an instance: {model.__name__}().")
@@ -169,7 +177,7 @@ def taking_scans(name: str, model: Any) -> Any:
         )
     if isinstance(model, Pipeline) and type(model[0]).__module__.startswith("nilearn."):
         return make_pipeline(FunctionTransformer(_series), model)
-    return make_pipeline(Edges(), model) if _takes_arrays(model) else model
+    return make_pipeline(Edges(), model) if _takes_arrays(model, assume_arrays) else model
 
 
 def fit_clone(model: Any, inputs: Any, labels: np.ndarray, persons: np.ndarray, **extra: Any) -> Any:
@@ -246,7 +254,7 @@ class UserModel(Classifier):
         signals = {name: scans.under(name) for name in choose_atlases(scans, self.atlases)}
         return Scans(scans.ids, scans.persons, scans.sites, signals)
 
-    def fit(self, scans: Scans, y: ArrayLike, **target: Scans) -> Self:  # type: ignore[override]
+    def fit(self, scans: Scans, y: ArrayLike, **target: Scans) -> Self:
         """Fit a clone of the model. One that adapts to a site may also be given ``target_scans``."""
         if self.model is None and not self.location:
             raise InputError(f"To fit {self.name or 'your method'}, name its file with --method FILE.py:NAME.")

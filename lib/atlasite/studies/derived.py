@@ -32,7 +32,7 @@ def searched(row: Row, grid: Mapping[str, Sequence[Any]], budget: int) -> Row:
     points = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
     others = [one for one in points if one.get("init_lr", 1) >= one.get("min_lr", 0) and one != own]
     drawn = [others[at] for at in np.random.default_rng(row.dataset.seed).permutation(len(others))[: budget - 1]]
-    candidates = (row.but(f"candidate_{at}", **point) for at, point in enumerate([{}, *drawn]))
+    candidates = [row.named("candidate_0"), *(row.but(f"candidate_{at}", **one) for at, one in enumerate(drawn, 1))]
     sources = tuple(one.with_fits(reported=False) for one in candidates)
     return replace(row.named("searched"), changes={"grid": tuple(grid)}, seeds=(), sources=sources, combine=best_fit)
 

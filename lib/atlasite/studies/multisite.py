@@ -125,7 +125,7 @@ def _fewer_sources(report: StudyReport) -> None:
 def _share_scores(report: StudyReport) -> pd.DataFrame:
     """Return a line for each row of Figure S2, with its share, its reading and its metrics."""
     rows, lines = [row for row in report.rows("unbalanced") if "share" in row.changes], []
-    published = {}
+    published: dict[Row, str] = {}
     for atlas, columns in cells("unbalanced").items() if report.results.dataset.paper_cohort == "ABIDE" else ():
         least = [row for row in rows if row.atlases == (atlas,)]
         published |= {as_published(least, one, share=LEAST, test_scans_too=False): columns[one] for one in columns}

@@ -281,7 +281,7 @@ def start_row(
         if settings:
             raise DeclarationError(f"Give the settings of {name} to the estimator itself.")
         try:
-            model = taking_scans(name, method)
+            model = taking_scans(name, method, assume_arrays=True)
         except InputError as error:
             raise DeclarationError(str(error)) from None
         method, settings = USER_METHOD.name, {"model": model, "digest": model_digest(model)}
@@ -303,8 +303,8 @@ def kfold(dataset: Dataset, method: Any, atlases: Atlases = (), name: str = "", 
     dataset
         The cohort and its parameters.
     method
-        A name from ``docs/running.md``, or any unfitted scikit-learn classifier. One that needs an array is given the
-        edges of the atlases' correlation matrices.
+        A name from ``docs/running.md``, or any unfitted scikit-learn classifier. That is given the edges of the
+        atlases' correlation matrices, unless it starts with a step of ours, such as ``atlasite.Edges``.
     atlases
         The atlases that the method sees.
     name

@@ -125,11 +125,8 @@ class Workspace:
         read_only: bool = False,
     ) -> Self:
         """Return the workspace that the values in a notebook's first cell describe."""
-        params, data, outputs = (
-            load_params(dataset, overrides),
-            Path(data_dir or HOME / "data"),
-            Path(output_dir or HOME / "outputs"),
-        )
+        params = load_params(dataset, overrides)
+        data, outputs = Path(data_dir or HOME / "data"), Path(output_dir or HOME / "outputs")
         if not alone and (file := prepared_file(params, cache_folder(outputs))).exists():
             read = Dataset(params, read_cohort(file), file, data)
             return cls._recognised(read, outputs, Ledger.of(params.name, outputs))

@@ -46,9 +46,9 @@ def recorded_rows(workspace: Workspace, folds: Folds, atlases: set[tuple[str, ..
         name = method if variant == "default" else f"{method}, {variant}"
         name += f" ({'+'.join(used)})" if used else ""
         experiment = Experiment(method, used, variant=name)
-        fits = tuple(replace(fit, experiment=experiment, fold=number, keeps=()) for number, fit in planned.items())
+        fits = [replace(fit, experiment=experiment, fold=number, keeps=()) for number, fit in planned.items()]
         keys = {number: make_job(workspace.dataset, fit).key for number, fit in planned.items()}
         records = ((fit, workspace.ledger.read(keys[fit.fold])) for fit in fits)
         if finished := [Finished(fit, keys[fit.fold], record, workspace.dataset) for fit, record in records if record]:
-            rows[Row(method, used, fits=fits, called=name)] = finished
+            rows[Row(method, used, fits=tuple(fits), called=name)] = finished
     return rows
