@@ -39,7 +39,8 @@ def _dgl() -> str:
 
 def _disk(folder: Path) -> str:
     existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    return f"{shutil.disk_usage(existing).free / 1e9:.0f} GB free" + ", read-only" * (not os.access(existing, os.W_OK))
+    free = f"{shutil.disk_usage(existing).free / 1e9:.0f} GB free"
+    return free if os.access(existing, os.W_OK) else f"{free}, read-only"
 
 
 def _line(title: str, text: str) -> None:

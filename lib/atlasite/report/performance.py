@@ -67,7 +67,10 @@ def scores_table(section: Section, name: str, title: str, key: str, rows: Mappin
     tidy = pd.concat({row: one.table for row, one in rows.items()}, names=[key]).reset_index()
     shown = pd.DataFrame(
         {key.capitalize(): row, "Scans": len(one)}
-        | {title_of(name) + " (%)" * (name != "auc"): with_interval(one.table, name) for name in one.table.index}
+        | {
+            title_of(name) + ("" if name == "auc" else " (%)"): with_interval(one.table, name)
+            for name in one.table.index
+        }
         for row, one in rows.items()
     )
     section.table(name, title, tidy, INTERVALS, shown)
@@ -93,8 +96,8 @@ def chance_sentence(scores: Predictions, null: pd.DataFrame, limit: int | None =
     verdict = "better than chance" if beats_chance(scores, null, limit) else "not significantly better than chance"
     of_auc = "" if np.isnan(p["auc"]) else f"; for the AUC, {p_text(p['auc'])}"
     most = limit or count
-    stopped = f" The test stopped early, once {STOP_AFTER} of them had scored at least as well." * (count < most)
-    futile = f", so this test cannot give p < {LEVEL}" * ((1 + most) * LEVEL <= 1)
+    stopped = f" The test stopped early, once {STOP_AFTER} of them had scored at least as well." if count < most else ""
+    futile = f", so this test cannot give p < {LEVEL}" if (1 + most) * LEVEL <= 1 else ""
     return (
         f"Balanced accuracy was {verdict}: {count:,} permutations of the labels within sites averaged {usual}% "
         f"({p_text(p['balanced_accuracy'])}{of_auc}).{stopped} "

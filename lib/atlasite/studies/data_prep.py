@@ -84,7 +84,8 @@ def _cohort(report: Report) -> None:
     section = report.section("cohort", "The cohort")
     share, sites = people["Class"].value_counts(normalize=True), people["Site"].nunique()
     section.answer(
-        f"There are {len(cohort)} scans of {people['person'].nunique()} people from {sites} site{'s' * (sites > 1)}. "
+        f"There are {len(cohort)} scans of {people['person'].nunique()} people from "
+        f"{sites} {'sites' if sites > 1 else 'site'}. "
         f"The largest class, {share.index[0]}, has {share.iloc[0]:.1%} of the scans."
     )
     section.table("classes", "Classes", summary["classes"])

@@ -15,7 +15,7 @@ every_method = pytest.mark.parametrize("method", METHODS)
 
 @every_method
 def test_cuda_agrees_with_the_cpu(method, cohort):
-    """With one batch and no dropout or masking, the devices' different random numbers play no part."""
+    """With one batch and no dropout or masking, the devices' different random numbers only order the batch."""
     settings = {"dropout": 0, "batch_fraction": 1} | {name: 0 for name in method().get_params() if "pretrain" in name}
     cpu, gpu = (small(method, device=name, **settings).fit(cohort.scans, cohort.labels) for name in ("cpu", "cuda"))
     np.testing.assert_allclose(gpu.predict_proba(cohort.scans), cpu.predict_proba(cohort.scans), atol=1e-3)

@@ -33,10 +33,11 @@ class EpochBar:
 
     def __init__(self, place: Place | None, epochs: int, *, may_stop_early: bool) -> None:
         before, total = place or ONLY_NETWORK
-        self.done, self.limit = 0, f"{'at most ' * may_stop_early}{epochs}"
+        bound = "at most " if may_stop_early else ""
+        self.done, self.limit = 0, f"{bound}{epochs}"
         self.title = f"Network {before + 1} of {total}, epoch" if total > 1 else "Epoch"
         on_terminal = sys.stderr.isatty()
-        layout = "{desc} |{bar:10}| " + "at most " * may_stop_early + "{remaining} left"
+        layout = "{desc} |{bar:10}| " + bound + "{remaining} left"
         self.bar = tqdm(
             desc=f"{self.title} 0 of {self.limit}",
             initial=before * epochs,
