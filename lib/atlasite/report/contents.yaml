@@ -21,7 +21,7 @@ papers:
       Figure 5: {title: The graph between atlases, answer: figures/01_adjacency, show: true}
       Table 7: {title: The classes of each cohort, answer: tables/01_classes}
       Table 8: {title: Versions of the software, manual: installing}
-      Table 9: {title: The tuned settings, answer: tables/06_search_candidates, show: true}
+      Table 9: {title: The tuned settings, answer: tables/06_search, show: true}
       Table 10: {title: More atlases on ADNI, answer: tables/03_*}
       Table 11: {title: More atlases on ABIDE, answer: tables/03_*, show: true}
       Table 12: {title: The second atlas's resolution, answer: tables/04_resolution, show: true}

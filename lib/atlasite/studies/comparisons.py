@@ -85,7 +85,7 @@ def judge(results: Results, row: Row, published: float) -> Finding:
     if row.absent:
         return verdicts.not_run(row.absent)
     finding, seeds = verdicts.agrees(scored := row.scored(results), published), seeds_run(row, scored)
-    return of_the_paper(finding.noting(f"It is the mean of {seeds}.") if seeds else finding, row)
+    return of_the_paper(finding.noting(f"It rests on {seeds}.") if seeds else finding, row)
 
 
 def of_the_paper(finding: Finding, row: Row) -> Finding:

@@ -88,7 +88,7 @@ def _caveats(report: StudyReport, atlases: Sequence[str]) -> dict[str, list[str]
         ],
         "maLRR": [
             "Our preprocessing centres each site and keeps 50 principal components. It was found by looking at test "
-            "scores on ABIDE, and the paper's supplement describes none."
+            "scores on ABIDE, and the paper's supplement describes no such step."
         ],
     }
 

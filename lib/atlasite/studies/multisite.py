@@ -62,10 +62,13 @@ def _published_mean(row: Row, sites: dict[str, str]) -> Published:
 
 
 def _pooled(results: Results, row: Row, sites: dict[str, str]) -> Finding:
-    """Judge a row's accuracy over the sites that have a published one, against the mean of those."""
-    mean, row = _published_mean(row, sites), row.at(*sites)
-    note = f"Over {len(row.experiments)} sites, with the published accuracies weighted by our sites' sizes."
-    return replace(judge(results, row, mean.value), published=mean.cell).noting(note)
+    """Judge a row's accuracy over the tested sites that have a published one, against the mean of those."""
+    tested = [site for site in sites if row.at(site).scored(results)]
+    row = row.at(*tested or sites)
+    mean = _published_mean(row, sites)
+    note = f"Over {len(row.experiments)} of the paper's sites, whose published accuracies are weighted by our scans."
+    finding = replace(judge(results, row, mean.value), published=mean.cell)
+    return finding.noting(note).provided(len(tested) == len(sites))
 
 
 def _draw_sites(report: StudyReport, name: str, row: Row, sites: dict[str, str]) -> None:
@@ -95,7 +98,8 @@ def _papers_table(report: StudyReport, atlas: str) -> None:
     if cells(source):
         report.findings[f"{source}/best"] = beats_rivals(table, RIVALS)
     if sites := by_site.get(malrr, {}):
-        report.findings[source] = _pooled(results, malrr, sites)
+        ours = {site: cell for site, cell in sites.items() if malrr.at(site).fits}
+        report.findings[source] = _pooled(results, malrr, ours)
         for site, cell in sites.items():
             report.findings[f"{source}/{site}/malrr"] = judge(results, malrr.at(site), number(cell))
         if malrr in table.scores:
