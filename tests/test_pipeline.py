@@ -149,7 +149,7 @@ def test_a_dry_run_counts_the_fits_and_writes_nothing(tmp_path, capsys, monkeypa
     assert main(["run", "--only", "04", "--dry-run"]) == 0
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) == 4
-    assert "28 distinct fits: 0 in the ledger, 28 to compute, roughly" in printed
+    assert "40 distinct fits: 0 in the ledger, 40 to compute, roughly" in printed
     assert not list(tmp_path.iterdir())
 
 

@@ -79,7 +79,10 @@ def test_the_set_of_atlases_called_the_worst_has_the_smallest_lead_in_their_tabl
     worst = rivals.sort_values("Lead").iloc[-1]
     claims = pd.read_csv(OUTPUTS / name / "claims.csv").dropna(subset="note")
     claims = claims[claims["note"].str.contains("fares worst")]
-    assert set(claims["ours"]) == {f"{worst['Method']} has a lead of {worst['Lead']:.1f} points".replace("-", "−")}
+    side = "behind" if worst["Lead"] > 0 else "ahead of"
+    assert set(claims["ours"]) == {
+        f"AIDFusion (authors' code) is {abs(worst['Lead']):.1f} points {side} {worst['Method']}"
+    }
     assert claims["note"].str.contains(f"This is on {worst['Atlases']},", regex=False).all()
 
 
