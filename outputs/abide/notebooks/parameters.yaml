@@ -11,8 +11,8 @@ differences:
     signal in; the paper regressed it out
   maLRR: the quality-checked scans, not the paper's 801 (AAL) or 830 (CC200); 
     sites centred and reduced to 50 principal components, a recipe found by 
-    looking at target scores; α = β = C = 1, untuned; autism as the positive 
-    class
+    looking at target scores; α and β chosen on training labels, from powers of 
+    ten; autism as the positive class
 positive_class: autism
 atlases:
 - aal116
