@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from atlasite.evaluation.statistics import LEVEL, holm
+from atlasite.report.contents import papers
 from atlasite.report.published import Claim, claims, fact
 from atlasite.report.verdicts import CONTRARY, Finding, Verdict
 from atlasite.runner.abide import noted_differences
@@ -131,3 +132,11 @@ def count_verdicts(rows: Mapping[str, ClaimRow]) -> dict[str, dict[str, int]]:
         kind: {verdict: counts[kind, verdict] for verdict in get_args(Verdict) if counts[kind, verdict]}
         for kind in ("result", "description")
     }
+
+
+def by_item(paper: str, rows: Mapping[str, ClaimRow]) -> dict[str, list[ClaimRow]]:
+    """Return a paper's rows by published table or figure. An item that ``contents.yaml`` does not list comes last."""
+    items: dict[str, list[ClaimRow]] = {item: [] for item in papers()[paper]["items"]}
+    for row in rows.values():
+        items.setdefault(row["item"], []).append(row)
+    return {item: its for item, its in items.items() if its}

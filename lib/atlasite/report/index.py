@@ -9,7 +9,7 @@ import pandas as pd
 
 from atlasite.io.outputs import OutputFolder
 from atlasite.report.across import baselines_sentence
-from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, claim_row, count_verdicts, folded
+from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, by_item, claim_row, count_verdicts, folded
 from atlasite.report.contents import blocks_of, builtin, example_of, papers
 from atlasite.report.evaluations import link_evaluations
 from atlasite.report.html import render_page
@@ -58,11 +58,7 @@ def _scores(records: Mapping[str, Record]) -> pd.DataFrame:
 def _paper(name: str, claim_rows: Mapping[str, ClaimRow], opening: Mapping[str, Any]) -> dict[str, Any]:
     """Return what the index shows of one paper: its method, its main result, and its claims by table or figure."""
     own = {claim: row for claim, row in claim_rows.items() if row["paper"] == name}
-    items: dict[str, list[ClaimRow]] = {item: [] for item in papers()[name]["items"]}
-    for row in own.values():
-        items.setdefault(row["item"], []).append(row)
-    found = {"name": name, "page": papers()[name]["page"], "counts": count_verdicts(own)}
-    found["items"] = {item: rows for item, rows in items.items() if rows}
+    found = {"name": name, "page": papers()[name]["page"], "counts": count_verdicts(own), "items": by_item(name, own)}
     return found | fact("papers")[name] | opening.get(name, {})
 
 

@@ -12,7 +12,7 @@ from atlasite.errors import InputError
 from atlasite.io.outputs import OutputFolder
 from atlasite.report import across, manual
 from atlasite.report.across import Outputs
-from atlasite.report.claims import ClaimRow, count_verdicts, folded
+from atlasite.report.claims import ClaimRow, by_item, count_verdicts, folded
 from atlasite.report.contents import blocks_of, builtin, example_of, papers
 from atlasite.report.html import anchor_of, render_page
 from atlasite.report.published import claims, fact
@@ -80,11 +80,8 @@ def _item(paper: str, name: str, rows: Sequence[ClaimRow], datasets: Sequence[Ou
 
 
 def _paper(name: str, rows: Mapping[str, ClaimRow], datasets: Sequence[Outputs], output_dir: Path) -> dict[str, Any]:
-    """Return what the site says of a paper. An item that ``contents.yaml`` does not list comes last."""
+    """Return what the site says of a paper."""
     own = {claim: row for claim, row in folded(rows).items() if row["paper"] == name}
-    items: dict[str, list[ClaimRow]] = {item: [] for item in papers()[name]["items"]}
-    for row in own.values():
-        items.setdefault(row["item"], []).append(row)
     about = fact("papers")[name] | papers()[name]
     example = example_of(output_dir, about["notebook"])
     explanation = f"{example}/notebooks/{about['notebook']}" if example else f"{manual.FOLDER}/{about['page']}"
@@ -93,7 +90,7 @@ def _paper(name: str, rows: Mapping[str, ClaimRow], datasets: Sequence[Outputs],
         "answer": across.lead_sentence(name, rows),
         "explanation": f"{explanation}.html",
         "counts": count_verdicts(own),
-        "items": [_item(name, item, its, datasets) for item, its in items.items() if its],
+        "items": [_item(name, item, its, datasets) for item, its in by_item(name, own).items()],
     }
 
 

@@ -27,6 +27,11 @@ def other_cohort(dataset: Dataset, cohort: str) -> str:
     return "" if dataset.paper_cohort == cohort else cohort
 
 
+def other_focus_site(dataset: Dataset) -> str:
+    """Return the name of maLRR's cohort or focus site where ours is another, and otherwise an empty string."""
+    return other_cohort(dataset, "ABIDE") or ("" if dataset.focus_site == "NYU" else "NYU")
+
+
 def _size_ratio(ours: str, theirs: str) -> float:
     """Return how many times larger one atlas is than the other, by the numbers in their names; 0 for the same atlas."""
     if ours == theirs:

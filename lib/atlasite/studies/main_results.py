@@ -6,7 +6,7 @@ from atlasite.report.published import cells, claims, fact
 from atlasite.report.report import Section
 from atlasite.studies import answers, overview, selection
 from atlasite.studies.comparisons import ComparisonTable, find, judge
-from atlasite.studies.counterparts import Published, by_atlases, other_cohort
+from atlasite.studies.counterparts import Published, by_atlases, other_focus_site
 from atlasite.studies.overview import Line
 from atlasite.studies.rows import Row
 from atlasite.studies.site_tables import (
@@ -63,7 +63,7 @@ def _adaptation(report: StudyReport) -> None:
     report.findings["sites/best"] = beats_rivals(report.comparisons["target_folds"], RIVALS)
 
     rows, published = report.rows("focus"), {}
-    elsewhere = other_cohort(dataset, "ABIDE") or ("" if dataset.focus_site == "NYU" else "NYU")
+    elsewhere = other_focus_site(dataset)
     for name, row in (("focus/svm", as_published(rows)), ("focus/knn", as_published(rows, classifier="knn"))):
         report.findings[name] = judge(report.results, row, claims()[name].value)
         published[row] = Published(claims()[name].published, elsewhere)

@@ -21,7 +21,7 @@ from atlasite.studies.comparisons import (
     plotted,
     progress,
 )
-from atlasite.studies.counterparts import Published, other_cohort
+from atlasite.studies.counterparts import Published, other_focus_site
 from atlasite.studies.rows import Row
 from atlasite.studies.site_tables import (
     adaptation_answer,
@@ -118,7 +118,7 @@ def _fewer_sources(report: StudyReport) -> None:
         return
     rows.sort(key=lambda row: len(np.union1d(row.fits[0].train, row.fits[0].test)))
     few, many = as_published(rows[::-1]), as_published(rows)
-    elsewhere = other_cohort(dataset, "ABIDE") or ("" if dataset.focus_site == "NYU" else "NYU")
+    elsewhere = other_focus_site(dataset)
     cell = {few: claims()["focus/svm"].published, many: cells("sites_aal116")["NYU"]["malrr"]}
     table = report.comparison("sources", {row: Published(text, elsewhere) for row, text in cell.items()}.get)
     report.present("sources", answers.what_matters(table))
