@@ -20,19 +20,19 @@ DATASETS = ["abide", "abide_ddnn", "neurocon"]
 WITHOUT_LEDGER = {"cni": r"sub-[0-9]{3}", "ppmi": r"(control|patient|prodromal|swedd)[0-9]{4}"}
 SCAN_ID = r"[A-Za-z0-9]_005[0-9]{4}|(control|patient)(0?32|5[01])[0-9]{3}"
 LOCAL_PATH = r"(?<![\w/+])/(home|Users|root|tmp|work|opt|usr)/"
-IGNORED = {"logs", "private"}
+IGNORED = {"logs", "private", "earlier"}  # folders that a local run adds, and git ignores
 
 
 def published(name):
     files = (path for path in (OUTPUTS / name).rglob("*") if path.is_file() and path.suffix != ".pdf")
-    return [path for path in files if not IGNORED & set(path.parts[-3:])]
+    return [path for path in files if not IGNORED & set(path.relative_to(OUTPUTS).parts)]
 
 
 def test_they_are_small():
     files = [path for name in [*DATASETS, *WITHOUT_LEDGER, "manual"] for path in published(name)]
     files += OUTPUTS.glob("*.html")
     assert 0 < sum(path.stat().st_size for path in files if "ledger" not in path.parts) < 25e6
-    assert 0 < sum(path.stat().st_size for path in files if "ledger" in path.parts) < 55e6
+    assert 0 < sum(path.stat().st_size for name in DATASETS for path in published(f"{name}/ledger")) < 55e6
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -100,7 +100,7 @@ def test_their_links_work(name):
 @pytest.mark.parametrize(("name", "scan_id"), WITHOUT_LEDGER.items())
 def test_those_without_a_ledger_are_of_the_cohort_alone(name, scan_id):
     """Their terms allow no more. Git ignores the files of a local run that name scans."""
-    local = {"ledger", "earlier", "scores.csv"}
+    local = {"ledger", "scores.csv"}
     files = [path for path in published(name) if not local & set(path.relative_to(OUTPUTS).parts)]
     texts = {path: path.read_text() for path in files if path.suffix != ".png"}
     assert texts

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from atlasite.report.claims import ClaimRow, claim_row
+from atlasite.report.claims import ClaimRow, untested_row
 from atlasite.report.contents import builtin, papers, title_of
 from atlasite.report.published import Claim, claims, number
 from atlasite.report.records import Record
-from atlasite.report.verdicts import CONTRARY, Finding
+from atlasite.report.verdicts import CONTRARY
 
 MAIN_STUDY = "02_main_results"
 _INTERVAL = re.compile(r"([\d.]+) to ([\d.]+)")
@@ -55,7 +55,7 @@ def best_rows(datasets: Iterable[Outputs]) -> dict[str, ClaimRow]:
     found, datasets = {}, list(datasets)
     for name, claim in claims().items():
         rows = [row for one in by_likeness(datasets, claim) if (row := one.row(name))]
-        rows.append(claim_row(claim, Finding("not run", note=f"Notebook {claim.study[:2]} has not been run.")))
+        rows.append(untested_row(claim))
         found[name] = next((row for row in rows if row["verdict"] != "not run"), rows[0] | {"dataset": None})
     return found
 

@@ -78,6 +78,11 @@ def claim_row(claim: Claim, finding: Finding, dataset: Dataset | None = None) ->
     return {column: values[column] for column in (*CLAIM_COLUMNS, "p_value")}
 
 
+def untested_row(claim: Claim, reason: str = "") -> ClaimRow:
+    """Return the row of a claim that no study has judged. The default reason is that its notebook has not been run."""
+    return claim_row(claim, Finding("not run", note=reason or f"Notebook {claim.study[:2]} has not been run."))
+
+
 def _table_verdict(cells: list[ClaimRow]) -> str:
     """Return the verdict on a whole table. Some of many values differ by chance, so their p-values are corrected."""
     p_values = holm([np.nan if cell.get("p_value") is None else cell["p_value"] for cell in cells])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from atlasite.io.outputs import OutputFolder
 from atlasite.report.across import baselines_sentence
-from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, by_item, claim_row, count_verdicts, folded
+from atlasite.report.claims import CLAIM_COLUMNS, ClaimRow, by_item, count_verdicts, folded, untested_row
 from atlasite.report.contents import blocks_of, builtin, example_of, papers
 from atlasite.report.evaluations import link_evaluations
 from atlasite.report.html import render_page
@@ -18,7 +18,6 @@ from atlasite.report.published import claims, fact
 from atlasite.report.records import Record, read_records
 from atlasite.report.report import OURS
 from atlasite.report.tables import to_csv
-from atlasite.report.verdicts import Finding
 from atlasite.runner.datasets import digest_of
 from atlasite.runner.fits import TOY_DATA
 from atlasite.runner.results import COLUMNS, Tally
@@ -30,11 +29,7 @@ OWN_STUDY = "12_your_study"
 
 def _claim_rows(records: Mapping[str, Record], absent: str) -> dict[str, ClaimRow]:
     recorded = {name: row for record in records.values() for name, row in record["claims"].items()}
-    return {
-        name: recorded.get(name)
-        or claim_row(claim, Finding("not run", note=absent or f"Notebook {claim.study[:2]} has not been run."))
-        for name, claim in claims().items()
-    }
+    return {name: recorded.get(name) or untested_row(claim, absent) for name, claim in claims().items()}
 
 
 def _provenance(records: Mapping[str, Record]) -> dict[str, Any]:

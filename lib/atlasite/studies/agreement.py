@@ -14,7 +14,7 @@ from atlasite.evaluation.permutation import p_value
 from atlasite.evaluation.statistics import LEVEL
 from atlasite.report.report import Section
 from atlasite.report.tables import p_text
-from atlasite.report.verdicts import NOT_COMPUTED
+from atlasite.report.verdicts import not_run
 from atlasite.runner.results import Results
 from atlasite.studies.connections import TOP
 from atlasite.studies.rows import Row
@@ -149,7 +149,7 @@ def present_agreement(report: StudyReport) -> str:
     atlas, weights = results.dataset.atlases[0], {}
     for row in report.rows("halves"):
         if (found := _weights(results, row)) is None:
-            section.not_run(f"{row.label}: {row.absent or NOT_COMPUTED.note}")
+            section.not_run(f"{row.label}: {not_run(row.absent).note}")
         else:
             weights[row.label] = found
     if not weights:

@@ -9,7 +9,7 @@ from atlasite.data.atlases import canonical_name
 from atlasite.errors import InputError, suggest
 from atlasite.evaluation.predictions import MeanOfSeeds, Predictions
 from atlasite.methods.code_digest import model_digest
-from atlasite.methods.registry import METHODS, USER_METHOD, Method, adapts
+from atlasite.methods.registry import METHODS, USER_METHOD, Method, adapts, method_named
 from atlasite.methods.user_model import estimators_in, taking_scans
 from atlasite.report.tables import written_out
 from atlasite.runner.datasets import Dataset
@@ -242,9 +242,11 @@ def checked_settings(method: Method, settings: Mapping[str, Any]) -> dict[str, A
 
 def _checked(method: str, settings: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """Return the version that the settings ask for, if any, and the other settings."""
-    if method not in (*METHODS, USER_METHOD.name):
-        raise DeclarationError(f"There is no method {method!r}. {suggest(method, METHODS)}")
-    changes = checked_settings(METHODS[method], settings)
+    try:
+        known = method_named(method)
+    except InputError as error:
+        raise DeclarationError(str(error)) from None
+    changes = checked_settings(known, settings)
     return changes.pop(VERSION_SETTINGS.get(method, ""), ""), changes
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from atlasite.report.report import Section
-from atlasite.report.verdicts import NOT_COMPUTED
+from atlasite.report.verdicts import not_run
 from atlasite.runner.results import Finished, Results
 from atlasite.studies.comparisons import progress
 from atlasite.studies.rows import Row
@@ -108,7 +108,7 @@ def present(
     """
     if (table := selection_scores(results, row, published)).empty:
         ran = results.finished(*row.experiments)
-        section.not_run("Its fits did not search the grid of α and β." if ran else row.absent or NOT_COMPUTED.note)
+        section.not_run("Its fits did not search the grid of α and β." if ran else not_run(row.absent).note)
         return
     told = [table.iloc[-1]]
     if published and pd.isna(told[0][PUBLISHED]):
