@@ -79,6 +79,20 @@ def test_a_lead_is_quoted_beside_the_published_gap_with_the_scans_that_would_dec
     assert finding(12_000).verdict == "reproduced"
 
 
+@pytest.mark.parametrize("reference_wins", [True, False])
+@pytest.mark.parametrize(("gap", "is_excluded"), [(14.0, True), (2.0, False), (None, False)])
+def test_no_more_scans_are_asked_for_a_gap_that_the_interval_excludes(gap, is_excluded, reference_wins):
+    ours, rival = scored(300, 500), scored(300, 500)
+    rival = replace(rival, predicted=np.roll(rival.predicted, 100))  # as accurate, on other scans
+    published = {} if gap is None else {"MGT": -gap if reference_wins else gap}
+    found = verdicts.beats(
+        leads({"MGT": rival}, ours), "AIDFusion", scans=500, published=published, reference_wins=reference_wins
+    )
+    assert found.verdict == "inconclusive"
+    assert ("excludes a gap of the published size" in found.note) == is_excluded
+    assert ("test scans" in found.note) != is_excluded
+
+
 def test_seeds_are_averaged_and_their_scans_count_once():
     first, second = scored(520, 800), scored(560, 800)
     assert MeanOfSeeds.of([first, second]).accuracy == pytest.approx(0.675)

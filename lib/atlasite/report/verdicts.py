@@ -147,7 +147,8 @@ def beats(
     reference
         The reference's name.
     scans
-        How many scans were tested. With it, an inconclusive finding says how many would decide it.
+        How many scans were tested. With it, an inconclusive finding says how many would show the claimed gap, or that
+        our interval already excludes it.
     published
         Each row's published lead over the reference, in points, where it is known.
     """
@@ -163,9 +164,12 @@ def beats(
     winner, loser = (one.replace(" †", "") for one in ((reference, name) if reference_wins else (name, reference)))
     note = f"{won} of {len(margins)} tests significantly favour the claim; for this one, {p_text(quoted.p_value)}."
     if verdict == "inconclusive" and scans and np.isfinite(quoted.interval).all():
-        size = "the published size" if gap > 0 else f"{USUAL_GAP} points"
-        enough = scans_needed(scans, quoted.interval, gap if gap > 0 else USUAL_GAP)
-        note += f" To show a gap of {size} would take about {enough} test scans, and we have {scans:,}."
+        size, points = ("the published size", gap) if gap > 0 else (f"{USUAL_GAP} points", USUAL_GAP)
+        if 100 * max(sign * end for end in quoted.interval) < points:
+            note += f" Our interval excludes a gap of {size} in the claim's favour."
+        else:
+            enough = scans_needed(scans, quoted.interval, points)
+            note += f" To show a gap of {size} would take about {enough} test scans, and we have {scans:,}."
     return Finding(
         verdict,
         f"{winner} is {points_apart(100 * margins[name])} {loser}",
