@@ -105,3 +105,13 @@ def test_those_without_a_ledger_are_of_the_cohort_alone(name, scan_id):
     texts = {path: path.read_text() for path in files if path.suffix != ".png"}
     assert texts
     assert not [path for path, text in texts.items() if re.search(f"{scan_id}|{LOCAL_PATH}", text)]
+
+
+def test_a_claim_quotes_the_gap_of_the_published_table_that_makes_it(tmp_path, in_process):
+    """Neurocon has the atlases of Table 10, and its rows stand beside that table's values."""
+    assert main(["run", "neurocon", "--collect", "--only", "03"]) == 0
+    claims = pd.read_csv(tmp_path / "outputs/neurocon/claims.csv", keep_default_na=False).set_index(["item", "claim"])
+    best = "AIDFusion beats the other four methods on every set of atlases"  # METAFormer is its nearest rival
+    assert claims.at[("Table 10", best), "published"] == f"{67.57 - 66.52:.1f} points ahead of it"
+    assert claims.at[("Table 11", best), "published"] == f"{66.35 - 61.27:.1f} points ahead of it"
+    assert claims.at[("Table 11", "MGRL does better with three atlases than with any two"), "published"] == ""

@@ -1,6 +1,7 @@
 """Notebook 03: the answers and verdicts on Tables 10 and 11, of pairs of atlases and of all three together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from atlasite.report import verdicts
 from atlasite.report.published import cells
@@ -13,6 +14,12 @@ from atlasite.studies.rows import Row
 from atlasite.studies.study_report import PublishedOf, StudyReport
 
 THREE_ATLASES = "It needs three atlases in `more_atlases`."
+COHORTS = {"table10": "ADNI", "table11": "ABIDE"}
+
+
+def _beside(table: ComparisonTable, published: PublishedOf) -> ComparisonTable:
+    """Return the table with these published values, so that a claim quotes the paper's table that makes it."""
+    return replace(table, published={row: found for row in table.rows if (found := published(row))})
 
 
 def _best_everywhere(tables: Sequence[ComparisonTable]) -> Finding:
@@ -52,15 +59,17 @@ def present(report: StudyReport) -> None:
     """Add the answers, and the findings on Tables 10 and 11."""
     dataset, rows = report.results.dataset, report.study.rows
     on_adni = dataset.paper_cohort == "ADNI" or "ho48" in dataset.more_atlases
-    source, cohort = ("table10", "ADNI") if on_adni else ("table11", "ABIDE")
-    published, tables = by_atlases(dataset, rows, cells(source), cohort), []
+    source = "table10" if on_adni else "table11"
+    values = {name: by_atlases(dataset, rows, cells(name), cohort) for name, cohort in COHORTS.items()}
+    published, tables = values[source], []
     # A set's table is named after its atlases.
     for name in (
         name for name, table in report.study.tables.items() if set(name.split("+")) == {*table.reference.atlases}
     ):
         tables.append(table := report.comparison(name, published))
         report.present(name, f"Under {name}: {answers.whether_it_wins(table, table.others(*FUSION_RIVALS), 'rivals')}")
-    report.findings["table10/best"] = report.findings["table11/best"] = _best_everywhere(tables)
+    for name in COHORTS:
+        report.findings[f"{name}/best"] = _best_everywhere([_beside(table, values[name]) for table in tables])
 
     report.answer = _third_atlas(report, "third_atlas", published)
     _third_atlas(report, "third_atlas_ours", published)
@@ -73,9 +82,9 @@ def present(report: StudyReport) -> None:
     for method in ("mgrl", "metaformer"):
         every = find(rows, method, atlases=dataset.more_atlases)
         own = [*_pairs(rows, every), every]
-        known = {row: found for row in own if (found := published(row))}
-        report.findings[f"table11/all/{method}"] = ComparisonTable(report.results, own, every, known).beats(own[:-1])
+        table = _beside(ComparisonTable(report.results, own, every), values["table11"])
+        report.findings[f"table11/all/{method}"] = table.beats(own[:-1])
     every = find(third.rows, "aidfusion", third.reference.version, dataset.more_atlases)
     pairs = _pairs(third.rows, every)
-    report.findings["table11/all/aidfusion"] = third.beats(pairs, every)
-    report.findings["table10/pair"] = third.beats(pairs[:1], every, reference_wins=False)
+    report.findings["table11/all/aidfusion"] = _beside(third, values["table11"]).beats(pairs, every)
+    report.findings["table10/pair"] = _beside(third, values["table10"]).beats(pairs[:1], every, reference_wins=False)
