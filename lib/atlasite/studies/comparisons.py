@@ -1,6 +1,6 @@
 """Rows compared on the same scans: their table, their tidy data frames and the verdicts on them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -134,6 +134,10 @@ class ComparisonTable:
     reference: Row
     published: Mapping[Row, Published] = field(default_factory=dict)
     title: str = "Accuracy by method"
+
+    def beside(self, published: Callable[[Row], Published | None]) -> "ComparisonTable":
+        """Return the table with the values that ``published`` finds for its rows. A variant of ours has none."""
+        return replace(self, published={row: one for row in self.rows if not row.is_ours and (one := published(row))})
 
     def name(self, row: Row) -> str:
         """Return a row's title, with its atlases unless they are the reference's."""

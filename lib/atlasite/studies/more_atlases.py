@@ -1,7 +1,6 @@
 """Notebook 03: the answers and verdicts on Tables 10 and 11, of pairs of atlases and of all three together."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from atlasite.report import verdicts
 from atlasite.report.published import cells
@@ -15,11 +14,6 @@ from atlasite.studies.study_report import PublishedOf, StudyReport
 
 THREE_ATLASES = "It needs three atlases in `more_atlases`."
 COHORTS = {"table10": "ADNI", "table11": "ABIDE"}
-
-
-def _beside(table: ComparisonTable, published: PublishedOf) -> ComparisonTable:
-    """Return the table with these published values, so that a claim quotes the paper's table that makes it."""
-    return replace(table, published={row: found for row in table.rows if (found := published(row))})
 
 
 def _best_everywhere(tables: Sequence[ComparisonTable]) -> Finding:
@@ -68,8 +62,8 @@ def present(report: StudyReport) -> None:
     ):
         tables.append(table := report.comparison(name, published))
         report.present(name, f"Under {name}: {answers.whether_it_wins(table, table.others(*FUSION_RIVALS), 'rivals')}")
-    for name in COHORTS:
-        report.findings[f"{name}/best"] = _best_everywhere([_beside(table, values[name]) for table in tables])
+    for name in COHORTS:  # each claim quotes the gap in the paper's table that makes it
+        report.findings[f"{name}/best"] = _best_everywhere([table.beside(values[name]) for table in tables])
 
     report.answer = _third_atlas(report, "third_atlas", published)
     _third_atlas(report, "third_atlas_ours", published)
@@ -82,9 +76,9 @@ def present(report: StudyReport) -> None:
     for method in ("mgrl", "metaformer"):
         every = find(rows, method, atlases=dataset.more_atlases)
         own = [*_pairs(rows, every), every]
-        table = _beside(ComparisonTable(report.results, own, every), values["table11"])
+        table = ComparisonTable(report.results, own, every).beside(values["table11"])
         report.findings[f"table11/all/{method}"] = table.beats(own[:-1])
     every = find(third.rows, "aidfusion", third.reference.version, dataset.more_atlases)
     pairs = _pairs(third.rows, every)
-    report.findings["table11/all/aidfusion"] = _beside(third, values["table11"]).beats(pairs, every)
-    report.findings["table10/pair"] = _beside(third, values["table10"]).beats(pairs[:1], every, reference_wins=False)
+    report.findings["table11/all/aidfusion"] = third.beside(values["table11"]).beats(pairs, every)
+    report.findings["table10/pair"] = third.beside(values["table10"]).beats(pairs[:1], every, reference_wins=False)

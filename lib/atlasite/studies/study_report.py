@@ -51,8 +51,8 @@ class StudyReport(Report):
         """Return a declared table with its ``published`` values. One that the notebook lacks has one absent row."""
         removed = Row("majority", absent=REMOVED)
         table = self.study.tables.get(name, Table(name.replace("_", " ").capitalize(), [removed], removed))
-        known = {row: found for row in table.rows if not row.is_ours and (found := published(row))}
-        self.comparisons[name] = ComparisonTable(self.results, table.rows, table.reference, known, table.title)
+        compared = ComparisonTable(self.results, table.rows, table.reference, title=table.title)
+        self.comparisons[name] = compared.beside(published)
         return self.comparisons[name]
 
     def present(self, name: str, answer: str = "") -> str:
