@@ -13,3 +13,11 @@ def suggest(given: str, known: Iterable[str]) -> str:
     known = sorted(known)
     nearest = get_close_matches(given, known, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."
+
+
+def check_sites(named: Iterable[str], present: Iterable[str], error: type[InputError] = InputError) -> None:
+    """Raise ``error`` for the first of the ``named`` sites that is not among the scans' sites."""
+    known = set(map(str, present))
+    for site in named:
+        if site not in known:
+            raise error(f"No scan is from the site {site!r}. {suggest(site, known)}")

@@ -32,6 +32,12 @@ def test_the_prepared_cohort_is_the_whole_cohort(tmp_path):
     assert stored.synthetic
 
 
+def test_a_misspelt_site_in_a_users_parameters_is_refused(tmp_path):
+    assert open_dataset(tmp_path, "sites.focus=site1").params.sites.focus == "site1"
+    with pytest.raises(InputError, match=r"No scan is from the site 'Site1'\. Did you mean 'site1'"):
+        open_dataset(tmp_path, "sites.focus=Site1")
+
+
 def test_it_follows_its_files_and_stands_for_absent_ones_only_when_allowed(tmp_path, capsys):
     neurocon(tmp_path)
     assert len(open_dataset(tmp_path, name="neurocon").cohort) == 4

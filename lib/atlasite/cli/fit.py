@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from atlasite.cli.cohort_options import add_cohort_options, cohort_options
 from atlasite.cli.sites import add_site_options, at_chosen_sites
-from atlasite.errors import InputError, suggest
+from atlasite.errors import InputError, check_sites
 from atlasite.methods.registry import METHODS, RECOMMENDED, savable
 
 if TYPE_CHECKING:
@@ -98,8 +98,7 @@ def _sources_and_target(cohort: "Cohort", everyone: "Cohort", site: str) -> tupl
     from atlasite.models.batches import check_target_is_named
 
     check_target_is_named(site)
-    if site not in everyone.sites:
-        raise InputError(f"No scan is from the site {site!r}. {suggest(site, set(everyone.sites.tolist()))}")
+    check_sites([site], everyone.sites)
     target = everyone.scans[everyone.sites == site]
     sources = cohort[~np.isin(cohort.ids, everyone.ids[np.isin(everyone.persons, target.persons)])]
     if not len(sources):

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from atlasite.errors import InputError, suggest
+from atlasite.errors import InputError, check_sites
 
 if TYPE_CHECKING:
     from atlasite.data.cohort import Cohort
@@ -25,8 +25,7 @@ def at_chosen_sites(cohort: "Cohort", args: argparse.Namespace) -> "Cohort":
     if not (named := args.sites or args.exclude_sites):
         return cohort
     present = set(cohort.sites.tolist())
-    if unknown := [site for site in named if site not in present]:
-        raise InputError(f"No scan is from the site {unknown[0]!r}. {suggest(unknown[0], present)}")
+    check_sites(named, present)
     if not (chosen := set(named) if args.sites else present - set(named)):
         raise InputError("--exclude-sites leaves no scan. Keep at least one site.")
     others = [row for row, site in enumerate(cohort.sites.tolist()) if site not in chosen]

@@ -13,7 +13,7 @@ import pandas as pd
 
 from atlasite.data.cohort import Cohort
 from atlasite.data.splits import Split, stratified_folds
-from atlasite.errors import InputError, suggest
+from atlasite.errors import InputError, check_sites
 from atlasite.evaluation.metrics import check_positive_class, positive_class
 from atlasite.params import Params, Study
 
@@ -82,9 +82,8 @@ class Dataset:
             raise InputError(f"Every scan has the label {str(self.classes[0])!r}. Check `cohort.label_column`.")
         check_positive_class(self.classes, self.params.positive_class)
         # A published cohort may be here in part; in a user's own file an unknown site is a slip.
-        for site in () if self.paper_cohort else (*sites.large, *sites.leave_out, sites.focus):
-            if site is not None and site not in self.cohort.sites:
-                raise InputError(f"sites: no scan is from {site!r}. {suggest(site, set(self.cohort.sites.tolist()))}")
+        if not self.paper_cohort:
+            check_sites(filter(None, (*sites.large, *sites.leave_out, sites.focus)), self.cohort.sites)
 
     @classmethod
     def in_memory(cls, cohort: Cohort, positive: str | None) -> "Dataset":

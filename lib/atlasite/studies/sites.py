@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from atlasite.data.splits import Split, leave_site_out, rarest_class, stratified_folds
-from atlasite.errors import suggest
+from atlasite.errors import check_sites
 from atlasite.evaluation.protocols import can_leave_out
 from atlasite.methods.registry import METHODS, adapts
 from atlasite.runner.datasets import Dataset
@@ -39,8 +39,7 @@ class SiteDesign:
     @classmethod
     def among(cls, dataset: Dataset, sites: Sequence[str], folds: int | None = None) -> Self:
         """Return the design in which each of these sites is the target in turn, and the others are its sources."""
-        for site in set(sites) - (known := set(dataset.cohort.sites.tolist())):
-            raise DeclarationError(f"No scan is from the site {site!r}. {suggest(site, known)}")
+        check_sites(sites, dataset.cohort.sites, DeclarationError)
         return cls(dataset, np.flatnonzero(np.isin(dataset.cohort.sites, sites)), sites, folds)
 
     def at(self, *sites: str) -> Self:

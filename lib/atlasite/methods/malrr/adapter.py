@@ -9,7 +9,7 @@ from pydantic import PositiveFloat, PositiveInt
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from atlasite.errors import InputError, suggest
+from atlasite.errors import InputError, check_sites
 from atlasite.methods.common.adaptation.domains import Adaptation, Domains, warn_of_failure
 from atlasite.methods.common.adaptation.reduction import reduce_sites, site_centre, target_mask
 from atlasite.methods.common.base import Auto
@@ -118,8 +118,7 @@ class MaLRR(TransformerMixin, BaseEstimator):
         features, names, target = self._check(X, reset=True), np.asarray(sites, dtype=str), str(target)
         if names.shape != (len(features),):
             raise InputError(f"Expected one site for each of {len(features)} scans, but got shape {names.shape}.")
-        if target not in names:
-            raise InputError(f"No scan is from the target site {target!r}. {suggest(target, set(names.tolist()))}")
+        check_sites([target], names)
         is_target = target_mask(names, target)
         reduction, reduced = reduce_sites(features, names, self.n_components)
         domains = Domains(reduced, names, is_target)
