@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import atlasite
 from atlasite.data.cohort import Cohort
+from atlasite.data.connectivity import upper_triangle
 from atlasite.methods.registry import METHODS, RECOMMENDED
 
 ATLAS, EVERY, PEOPLE = "aal116", 10, 10
@@ -30,7 +31,6 @@ def main() -> None:
     parser.add_argument("abide", type=Path, help="ABIDE's folder")
     cohort = atlasite.load_cohort(parser.parse_args().abide, atlases=[ATLAS])[::EVERY]
     whole, edges = stored(cohort), atlasite.Edges(measure="tangent").fit_transform(cohort.scans)
-    above = np.triu_indices(len(cohort.scans.atlas(ATLAS)), 1)
     rows = {}
     for person in np.linspace(0, len(cohort) - 1, PEOPLE, dtype=int):
         without = stored(cohort[np.arange(len(cohort)) != person])
@@ -38,7 +38,7 @@ def main() -> None:
         deviation = cohort.scans[[person]].covariances(ATLAS)[0] - whole[f"reference/{ATLAS}"]
         rows[person] = {
             "weights": abs(np.corrcoef(weights[:, 0], edges[person] - edges.mean(axis=0))[0, 1]),
-            "reference": np.corrcoef(reference[above], deviation[above])[0, 1],
+            "reference": np.corrcoef(upper_triangle(reference), upper_triangle(deviation))[0, 1],
         }
     print(f"Correlation with the missing person's deviation from the mean, for {PEOPLE} of {len(cohort)} people:")
     print(pd.DataFrame(rows).T.agg(["min", "median", "max"]).round(2))
